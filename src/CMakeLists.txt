@@ -1,0 +1,23 @@
+add_library(eagerflow STATIC)
+add_library(eagerflow::eagerflow ALIAS eagerflow)
+target_compile_features(eagerflow PUBLIC cxx_std_20)
+target_include_directories(eagerflow
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(eagerflow PRIVATE hwy::hwy fmt::fmt Threads::Threads)
+
+# Each folder uses only those before it.
+set(folders core cpu runtime ops autodiff graph data nn probability model)
+foreach(folder IN LISTS folders)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  target_sources(eagerflow PRIVATE ${sources})
+  if(folder STREQUAL "cpu")
+    # Highway includes each of these files once per instruction set.
+    set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endforeach()
+
+# For the project's own code that needs the headers under src/.
+add_library(eagerflow_internal INTERFACE)
+target_include_directories(eagerflow_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(eagerflow_internal INTERFACE eagerflow hwy::hwy fmt::fmt)

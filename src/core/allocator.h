@@ -1,0 +1,35 @@
+// The caching allocator. A freed block is kept for the next request of its size class, so a
+// training loop stops calling the system, and stops faulting pages in, after its first step.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ef {
+
+inline constexpr size_t kAlignment = 64;
+
+/// Aligned to kAlignment. Throws ResourceExhausted.
+void* allocate(size_t bytes);
+/// `bytes` is what was asked for. Any thread may free any block.
+void deallocate(void* memory, size_t bytes) noexcept;
+
+/// A kernel's uninitialised temporary array.
+template <class T>
+class Scratch {
+ public:
+  explicit Scratch(int64_t count)
+      : bytes_(count * sizeof(T)), data_(static_cast<T*>(allocate(bytes_))) {}
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { deallocate(data_, bytes_); }
+
+  T* data() const { return data_; }
+  T& operator[](int64_t index) const { return data_[index]; }
+
+ private:
+  size_t bytes_;
+  T* data_;
+};
+
+}  // namespace ef
