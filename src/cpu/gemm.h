@@ -1,0 +1,65 @@
+// Matrix products over raw pointers, for float and double. A call costs a few tens of nanoseconds
+// before its arithmetic, so attention and recurrent kernels can make many small ones.
+#pragma once
+
+#include <cstdint>
+
+#include "core/allocator.h"
+
+namespace ef::cpu {
+
+/// Element (i, j) is `data[i * row_stride + j * column_stride]`. A row-major matrix is
+/// `{data, columns}`.
+template <class T>
+struct Matrix {
+  const T* data;
+  int64_t row_stride;
+  int64_t column_stride = 1;
+
+  Matrix transposed() const { return {data, column_stride, row_stride}; }
+  /// The matrix whose first element is this one's (row, column).
+  Matrix from(int64_t row, int64_t column) const {
+    return {data + row * row_stride + column * column_stride, row_stride, column_stride};
+  }
+};
+
+/// Where a product goes: row-major, overlapping neither operand.
+template <class T>
+struct Product {
+  T* data;
+  int64_t row_stride;
+  /// Adds to what is there, instead of replacing it.
+  bool accumulate = false;
+};
+
+/// a is m by k, b is k by n, and c is m by n. Any may be zero.
+struct GemmSize {
+  int64_t m, n, k;
+};
+
+/// c = a * b, on this thread. Any strides of `a` are read in place. So is a `b` with a column
+/// stride of 1, unless copying pays; any other `b` is copied on each call.
+template <class T>
+void gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c);
+
+/// The same, on as many of the available threads as are worth using.
+template <class T>
+void parallel_gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c);
+
+/// A right operand copied once into the layout that is fastest to read, for many products.
+/// Threads may share one.
+template <class T>
+class PackedMatrix {
+ public:
+  /// `b` is k by n.
+  PackedMatrix(int64_t k, int64_t n, Matrix<T> b);
+
+  /// c = a * b, on this thread, where a is m by k.
+  void multiply(int64_t m, Matrix<T> a, Product<T> c) const;
+
+ private:
+  int64_t k_, n_;
+  Scratch<T> panels_;
+};
+
+}  // namespace ef::cpu
