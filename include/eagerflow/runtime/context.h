@@ -41,6 +41,9 @@ class Observer {
   ~Observer() = default;
 };
 
+/// Whether a tape recorded the op that made the tensor with this id.
+using TrackedIds = FunctionRef<bool(uint64_t id)>;
+
 /// Takes every op while a graph is built, and otherwise every op that has a symbolic operand.
 class GraphBuilder {
  public:
@@ -52,8 +55,10 @@ class GraphBuilder {
   virtual Tensor add_assign(const Variable& variable, const Tensor& value) = 0;
   /// The gradients for `tensors`, then for `variables`; undefined where no path leads to a target.
   /// `output_gradients` is empty or has an entry, perhaps undefined, for each target.
+  /// If `tracked` is given, the gradient flows only through the ops that it names.
   virtual std::vector<Tensor> add_gradients(Inputs targets, Inputs output_gradients, Inputs tensors,
-                                            std::span<const Variable> variables) = 0;
+                                            std::span<const Variable> variables,
+                                            const TrackedIds* tracked = nullptr) = 0;
 
  protected:
   ~GraphBuilder() = default;
