@@ -1,0 +1,273 @@
+// Vector mathematics for kernels, on float and double lanes. Include it after hwy/highway.h.
+// For float, each function is within 4 ulp wherever the result is a normal number, and treats NaN
+// and infinities as <cmath> does. For double, each lane goes through <cmath>.
+
+#if defined(EF_CPU_VECTOR_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef EF_CPU_VECTOR_MATH_INL_H
+#undef EF_CPU_VECTOR_MATH_INL_H
+#else
+#define EF_CPU_VECTOR_MATH_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+HWY_BEFORE_NAMESPACE();
+namespace ef::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// The first `count` lanes (0 to all) from memory and zero in the others. Reads nothing beyond.
+template <class D>
+HWY_INLINE hn::Vec<D> load_partial(D d, const hn::TFromD<D>* from, size_t count) {
+#if HWY_MEM_OPS_MIGHT_FAULT && !(HWY_TARGET == HWY_AVX2 && !HWY_IS_ASAN)
+  HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())] = {};
+  std::memcpy(lanes, from, count * sizeof(*from));
+  return hn::Load(d, lanes);
+#else
+  static_assert(sizeof(*from) >= 4, "AVX2 masks only wide lanes");
+  return hn::MaskedLoad(hn::FirstN(d, count), d, from);
+#endif
+}
+
+/// The same, with `fill` in the other lanes.
+template <class D>
+HWY_INLINE hn::Vec<D> load_partial_or(D d, const hn::TFromD<D>* from, size_t count,
+                                      hn::Vec<D> fill) {
+  return hn::IfThenElse(hn::FirstN(d, count), load_partial(d, from, count), fill);
+}
+
+/// Writes the first `count` lanes (0 to all), and touches nothing beyond.
+template <class D>
+HWY_INLINE void store_partial(hn::Vec<D> v, D d, hn::TFromD<D>* to, size_t count) {
+#if HWY_MEM_OPS_MIGHT_FAULT && !(HWY_TARGET == HWY_AVX2 && !HWY_IS_ASAN)
+  HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())];
+  hn::Store(v, d, lanes);
+  std::memcpy(to, lanes, count * sizeof(*to));
+#else
+  hn::BlendedStore(v, hn::FirstN(d, count), d, to);
+#endif
+}
+
+template <class D>
+HWY_INLINE hn::TFromD<D> sum_of_lanes(D d, hn::Vec<D> v) {
+  return hn::GetLane(hn::SumOfLanes(d, v));
+}
+
+/// The greater and the lesser operand, or NaN if either is NaN.
+template <class V>
+HWY_INLINE V max_or_nan(V a, V b) {
+  return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::Not(hn::Eq(a, a))), a, b);
+}
+template <class V>
+HWY_INLINE V min_or_nan(V a, V b) {
+  return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::Not(hn::Eq(a, a))), a, b);
+}
+
+/// Clamps to [low, high], and keeps NaN.
+template <class D>
+HWY_INLINE hn::Vec<D> clamp_or_nan(D d, hn::Vec<D> x, hn::TFromD<D> low, hn::TFromD<D> high) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  // These instructions return their second operand if either is NaN.
+  return hn::Min(hn::Set(d, high), hn::Max(hn::Set(d, low), x));
+#else
+  return min_or_nan(max_or_nan(x, hn::Set(d, low)), hn::Set(d, high));
+#endif
+}
+
+/// first + x * (second + x * (...)).
+template <class D, class... Rest>
+HWY_INLINE hn::Vec<D> polynomial(D d, hn::Vec<D> x, hn::TFromD<D> first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return hn::Set(d, first);
+  } else {
+    return hn::MulAdd(polynomial(d, x, rest...), x, hn::Set(d, first));
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> each_lane(D d, hn::Vec<D> x, double (*function)(double)) {
+  HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())];
+  hn::Store(x, d, lanes);
+  for (auto& lane : lanes) lane = function(lane);
+  return hn::Load(d, lanes);
+}
+
+template <class D>
+inline constexpr bool kDoubleLanes = std::is_same_v<hn::TFromD<D>, double>;
+
+/// exp(x) = 2^n * (1 + fraction), for x of moderate size.
+template <class D>
+struct ExpParts {
+  HWY_INLINE ExpParts(D d, hn::Vec<D> x) {
+    // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
+    const auto shifter = hn::Set(d, 0x1.8p23F);
+    const auto shifted = hn::MulAdd(x, hn::Set(d, 1.44269504F), shifter);
+    const auto whole = hn::Sub(shifted, shifter);
+    auto r = hn::MulAdd(whole, hn::Set(d, -0.693359375F), x);
+    r = hn::MulAdd(whole, hn::Set(d, 2.12194440e-4F), r);
+    const auto tail =
+        polynomial(d, r, 0.5F, 0.16666542F, 0.041666273F, 0.00836666953F, 0.001394719F);
+    fraction = hn::MulAdd(hn::Mul(r, r), tail, r);
+    n = hn::Sub(hn::BitCast(hn::RebindToSigned<D>(), shifted),
+                hn::BitCast(hn::RebindToSigned<D>(), shifter));
+  }
+  hn::Vec<hn::RebindToSigned<D>> n;
+  hn::Vec<D> fraction;
+};
+
+/// For n in [-126, 127].
+template <class D>
+HWY_INLINE hn::Vec<D> power_of_two(D d, hn::Vec<hn::RebindToSigned<D>> n) {
+  return hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(n, hn::Set(hn::RebindToSigned<D>(), 127))));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> vector_exp(D d, hn::Vec<D> x) {
+  if constexpr (kDoubleLanes<D>) {
+    return each_lane(d, x, std::exp);
+  } else {
+    const ExpParts<D> parts(d, clamp_or_nan(d, x, -104.0F, 89.0F));
+    // Two factors reach both overflow and underflow, which one could not.
+    const auto half = hn::ShiftRight<1>(parts.n);
+    const auto scale = power_of_two(d, half);
+    return hn::Mul(hn::MulAdd(parts.fraction, scale, scale),
+                   power_of_two(d, hn::Sub(parts.n, half)));
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> vector_expm1(D d, hn::Vec<D> x) {
+  if constexpr (kDoubleLanes<D>) {
+    return each_lane(d, x, std::expm1);
+  } else {
+    const ExpParts<D> parts(d, clamp_or_nan(d, x, -30.0F, 89.0F));
+    // Working at half scale keeps 2^128 in range, but would flush the smallest results.
+    const auto scale = power_of_two(d, hn::Sub(parts.n, hn::Set(hn::RebindToSigned<D>(), 1)));
+    const auto half = hn::MulAdd(parts.fraction, scale, hn::Sub(scale, hn::Set(d, 0.5F)));
+    return hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(d, 1e-30F)), x, hn::Add(half, half));
+  }
+}
+
+/// x = 2^exponent * (1 + fraction) with 1 + fraction in [sqrt(1/2), sqrt(2)), for normal x > 0.
+template <class D>
+struct LogParts {
+  HWY_INLINE LogParts(D d, hn::Vec<D> x) {
+    const hn::RebindToSigned<D> di;
+    const auto bits = hn::BitCast(di, x);
+    const auto n = hn::ShiftRight<23>(hn::Sub(bits, hn::Set(di, 0x3f3504f3)));
+    exponent = hn::ConvertTo(d, n);
+    fraction = hn::Sub(hn::BitCast(d, hn::Sub(bits, hn::ShiftLeft<23>(n))), hn::Set(d, 1.0F));
+  }
+  hn::Vec<D> exponent;
+  hn::Vec<D> fraction;
+};
+
+/// (log(1 + f) - f) / f^2 for the fraction of LogParts, lowest power first.
+inline constexpr float kLogSeries[] = {-0.499999881F, 0.333333075F,  -0.250015259F,
+                                       0.200030282F,  -0.166110814F, 0.141631678F,
+                                       -0.132091239F, 0.130069897F,  -0.0782518834F};
+
+template <class D>
+HWY_INLINE hn::Vec<D> vector_log(D d, hn::Vec<D> x) {
+  if constexpr (kDoubleLanes<D>) {
+    return each_lane(d, x, std::log);
+  } else {
+    using Limits = std::numeric_limits<float>;
+    const LogParts<D> parts(d, x);
+    const auto f = parts.fraction;
+    const auto& c = kLogSeries;
+    const auto tail = polynomial(d, f, c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], c[8]);
+    const auto result =
+        hn::MulAdd(parts.exponent, hn::Set(d, 0.693147181F), hn::MulAdd(hn::Mul(f, f), tail, f));
+    const auto special = hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Set(d, Limits::quiet_NaN()),
+                                        hn::Set(d, -Limits::infinity()));
+    const auto finite = hn::IfThenElse(hn::Lt(x, hn::Set(d, Limits::min())), special, result);
+    return hn::IfThenElse(hn::Lt(x, hn::Set(d, Limits::infinity())), finite, x);
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> vector_log1p(D d, hn::Vec<D> x) {
+  if constexpr (kDoubleLanes<D>) {
+    return each_lane(d, x, std::log1p);
+  } else {
+    // The second term puts back what rounding took from 1 + x. It matters only near x = 0, where
+    // 2 - sum stands in for 1 / sum.
+    const auto one = hn::Set(d, 1.0F);
+    const auto sum = hn::Add(x, one);
+    const auto lost = hn::Mul(hn::Sub(x, hn::Sub(sum, one)), hn::Sub(one, x));
+    return hn::Add(vector_log(d, sum), hn::IfThenElseZero(hn::Lt(hn::Abs(x), one), lost));
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> vector_tanh(D d, hn::Vec<D> x) {
+  if constexpr (kDoubleLanes<D>) {
+    return each_lane(d, x, std::tanh);
+  } else {
+    const auto size = clamp_or_nan(d, hn::Abs(x), 0.0F, 10.0F);
+    const ExpParts<D> parts(d, hn::Add(size, size));
+    const auto scale = power_of_two(d, parts.n);
+    const auto less_one = hn::MulAdd(parts.fraction, scale, hn::Sub(scale, hn::Set(d, 1.0F)));
+    return hn::CopySignToAbs(hn::Div(less_one, hn::Add(less_one, hn::Set(d, 2.0F))), x);
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> vector_sigmoid(D d, hn::Vec<D> x) {
+  const auto one = hn::Set(d, 1);
+  if constexpr (kDoubleLanes<D>) {
+    return hn::Div(one, hn::Add(one, vector_exp(d, hn::Neg(x))));
+  } else {
+    // The upper bound makes the scale infinite, and so the result zero.
+    const ExpParts<D> parts(d, clamp_or_nan(d, hn::Neg(x), -30.0F, 88.8F));
+    return hn::Div(one, hn::MulAdd(hn::Add(parts.fraction, one), power_of_two(d, parts.n), one));
+  }
+}
+
+/// log(1 + exp(x)).
+template <class D>
+HWY_INLINE hn::Vec<D> vector_softplus(D d, hn::Vec<D> x) {
+  const auto small = vector_exp(d, hn::Neg(hn::Abs(x)));
+  const auto positive = hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x);
+  if constexpr (kDoubleLanes<D>) {
+    return hn::Add(positive, vector_log1p(d, small));
+  } else {
+    // log(1 + t) / t on [0, 1].
+    return hn::MulAdd(
+        small,
+        polynomial(d, small, 0.99999994F, -0.499994934F, 0.333190948F, -0.248429716F, 0.191059664F,
+                   -0.136631593F, 0.0782249272F, -0.0295046102F, 0.00523253763F),
+        positive);
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> vector_erf(D d, hn::Vec<D> x) {
+  if constexpr (kDoubleLanes<D>) {
+    return each_lane(d, x, std::erf);
+  } else {
+    const auto one = hn::Set(d, 1.0F);
+    const auto size = clamp_or_nan(d, hn::Abs(x), 0.0F, 4.0F);
+    const auto near =
+        hn::Mul(size, polynomial(d, hn::Mul(size, size), 1.12837911F, -0.37612626F, 0.112835854F,
+                                 -0.026853811F, 0.00518832728F, -0.000801019138F, 7.85385346e-05F));
+    // log(erfc(size)) on [1, 4].
+    const ExpParts<D> parts(
+        d, polynomial(d, hn::Sub(size, one), -1.84960556F, -2.63896608F, -0.843127549F,
+                      -0.0414586477F, 0.00981068891F, -0.00176052027F, 0.000166682163F));
+    const auto scale = power_of_two(d, parts.n);
+    const auto far = hn::Sub(one, hn::MulAdd(parts.fraction, scale, scale));
+    return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(size, one), near, far), x);
+  }
+}
+
+}  // namespace ef::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
