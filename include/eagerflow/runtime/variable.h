@@ -15,6 +15,8 @@ struct VariableState final : RefCounted {
   std::atomic<bool> trainable{true};
   /// For the host's use: its wrapper of this variable, which it must clear when the wrapper dies.
   void* host_object = nullptr;
+  /// For the host's use: what owns that wrapper while only C++ refers to the variable.
+  Ref<RefCounted> host_owner;
 
   mutable std::atomic_flag lock;  // guards `value`
   Tensor value;
