@@ -32,4 +32,9 @@ class Constraint : public Object {
   virtual Tensor project(const Tensor& weight);
 };
 
+/// Gives a variable a constraint, or with null none.
+void set_constraint(const Variable& variable, Handle<Constraint> constraint);
+/// What optimizers apply after each update; usually null.
+Constraint* constraint_of(const Variable& variable);
+
 }  // namespace ef

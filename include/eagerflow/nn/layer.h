@@ -70,6 +70,8 @@ struct LossTerm {
     Plain,
     /// A KL term from a default divergence function: fit() divides it by the number of examples.
     DefaultDivergence,
+    /// A KL term from the user's own divergence function, which is never rescaled.
+    UserDivergence,
   };
   Tensor value;
   Kind kind = Kind::Plain;
@@ -154,6 +156,8 @@ class Layer : public Module {
   virtual Nest input(int index = 0) const;
   virtual Nest output(int index = 0) const;
   std::span<LayerCall* const> symbolic_calls() const;
+  /// For a functional model, the name of the layer that makes each output; otherwise empty.
+  virtual std::vector<std::string> output_names() const { return {}; }
 
   void list_options(FieldList& fields) override;
   void configure() override;

@@ -85,6 +85,10 @@ class Module : public Object {
   std::unique_ptr<Members> members_;
 };
 
+/// Changes whenever a module under `root` gains or loses a member, or a layer's `trainable` changes.
+/// It may also change for other reasons. It costs about 10 ns for each attribute of a peer.
+uint64_t structure_version(const Module& root);
+
 /// "MaxPooling2D" gives "max_pooling2d".
 std::string to_snake_case(std::string_view class_name);
 /// `stem` the first time, then "stem_1", "stem_2" and so on.

@@ -17,6 +17,8 @@ struct VariableState final : RefCounted {
   void* host_object = nullptr;
   /// For the host's use: what owns that wrapper while only C++ refers to the variable.
   Ref<RefCounted> host_owner;
+  /// See constraint_of() in nn/initializer.h.
+  Ref<RefCounted> constraint;
 
   mutable std::atomic_flag lock;  // guards `value`
   Tensor value;

@@ -1,4 +1,4 @@
-// The structure of a model. Model adds training to it.
+// Subclassed and functional models.
 #pragma once
 
 #include "eagerflow/nn/layer.h"
@@ -25,12 +25,12 @@ struct SummaryOptions {
 };
 
 /// A layer made of layers. It is either subclassed, or wired from symbolic inputs to outputs.
-class Network : public Layer {
+class Model : public Layer {
  public:
-  explicit Network(LayerOptions options = {});
+  explicit Model(LayerOptions options = {});
   /// A functional model. Only the wiring is fixed: each layer's call() runs on every call.
-  Network(const Nest& inputs, const Nest& outputs, LayerOptions options = {});
-  ~Network() override;
+  Model(const Nest& inputs, const Nest& outputs, LayerOptions options = {});
+  ~Model() override;
 
   /// Makes this a functional model.
   void wire(const Nest& inputs, const Nest& outputs);
@@ -40,7 +40,7 @@ class Network : public Layer {
   std::vector<Tensor> outputs() const;
   /// The name of the layer that makes each of them.
   std::vector<std::string> input_names() const;
-  std::vector<std::string> output_names() const;
+  std::vector<std::string> output_names() const override;
   Nest input(int index = 0) const override;
   Nest output(int index = 0) const override;
 
