@@ -17,16 +17,18 @@ struct Slice {
 
 /// One item between the brackets of NumPy's `x[...]`.
 struct Index {
-  enum class Kind : uint8_t { At, Range, NewAxis, Ellipsis };
+  enum class Kind : uint8_t { At, Range, Block, NewAxis, Ellipsis };
 
   /// Picks one position and drops the axis.
   Index(const Dim& position) : kind(Kind::At), range{position} {}
   Index(std::integral auto position) : Index(Dim(static_cast<int64_t>(position))) {}
   Index(Slice slice) : kind(Kind::Range), range(std::move(slice)) {}
-  explicit Index(Kind marker) : kind(marker) {}
+  explicit Index(Kind what, Slice numbers = Slice()) : kind(what), range(std::move(numbers)) {}
+  /// `size` positions from `begin`, or with -1 all the rest. Unlike a Slice, it has to fit its axis.
+  static Index block(const Dim& begin, const Dim& size) { return Index(Kind::Block, {begin, size}); }
 
   Kind kind;
-  /// For Kind::At, `range.start` is the position.
+  /// For Kind::At, `range.start` is the position. For Kind::Block, `range.stop` is the size.
   Slice range;
 };
 
