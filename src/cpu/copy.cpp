@@ -1,6 +1,6 @@
-// A copy is first simplified (loops of size 1 go, adjacent loops merge), then divided among threads.
-// Its two innermost loops form a plane, which is copied as runs, fills, tiles or single elements.
-// These loops wait for memory, not arithmetic, so the baseline's 16-byte vectors suffice.
+// A copy is first simplified (loops of size 1 go, adjacent loops merge), then divided among
+// threads. Its two innermost loops form a plane, which is copied as runs, fills, tiles or single
+// elements. These loops wait for memory, not arithmetic, so the baseline's 16-byte vectors suffice.
 #include "cpu/copy.h"
 
 #include <algorithm>
@@ -33,7 +33,8 @@ void copy_singly(std::byte* target, const std::byte* source, CopyAxis rows, Copy
     std::byte* to = target + row * rows.target_stride;
     const std::byte* from = source + row * rows.source_stride;
     for (int64_t column = 0; column < columns.size; ++column) {
-      std::memcpy(to + column * columns.target_stride, from + column * columns.source_stride, Bytes);
+      std::memcpy(to + column * columns.target_stride, from + column * columns.source_stride,
+                  Bytes);
     }
   }
 }

@@ -81,7 +81,8 @@ GatherLayout gather_layout(const View& table, const View& indices, int axis, int
           .picks = indices.count(batch_dims, indices.rank())};
 }
 
-void gather(const GatherLayout& layout, const View& table, const View& indices, const View& picked) {
+void gather(const GatherLayout& layout, const View& table, const View& indices,
+            const View& picked) {
   const size_t bytes = layout.inner * item_size(table.dtype);
   const double cost = 1.5 + 2 * copy_nanoseconds(static_cast<double>(bytes));
   for_each_stretch(layout.batches * layout.outer, layout.picks, cost,

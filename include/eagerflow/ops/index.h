@@ -24,8 +24,11 @@ struct Index {
   Index(std::integral auto position) : Index(Dim(static_cast<int64_t>(position))) {}
   Index(Slice slice) : kind(Kind::Range), range(std::move(slice)) {}
   explicit Index(Kind what, Slice numbers = Slice()) : kind(what), range(std::move(numbers)) {}
-  /// `size` positions from `begin`, or with -1 all the rest. Unlike a Slice, it has to fit its axis.
-  static Index block(const Dim& begin, const Dim& size) { return Index(Kind::Block, {begin, size}); }
+  /// `size` positions from `begin`, or with -1 all the rest. Unlike a Slice, it has to fit its
+  /// axis.
+  static Index block(const Dim& begin, const Dim& size) {
+    return Index(Kind::Block, {begin, size});
+  }
 
   Kind kind;
   /// For Kind::At, `range.start` is the position. For Kind::Block, `range.stop` is the size.

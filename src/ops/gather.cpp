@@ -1,0 +1,340 @@
+// Indexing by tensors. Coordinates become flat row numbers, so three primitives move all the data.
+#include "cpu/gather.h"
+
+#include <limits>
+
+#include "eagerflow/ops/create.h"
+#include "eagerflow/ops/index.h"
+#include "eagerflow/ops/math.h"
+#include "eagerflow/ops/shape.h"
+#include "ops/array_support.h"
+
+namespace ef {
+namespace {
+
+/// The attrs of gather and of its adjoint. kCheckIndices is 0 or 1, and only the adjoint has
+/// kTableRows.
+enum GatherAttr { kGatherAxis, kBatchDims, kCheckIndices, kTableRows };
+
+cpu::GatherLayout layout_for(const View& table, const View& indices, const Attrs& attrs) {
+  return cpu::gather_layout(table, indices, attrs.as<int>(kGatherAxis), attrs.as<int>(kBatchDims));
+}
+
+void check_index_range(std::string_view op, const Tensor& indices, int64_t lowest, int64_t limit) {
+  const View view = indices.view();
+  const int64_t position = cpu::find_index_outside(view, lowest, limit);
+  if (position < 0) return;
+  fail("{}: the index {} (element {} of the indices) is not in [0, {}).", op,
+       cpu::index_at(view, position), position, limit);
+}
+
+void infer_gather(Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
+  const Shape &params = inputs[0].shape(), &indices = inputs[1].shape();
+  if (!params.has_rank() || !indices.has_rank()) {
+    return outputs.push_back({inputs[0].dtype(), Shape::unknown_rank()});
+  }
+  const int axis = normalize_axis("gather", attrs[kGatherAxis], params.rank());
+  const int batch_dims = attrs.as<int>(kBatchDims);
+  if (batch_dims > axis || batch_dims > indices.rank()) {
+    fail("gather: batch_dims, {}, exceeds the axis, {}, or the rank of the indices, {}.",
+         batch_dims, axis, indices.rank());
+  }
+  if (batch_dims > 0) {
+    merge_shapes("gather", "the batch axes of params and indices", params.subshape(0, batch_dims),
+                 indices.subshape(0, batch_dims));
+  }
+  outputs.emplace_back(
+      inputs[0].dtype(),
+      replace_axes(params, axis, axis + 1, indices.subshape(batch_dims, indices.rank())));
+}
+
+/// With rows along the table's axis 0, the indices have the same rows only if they are batched.
+RowSplit split_by_table_rows(const KernelCall& call) {
+  return {call.attrs[kGatherAxis] > 0, call.attrs[kBatchDims] > 0 ? 0b00U : 0b10U};
+}
+
+void gather_gradient(Backward& backward);
+
+/// Inputs: the table and the indices.
+constexpr Primitive kGather{
+    .name = "gather",
+    .infer = infer_gather,
+    .kernel =
+        [](const KernelCall& call) {
+          const View &table = call.inputs[0], &indices = call.inputs[1];
+          cpu::gather(layout_for(table, indices, call.attrs), table, indices, call.outputs[0]);
+        },
+    .check_values =
+        [](Inputs inputs, const Attrs& attrs) {
+          if (attrs[kCheckIndices] == 0) return;
+          check_index_range("gather", inputs[1], 0,
+                            inputs[0].dim(attrs.as<int>(kGatherAxis)).value());
+        },
+    .gradient = gather_gradient,
+    .saved_inputs = 0b10,
+    .split = [](const KernelCall& call) -> RowSplit {
+      if (call.attrs[kGatherAxis] > 0) return split_by_table_rows(call);
+      return {call.inputs[1].rank() > 0, 0b01};
+    },
+};
+
+void infer_segment_sum(Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
+  constexpr std::string_view kOp = "unsorted_segment_sum";
+  const Shape &data = inputs[0].shape(), &ids = inputs[1].shape();
+  check_dtype(kOp, inputs[0].dtype(), kNumericTypes | kBoolType);
+  check_sizes(kOp, "num_segments", {attrs.at(kTableRows)});
+  if (!data.has_rank() || !ids.has_rank()) {
+    return outputs.push_back({inputs[0].dtype(), Shape::unknown_rank()});
+  }
+  const int axis = attrs.as<int>(kGatherAxis);
+  const Shape picks = ids.subshape(attrs.as<int>(kBatchDims), ids.rank());
+  const int end = axis + picks.rank();
+  if (end > data.rank() || !compatible(data.subshape(axis, end), picks)) {
+    fail("{}: the data's shape, {}, must start with that of the ids, {}.", kOp, data, ids);
+  }
+  outputs.emplace_back(inputs[0].dtype(), replace_axes(data, axis, end, {attrs.at(kTableRows)}));
+}
+
+/// The adjoint of gather. Inputs: the slices and the indices.
+constexpr Primitive kSegmentSum{
+    .name = "segment_sum",
+    .infer = infer_segment_sum,
+    .kernel =
+        [](const KernelCall& call) {
+          const View &table = call.outputs[0], &indices = call.inputs[1];
+          cpu::scatter_sum(layout_for(table, indices, call.attrs), table, indices, call.inputs[0]);
+        },
+    .check_values =
+        [](Inputs inputs, const Attrs& attrs) {
+          if (attrs[kCheckIndices] == 0) return;
+          check_index_range("unsorted_segment_sum", inputs[1], std::numeric_limits<int64_t>::min(),
+                            attrs[kTableRows]);
+        },
+    .gradient =
+        [](Backward& backward) {
+          const Attrs& attrs = backward.attrs();
+          backward.set(0, gather_unchecked(backward.grad(), backward.input(1),
+                                           attrs.as<int>(kGatherAxis), attrs.as<int>(kBatchDims)));
+        },
+    .saved_inputs = 0b10,
+    .split = split_by_table_rows,
+};
+
+void gather_gradient(Backward& backward) {
+  const Attrs& attrs = backward.attrs();
+  const Dim rows = backward.input_shape(0)[attrs.as<int>(kGatherAxis)];
+  backward.set(0, dispatch(kSegmentSum, {backward.grad(), backward.input(1)},
+                           {attrs[kGatherAxis], attrs[kBatchDims], 0, rows}));
+}
+
+void replace_rows_gradient(Backward& backward);
+
+/// Inputs: a matrix, the vector of the rows to replace, and the matrix of their new values.
+constexpr Primitive kReplaceRows{
+    .name = "replace_rows",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          merge_shapes("tensor_scatter_nd_update", "the counts of new and replaced elements",
+                       inputs[2].shape(), {inputs[1].dim(0), inputs[0].dim(1)});
+          outputs.push_back(inputs[0].type());
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          const View &x = call.inputs[0], &rows = call.inputs[1], &result = call.outputs[0];
+          if (result.data != x.data) {
+            cpu::copy_elements(result.data, x.data, item_size(x.dtype), x.count());
+          }
+          cpu::scatter_replace(cpu::gather_layout(result, rows, 0, 0), result, rows,
+                               call.inputs[2]);
+        },
+    .gradient = replace_rows_gradient,
+    .saved_inputs = 0b10,
+    .in_place = 1,
+};
+
+void replace_rows_gradient(Backward& backward) {
+  const Tensor &grad = backward.grad(), &rows = backward.input(1);
+  if (backward.needs(0)) {
+    backward.set(
+        0, dispatch(kReplaceRows, {grad, rows, zeros(backward.input_shape(2), grad.dtype())}));
+  }
+  if (backward.needs(2)) backward.set(2, gather_unchecked(grad, rows, 0, 0));
+}
+
+void check_coordinates(Inputs inputs, const Attrs& sizes) {
+  const View coordinates = inputs[0].view();
+  for (int64_t i = 0; i < coordinates.count(); ++i) {
+    const int axis = static_cast<int>(i % sizes.length());
+    const int64_t index = cpu::index_at(coordinates, i);
+    if (index >= 0 && index < sizes[axis]) continue;
+    Shape point;
+    for (int k = 0; k < sizes.length(); ++k)
+      point.push_back(cpu::index_at(coordinates, i - axis + k));
+    fail("gather_nd or scatter_nd: the index {} is outside the shape {}.", point,
+         sizes.shape(0, sizes.length()));
+  }
+}
+
+/// Turns the coordinates along the input's last axis into row-major positions. Attrs: the sizes.
+constexpr Primitive kFlatIndex{
+    .name = "flat_index",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          outputs.emplace_back(int64, inputs[0].shape().subshape(0, inputs[0].rank() - 1));
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          const int depth = call.attrs.length();
+          const View& positions = call.outputs[0];
+          for (int64_t i = 0, count = positions.count(); i < count; ++i) {
+            int64_t position = 0;
+            for (int k = 0; k < depth; ++k) {
+              position = position * call.attrs[k] + cpu::index_at(call.inputs[0], i * depth + k);
+            }
+            positions.as<int64_t>()[i] = position;
+          }
+        },
+    .check_values = check_coordinates,
+    .split = split_by_rows<>,
+};
+
+/// A tensor's axes after its batch axes, seen as a table whose rows the coordinates name.
+struct FlatTable {
+  Tensor rows;
+  Dim row_count;
+  Shape row_shape;
+};
+
+FlatTable flat_table(std::string_view op, const Shape& shape, const Tensor& indices,
+                     int batch_dims) {
+  if (batch_dims < 0 || indices.rank() <= batch_dims) {
+    fail("{}: the indices, of shape {}, need an axis of coordinates after {} batch axes.", op,
+         indices.shape(), batch_dims);
+  }
+  const int64_t depth = indices.dim(-1).value();
+  if (depth > shape.rank() - batch_dims) {
+    fail("{}: {} batch axes and {} coordinates are too many for the shape {}.", op, batch_dims,
+         depth, shape);
+  }
+  const int end = batch_dims + static_cast<int>(depth);
+  const Shape sizes = shape.subshape(batch_dims, end);
+  return {dispatch(kFlatIndex, {as_indices(op, indices)}, attrs_of({}, sizes)), sizes.size(),
+          shape.subshape(end, shape.rank())};
+}
+
+/// Also checks that there is an update of the right shape for each point.
+FlatTable scatter_table(std::string_view op, const Shape& shape, const Tensor& indices,
+                        const Tensor& updates) {
+  check_sizes(op, "the shape", shape);
+  FlatTable table = flat_table(op, shape, indices, 0);
+  Shape expected = table.rows.shape();
+  expected.append(table.row_shape);
+  if (!compatible(updates.shape(), expected)) {
+    fail("{}: for indices of shape {} into {}, the updates must have the shape {}, but have {}.",
+         op, indices.shape(), shape, expected, updates.shape());
+  }
+  return table;
+}
+
+Tensor scattered_sum(std::string_view op, const Tensor& indices, const Tensor& updates,
+                     const Shape& shape) {
+  const FlatTable table = scatter_table(op, shape, indices, updates);
+  return reshape(dispatch(kSegmentSum, {updates, table.rows}, {0, 0, 0, table.row_count}), shape);
+}
+
+Outputs true_coordinates(Inputs inputs, const Attrs&) {
+  const View mask = inputs[0].view();
+  const std::span<const bool> flags = inputs[0].values<bool>();
+  int64_t found = 0;
+  for (const bool flag : flags) found += flag;
+  Tensor result = Tensor::empty(int64, {found, mask.rank()});
+  int64_t* next = result.mutable_data<int64_t>();
+  int64_t point[kMaxRank] = {};
+  for (const bool flag : flags) {
+    for (int axis = 0; flag && axis < mask.rank(); ++axis) *next++ = point[axis];
+    for (int axis = mask.rank() - 1; axis >= 0 && ++point[axis] == mask.dim(axis); --axis) {
+      point[axis] = 0;
+    }
+  }
+  return {result};
+}
+
+constexpr Primitive kTrueCoordinates{
+    .name = "true_coordinates",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          const Shape& shape = inputs[0].shape();
+          outputs.emplace_back(int64, Shape{none, shape.has_rank() ? shape.rank() : none});
+        },
+    .evaluate = true_coordinates,
+};
+
+}  // namespace
+
+Tensor gather_unchecked(const Tensor& params, const Tensor& indices, int axis, int batch_dims) {
+  return dispatch(kGather, {params, indices}, {axis, batch_dims, 0});
+}
+
+Tensor gather(const Tensor& params, const Tensor& indices, int axis, int batch_dims) {
+  if (axis < 0) axis = normalize_axis("gather", axis, params.rank());
+  if (batch_dims < 0) batch_dims = normalize_axis("gather", batch_dims, indices.rank());
+  return dispatch(kGather, {params, as_indices("gather", indices)}, {axis, batch_dims, 1});
+}
+
+Tensor gather_nd(const Tensor& params, const Tensor& indices, int batch_dims) {
+  const FlatTable table = flat_table("gather_nd", params.shape(), indices, batch_dims);
+  Shape flat = params.shape().subshape(0, batch_dims);
+  flat.push_back(table.row_count);
+  flat.append(table.row_shape);
+  return gather_unchecked(reshape(params, flat), table.rows, batch_dims, batch_dims);
+}
+
+Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& shape) {
+  return scattered_sum("scatter_nd", indices, updates, shape);
+}
+
+Tensor tensor_scatter_nd_update(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  constexpr std::string_view kOp = "tensor_scatter_nd_update";
+  check_same_dtype(kOp, x, updates);
+  const FlatTable table = scatter_table(kOp, x.shape(), indices, updates);
+  const Dim width = table.row_shape.size();
+  const Dim count = table.rows.shape().size();
+  return reshape(
+      dispatch(kReplaceRows, {reshape(x, {table.row_count, width}), reshape(table.rows, {count}),
+                              reshape(updates, {count, width})}),
+      x.shape());
+}
+
+Tensor tensor_scatter_nd_add(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return x + scattered_sum("tensor_scatter_nd_add", indices, updates, x.shape());
+}
+
+Tensor tensor_scatter_nd_sub(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return x - scattered_sum("tensor_scatter_nd_sub", indices, updates, x.shape());
+}
+
+Tensor unsorted_segment_sum(const Tensor& data, const Tensor& segment_ids,
+                            const Dim& num_segments) {
+  return dispatch(kSegmentSum, {data, as_indices("unsorted_segment_sum", segment_ids)},
+                  {0, 0, 1, num_segments});
+}
+
+Tensor where(const Tensor& condition) {
+  check_dtype("where", condition.dtype(), kNumericTypes | kBoolType);
+  return dispatch(kTrueCoordinates, {cast(condition, bool_)});
+}
+
+Tensor boolean_mask(const Tensor& x, const Tensor& mask, int axis) {
+  if (mask.rank() == 0) fail(ErrorKind::Value, "boolean_mask: the mask must not be a scalar.");
+  axis = normalize_axis("boolean_mask", axis, x.rank());
+  const int end = axis + mask.rank();
+  if (end > x.rank() || !compatible(x.shape().subshape(axis, end), mask.shape())) {
+    fail(ErrorKind::Value, "boolean_mask: a mask of shape {} does not fit {} from axis {} on.",
+         mask.shape(), x.shape(), axis);
+  }
+  const Dim covered = x.shape().subshape(axis, end).size();
+  const Tensor rows = squeeze(where(reshape(mask, {covered})), {1});
+  return gather_unchecked(reshape(x, replace_axes(x.shape(), axis, end, {covered})), rows, axis, 0);
+}
+
+}  // namespace ef
