@@ -51,6 +51,11 @@ Outputs dispatch_all_widened(const Primitive& primitive, std::initializer_list<T
 Tensor dispatch_widened(const Primitive& primitive, std::initializer_list<Tensor> inputs,
                         const Attrs& attrs = Attrs());
 
+/// A Primitive::infer rule for one output that has the type of input 0.
+inline void infer_like_first_input(Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
+  outputs.push_back(inputs[0].type());
+}
+
 /// Calls `visitor(float{})` or `visitor(double{})`.
 template <class Visitor>
 decltype(auto) visit_float(DType dtype, const Visitor& visitor) {

@@ -1,7 +1,7 @@
 // Per-channel shifts, statistics and normalisations. An undefined `scale` or `offset` is left out.
 #pragma once
 
-#include "eagerflow/core/tensor.h"
+#include "eagerflow/ops/reduce.h"
 
 namespace ef {
 
@@ -13,7 +13,7 @@ struct Moments {
   Tensor variance;  // biased: divided by the number of elements
 };
 
-Moments moments(const Tensor& x, const Shape& axes, bool keepdims = false);
+Moments moments(const Tensor& x, const Axes& axes, bool keepdims = false);
 
 /// (x - mean) * scale / sqrt(variance + epsilon) + offset, where everything broadcasts.
 Tensor batch_normalization(const Tensor& x, const Tensor& mean, const Tensor& variance,
@@ -38,10 +38,6 @@ BatchNormResult batch_norm_training(const Tensor& x, const Tensor& offset, const
 
 /// Normalises over `axes`. `offset` and `scale` have the sizes of those axes, in ascending order.
 Tensor layer_normalization(const Tensor& x, const Tensor& offset, const Tensor& scale,
-                           double epsilon, const Shape& axes = {-1});
-
-/// x / sqrt(max(sum(x * x), epsilon)) over `axes`; an unknown rank stands for all axes.
-Tensor l2_normalize(const Tensor& x, const Shape& axes = Shape::unknown_rank(),
-                    double epsilon = 1e-12);
+                           double epsilon, const Axes& axes = -1);
 
 }  // namespace ef

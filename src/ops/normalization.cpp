@@ -1,0 +1,366 @@
+// Training-mode batch normalisation is a chain of primitives that a plan can split by rows: sums,
+// a small step that finishes them, and a normalising pass; backward, sums and a pass again. The
+// fused primitives compute in float32. float64 takes the composed forms, whose two passes keep all
+// of its precision.
+#include "eagerflow/ops/normalization.h"
+
+#include "cpu/normalization.h"
+#include "eagerflow/ops/create.h"
+#include "eagerflow/ops/math.h"
+#include "eagerflow/ops/shape.h"
+#include "ops/composed_gradient.h"
+#include "ops/support.h"
+
+namespace ef {
+namespace {
+
+cpu::ChannelRows channel_rows(const View& x) {
+  return {x.as<const float>(), x.count(0, x.rank() - 1), x.dim(-1)};
+}
+
+/// From the input at `index` and the next, and attr 0.
+cpu::ChannelStatistics channel_statistics(const KernelCall& call, int index) {
+  return {call.inputs[index].as<const float>(), call.inputs[index + 1].as<const float>(),
+          static_cast<float>(call.attrs.real(0))};
+}
+
+Axes all_but_channels(const Tensor& x) { return Axes::range(0, x.rank() - 1); }
+Dim rows_per_channel(const Tensor& x) { return x.shape().subshape(0, x.rank() - 1).size(); }
+
+Tensor normalized_over(const Axes& axes, const Tensor& x, const Tensor& offset, const Tensor& scale,
+                       double epsilon) {
+  const Moments statistics = moments(x, axes, true);
+  return batch_normalization(x, statistics.mean, statistics.variance, offset, scale, epsilon);
+}
+
+void check_channel_vector(std::string_view op, const Tensor& vector, const Dim& channels) {
+  if (compatible(vector.shape(), {channels})) return;
+  fail("{}: each of the {} channels needs one value, but a parameter has the shape {}.", op,
+       channels, vector.shape());
+}
+
+void check_channel_vectors(std::string_view op, Inputs inputs) {
+  for (const Tensor& vector : inputs.subspan(1))
+    check_channel_vector(op, vector, inputs[0].dim(-1));
+}
+
+constexpr Primitive kChannelSums{
+    .name = "batch_norm_sums",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          outputs.push_back({float64, {2, inputs[0].dim(-1)}});
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          cpu::channel_power_sums(channel_rows(call.inputs[0]), call.outputs[0].as<double>());
+        },
+    .split = split_by_rows<0, 1>,
+};
+
+void channel_moments_kernel(const KernelCall& call) {
+  const int64_t channels = call.inputs[0].dim(1);
+  const auto* sums = call.inputs[0].as<const double>();
+  const auto count = static_cast<double>(call.attrs[0]);
+  for (int64_t c = 0; c < channels; ++c) {
+    const double mean = sums[c] / count;
+    const double variance = sums[channels + c] / count - mean * mean;
+    call.outputs[0].as<float>()[c] = static_cast<float>(mean);
+    call.outputs[1].as<float>()[c] = static_cast<float>(variance < 0 ? 0 : variance);
+  }
+}
+
+/// The mean and the variance from the sums. The attr is the number of rows.
+constexpr Primitive kChannelMoments{
+    .name = "batch_norm_moments",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          for (int i = 0; i < 2; ++i) outputs.push_back({float32, {inputs[0].dim(1)}});
+        },
+    .kernel = channel_moments_kernel,
+};
+
+/// Takes x, dy, the mean and the variance; gives the gradients of the offset and the scale.
+constexpr Primitive kBatchNormParameterGradients{
+    .name = "batch_norm_parameter_gradients",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          for (int i = 0; i < 2; ++i) outputs.push_back(inputs[2].type());
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          cpu::batch_norm_parameter_gradients(
+              channel_rows(call.inputs[0]), channel_statistics(call, 2),
+              call.inputs[1].as<const float>(), call.outputs[0].as<float>(),
+              call.outputs[1].as<float>());
+        },
+    .gradient =
+        [](Backward& b) {
+          differentiate_as(b, 2, [&](Inputs in) -> Outputs {
+            const Axes rows = all_but_channels(in[0]);
+            const Tensor normal = normalized_over(rows, in[0], {}, {}, b.attrs().real(0));
+            return {reduce_sum(in[1], rows), reduce_sum(in[1] * normal, rows)};
+          });
+        },
+    .saved_inputs = 0b11,
+    .split = split_by_rows<0b1100, 0b11>,
+};
+
+/// Takes x, dy, the scale, the mean, the variance, and the gradients of the offset and the scale.
+/// The attrs are epsilon and the number of rows.
+constexpr Primitive kBatchNormInputGradient{
+    .name = "batch_norm_input_gradient",
+    .infer = infer_like_first_input,
+    .kernel =
+        [](const KernelCall& call) {
+          const auto input = [&](int index) { return call.inputs[index].as<const float>(); };
+          cpu::batch_norm_input_gradient(channel_rows(call.inputs[0]), channel_statistics(call, 3),
+                                         input(2), input(1), {input(5), input(6), call.attrs[1]},
+                                         call.outputs[0].as<float>());
+        },
+    .gradient =
+        [](Backward& b) {
+          differentiate_as(b, 3, [&](Inputs in) {
+            return pull_back(in.first(1), in.subspan(1, 1), [&](Inputs x) -> Outputs {
+              return {normalized_over(all_but_channels(x[0]), x[0], {}, in[2], b.attrs().real(0))};
+            });
+          });
+        },
+    .saved_inputs = 0b111,
+    .split = split_by_rows<0b1111100>,
+    .in_place = 1,
+};
+
+void batch_norm_gradient(Backward& b) {
+  const double epsilon = b.attrs().real(0);
+  if (b.attrs()[1] == 0) {
+    return differentiate_as(b, 5, [&](Inputs in) -> Outputs {
+      return {batch_normalization(in[0], in[1], in[2], in[3], in[4], epsilon)};
+    });
+  }
+  const Tensor& x = b.input(0);
+  const Outputs sums = dispatch_all(kBatchNormParameterGradients,
+                                    {x, b.grad(), b.input(1), b.input(2)}, {real_attr(epsilon)});
+  if (b.needs(3)) b.set(3, sums[0]);
+  if (b.needs(4)) b.set(4, sums[1]);
+  if (!b.needs(0)) return;
+  b.set(0, dispatch(kBatchNormInputGradient,
+                    {x, b.grad(), b.input(4), b.input(1), b.input(2), sums[0], sums[1]},
+                    {real_attr(epsilon), rows_per_channel(x)}));
+}
+
+/// Takes x, the mean, the variance, the offset and the scale. The attrs are epsilon, and whether
+/// the statistics are those of x, which the gradient then accounts for.
+constexpr Primitive kBatchNorm{
+    .name = "batch_norm",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          check_channel_vectors("batch_norm", inputs);
+          outputs.push_back(inputs[0].type());
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          cpu::batch_norm(channel_rows(call.inputs[0]), channel_statistics(call, 1),
+                          call.inputs[3].as<const float>(), call.inputs[4].as<const float>(),
+                          call.outputs[0].as<float>());
+        },
+    .gradient = batch_norm_gradient,
+    .saved_inputs = 0b11111,
+    .split = split_by_rows<0b11110>,
+    .in_place = 1,
+};
+
+/// Takes x, the offset, the scale, dy and the row statistics; gives the first three's gradients.
+constexpr Primitive kLayerNormGradient{
+    .name = "layer_norm_gradient",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          for (const Tensor& input : inputs.first(3)) outputs.push_back(input.type());
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          const auto input = [&](int index) { return call.inputs[index].as<const float>(); };
+          const auto output = [&](int index) { return call.outputs[index].as<float>(); };
+          cpu::layer_norm_gradients(channel_rows(call.inputs[0]), input(2), input(4), input(3),
+                                    {output(0), output(1), output(2)});
+        },
+    .gradient =
+        [](Backward& b) {
+          differentiate_as(b, 4, [&](Inputs in) {
+            return pull_back(in.first(3), in.last(1), [&](Inputs x) -> Outputs {
+              return {normalized_over(-1, x[0], x[1], x[2], b.attrs().real(0))};
+            });
+          });
+        },
+    .saved_inputs = 0b1111,
+    .split = split_by_rows<0b110, 0b110>,
+};
+
+void layer_norm_gradient(Backward& b) {
+  if (!b.grad().defined()) return;
+  const Outputs gradients = dispatch_all(
+      kLayerNormGradient, {b.input(0), b.input(1), b.input(2), b.grad(), b.output(1)}, b.attrs());
+  for (int i = 0; i < 3; ++i) {
+    if (b.needs(i)) b.set(i, gradients[i]);
+  }
+}
+
+/// Takes x, the offset and the scale; gives the result and two statistics for each row.
+constexpr Primitive kLayerNorm{
+    .name = "layer_norm",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          check_channel_vectors("layer_normalization", inputs);
+          Shape statistics = inputs[0].shape();
+          statistics.set(statistics.rank() - 1, 2);
+          outputs.push_back(inputs[0].type());
+          outputs.push_back({float32, statistics});
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          cpu::layer_norm(channel_rows(call.inputs[0]), call.inputs[1].as<const float>(),
+                          call.inputs[2].as<const float>(), static_cast<float>(call.attrs.real(0)),
+                          call.outputs[0].as<float>(), call.outputs[1].as<float>());
+        },
+    .gradient = layer_norm_gradient,
+    .saved_inputs = 0b111,
+    .saved_outputs = 0b10,
+    .split = split_by_rows<0b110>,
+};
+
+/// x in the dtype that it is normalised in, with its channels last.
+class NormalizedOperand {
+ public:
+  NormalizedOperand(std::string_view op, const Tensor& x, int axis)
+      : op_(op), dtype_(x.dtype()), axis_(normalize_axis(op, axis, x.rank())) {
+    check_floating(op, x);
+    x_ = cast(axis_ == x.rank() - 1 ? x : move_axis(x, axis_, -1),
+              is_half(dtype_) ? float32 : dtype_);
+  }
+
+  const Tensor& x() const { return x_; }
+  bool fused() const { return x_.dtype() == float32; }
+  /// A per-channel vector in the same dtype; `neutral` everywhere if it is undefined.
+  Tensor parameter(const Tensor& vector, double neutral) const {
+    if (!vector.defined()) return fill({x_.dim(-1)}, neutral, x_.dtype());
+    if (vector.dtype() != dtype_) check_same_dtype(op_, x_, vector);
+    check_channel_vector(op_, vector, x_.dim(-1));
+    return cast(vector, x_.dtype());
+  }
+  /// A result, back in the caller's layout and dtype.
+  Tensor restore(const Tensor& y) const {
+    return cast(axis_ == y.rank() - 1 ? y : move_axis(y, -1, axis_), dtype_);
+  }
+
+ private:
+  std::string_view op_;
+  DType dtype_;
+  int axis_;
+  Tensor x_;
+};
+
+Tensor layer_norm_of_last_axis(const Tensor& x, const Tensor& offset, const Tensor& scale,
+                               double epsilon) {
+  const NormalizedOperand in("layer_normalization", x, -1);
+  const Tensor beta = in.parameter(offset, 0);
+  const Tensor gamma = in.parameter(scale, 1);
+  if (!in.fused()) return normalized_over(-1, x, beta, gamma, epsilon);
+  return in.restore(dispatch_all(kLayerNorm, {in.x(), beta, gamma}, {real_attr(epsilon)})[0]);
+}
+
+}  // namespace
+
+Tensor bias_add(const Tensor& x, const Tensor& bias, int axis) {
+  check_numeric("bias_add", x);
+  check_same_dtype("bias_add", x, bias);
+  check_rank("bias_add", "bias", bias, 1);
+  if (!x.shape().has_rank() && axis == -1) return add(x, bias);
+  const int channel_axis = normalize_axis("bias_add", axis, x.rank());
+  if (differ(x.dim(channel_axis), bias.dim(0))) {
+    fail("bias_add: the bias is {}, but axis {} of the input, which is {}, has {} channels.",
+         bias.shape(), channel_axis, x.shape(), x.dim(channel_axis));
+  }
+  Shape shape{bias.dim(0)};
+  while (channel_axis + shape.rank() < x.rank()) shape.push_back(1);
+  return add(x, shape.rank() == 1 ? bias : reshape(bias, shape));
+}
+
+Moments moments(const Tensor& x, const Axes& axes, bool keepdims) {
+  check_floating("moments", x);
+  const Tensor wide = is_half(x.dtype()) ? cast(x, float32) : x;
+  const Tensor mean = reduce_mean(wide, axes, true);
+  const Tensor variance = reduce_mean(squared_difference(wide, mean), axes, keepdims);
+  return {cast(keepdims ? mean : reduce_sum(mean, axes), x.dtype()), cast(variance, x.dtype())};
+}
+
+Tensor batch_normalization(const Tensor& x, const Tensor& mean, const Tensor& variance,
+                           const Tensor& offset, const Tensor& scale, double epsilon) {
+  check_floating("batch_normalization", x);
+  Tensor gain = rsqrt(variance + epsilon);
+  if (scale.defined()) gain *= scale;
+  const Tensor y = (cast(x, mean.dtype()) - mean) * gain;
+  return cast(offset.defined() ? y + offset : y, x.dtype());
+}
+
+Tensor batch_norm_inference(const Tensor& x, const Tensor& mean, const Tensor& variance,
+                            const Tensor& offset, const Tensor& scale, double epsilon, int axis) {
+  const NormalizedOperand in("batch_norm", x, axis);
+  const Tensor operands[] = {in.x(), in.parameter(mean, 0), in.parameter(variance, 1),
+                             in.parameter(offset, 0), in.parameter(scale, 1)};
+  if (in.fused()) return in.restore(dispatch(kBatchNorm, operands, {real_attr(epsilon), 0}));
+  return in.restore(
+      batch_normalization(in.x(), operands[1], operands[2], operands[3], operands[4], epsilon));
+}
+
+BatchNormResult batch_norm_training(const Tensor& x, const Tensor& offset, const Tensor& scale,
+                                    double epsilon, int axis) {
+  const NormalizedOperand in("batch_norm", x, axis);
+  const Tensor beta = in.parameter(offset, 0);
+  const Tensor gamma = in.parameter(scale, 1);
+  if (!in.fused()) {
+    const auto [mean, variance] = moments(in.x(), all_but_channels(x));
+    return {in.restore(batch_normalization(in.x(), mean, variance, beta, gamma, epsilon)),
+            stop_gradient(mean), stop_gradient(variance)};
+  }
+  const Outputs statistics =
+      dispatch_all(kChannelMoments, {dispatch(kChannelSums, {in.x()})}, {rows_per_channel(in.x())});
+  const Tensor y = dispatch(kBatchNorm, {in.x(), statistics[0], statistics[1], beta, gamma},
+                            {real_attr(epsilon), 1});
+  return {in.restore(y), statistics[0], statistics[1]};
+}
+
+Tensor layer_normalization(const Tensor& x, const Tensor& offset, const Tensor& scale,
+                           double epsilon, const Axes& axes) {
+  const int rank = x.rank();
+  const uint32_t chosen = axes.mask("layer_normalization", rank);
+  if (rank > 0 && chosen == 1U << (rank - 1)) {
+    return layer_norm_of_last_axis(x, offset, scale, epsilon);
+  }
+  // The chosen axes move to the end and become one.
+  Shape order;
+  Shape inverse = x.shape();
+  Shape rows;
+  Shape features;
+  for (const uint32_t group : {0U, 1U}) {
+    for (int axis = 0; axis < rank; ++axis) {
+      if ((chosen >> axis & 1) != group) continue;
+      inverse.set(axis, order.rank());
+      order.push_back(axis);
+      (group == 0 ? rows : features).push_back(x.dim(axis));
+    }
+  }
+  const auto flat = [&](const Tensor& parameter) {
+    if (!parameter.defined()) return parameter;
+    if (!compatible(parameter.shape(), features)) {
+      fail("layer_normalization: the axes have the sizes {}, but a parameter is {}.", features,
+           parameter.shape());
+    }
+    return reshape(parameter, {features.size()});
+  };
+  const Tensor moved = transpose(x, order);
+  rows.push_back(features.size());
+  const Tensor y =
+      layer_norm_of_last_axis(reshape(moved, rows), flat(offset), flat(scale), epsilon);
+  return transpose(reshape(y, moved.shape()), inverse);
+}
+
+}  // namespace ef
