@@ -37,6 +37,7 @@ class Graph : public GraphBuilder {
   std::vector<Tensor> exchange_control_inputs(std::vector<Tensor> tensors);
 
   /// Numbers a node and returns its outputs. A node that has none gets a bool to be known by.
+  /// If its operands stand for values (see SymbolicBindings), it is run on those instead.
   Outputs add_node(Ref<Node> node, const OutputTypes& outputs);
 
   Outputs add_op(const Primitive& primitive, Inputs inputs, const Attrs& attrs) override;

@@ -23,6 +23,10 @@ struct PrintOptions {
   /// The number of elements shown at each end of a long axis; -1 shows all.
   int summarize = 3;
   bool to_error_stream = true;
+  /// Whether a string scalar is shown in quotes, as the elements of larger tensors are.
+  bool quote_strings = true;
+  /// If set, takes the text in place of the stream.
+  std::function<void(std::string_view)> write;
 };
 /// Writes pieces[0], tensors[0], pieces[1], ... There is one more piece than tensors.
 Tensor print(std::vector<std::string> pieces, Inputs tensors, const PrintOptions& options = {});

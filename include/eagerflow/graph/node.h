@@ -15,7 +15,7 @@ struct Node final : RefCounted {
     Primitive,    // `primitive` with `attrs`
     Read,         // of variables[0]
     Assign,       // of inputs[0] to variables[0]
-    Call,         // `call`: host code, control flow or a nested function
+    Call,         // `call`: host code, control flow or a function, which reads `variables`
     Layer,        // `call`, which is expanded when the node is replayed into another graph
     Gradient,     // `gradient`
   };

@@ -38,8 +38,10 @@ class Program final : public RefCounted {
   Inputs outputs() const;
   bool has_effect() const;
 
+  /// The variables that it reads, each once.
+  std::vector<Variable> variables() const;
+
   struct Schedule;
-  const Schedule& schedule() const { return *schedule_; }
 
  private:
   std::unique_ptr<Schedule> schedule_;
@@ -58,13 +60,8 @@ class SymbolicBindings {
   /// The value that `tensor` stands for; `tensor` itself if it is not symbolic or has none.
   static Tensor resolve(const Tensor& tensor);
 
-  struct Table;
-
  private:
-  friend struct Table;
-
-  SymbolicBindings* parent_;
-  Table* table_ = nullptr;
+  bool outermost_;
 };
 
 }  // namespace ef
