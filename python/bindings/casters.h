@@ -158,7 +158,7 @@ struct Convert<std::vector<T>> {
   static nb::object to(std::span<const T> values) {
     nb::list list;
     for (const T& value : values) list.append(Convert<T>::to(value));
-    return std::move(list);
+    return list;
   }
   static std::string annotation(bool parameter) {
     return (parameter ? "collections.abc.Iterable[" : "list[") + Convert<T>::annotation(parameter) +

@@ -1,0 +1,80 @@
+// What the files of this folder share.
+#pragma once
+
+#include "bindings.h"
+
+// This one needs Python.h before it.
+#include <structmember.h>
+
+namespace ef::python {
+
+/// Takes over the result of a Python API call, and throws if it failed.
+inline nb::object checked(PyObject* result) {
+  if (!result) throw nb::python_error();
+  return nb::steal(result);
+}
+
+/// `module.name`, kept for the life of the process.
+nb::handle imported(const char* module, const char* name);
+/// The same, looked up once for each place that names it. The GIL guards the cache: the lock of a
+/// function's static would deadlock with an import that lets another thread run.
+#define EF_IMPORTED(module, name)                 \
+  [] {                                            \
+    static nb::handle cached;                     \
+    if (!cached) cached = imported(module, name); \
+    return cached;                                \
+  }()
+
+/// Runs the body of a hand-written slot, which returns a Python object.
+template <class Body>
+PyObject* guarded(const Body& body) noexcept {
+  try {
+    return nb::object(body()).release().ptr();
+  } catch (...) {
+    set_python_error();
+    return nullptr;
+  }
+}
+
+template <class Function>
+PyType_Slot slot(int id, Function* function) {
+  return {id, reinterpret_cast<void*>(function)};
+}
+
+/// A class of the extension, from slots that need no terminator.
+PyTypeObject* make_class(const char* name, size_t size, unsigned flags,
+                         std::span<const PyType_Slot> slots);
+inline nb::handle as_handle(PyTypeObject* type) { return reinterpret_cast<PyObject*>(type); }
+/// Ends a tp_dealloc.
+void free_instance(PyObject* self);
+
+/// The layout of Tensor and Variable objects, which take attributes and weak references.
+template <class T>
+struct Attributed {
+  Boxed<T> boxed;
+  PyObject* dict;
+  PyObject* weak_references;
+};
+
+/// Makes Tensor or Variable, with the operators and value protocols that they have in common.
+PyTypeObject* make_tensor_like_class(const char* name, size_t dict_offset, size_t size,
+                                     unsigned flags, std::initializer_list<PyType_Slot> slots);
+
+/// The dtype of a tensor or a variable.
+inline std::optional<DType> dtype_if_tensor(nb::handle object) {
+  if (is_tensor(object)) return unbox<Tensor>(object).dtype();
+  if (is_variable(object)) return to_variable(object).dtype();
+  return std::nullopt;
+}
+inline bool is_plain_number(nb::handle object) {
+  return PyFloat_CheckExact(object.ptr()) || PyLong_CheckExact(object.ptr());
+}
+
+/// From an array, or anything else that numpy.asarray takes.
+Tensor array_to_tensor(nb::handle object, std::optional<DType> dtype);
+/// The value of a tensor or a variable, for the user's code: tapes are told that it left.
+Tensor escaping_value(nb::handle object);
+/// The class's name, for messages.
+inline const char* class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+
+}  // namespace ef::python

@@ -1,0 +1,118 @@
+// Python's nested containers as Nests, and back.
+#include "core/fail.h"
+#include "core/internal.h"
+
+namespace ef::python {
+namespace {
+
+/// Stops a container that holds itself from overflowing the stack.
+class NestingGuard {
+ public:
+  NestingGuard() {
+    if (Py_EnterRecursiveCall(" in a nested structure")) throw nb::python_error();
+  }
+  NestingGuard(const NestingGuard&) = delete;
+  NestingGuard& operator=(const NestingGuard&) = delete;
+  ~NestingGuard() { Py_LeaveRecursiveCall(); }
+};
+
+bool is_python_scalar(PyObject* object) {
+  return PyFloat_Check(object) || PyLong_Check(object) || PyUnicode_Check(object) ||
+         PyBytes_Check(object);
+}
+
+/// A Nest's keys are strings. Any other key gets a name, and integers' names sort as they do.
+std::string name_for_key(nb::handle key) {
+  if (PyUnicode_Check(key.ptr())) return std::string(to_text(key));
+  if (PyLong_Check(key.ptr())) {
+    return fmt::format("#{:020}", static_cast<uint64_t>(to_integer(key)) ^ (uint64_t{1} << 63));
+  }
+  return fmt::format("#{}", nb::repr(key).c_str());
+}
+
+/// The host type of a dict that is not a plain one with string keys is an emptied copy of it, whose
+/// values are all None.
+Nest dict_to_nest(nb::handle object, unsigned leaves, TensorObjects* seen) {
+  std::vector<std::pair<std::string, Nest>> items;
+  bool plain = PyDict_CheckExact(object.ptr());
+  for (nb::handle item : checked(PyMapping_Items(object.ptr()))) {
+    const nb::object key = item[0];
+    plain = plain && PyUnicode_Check(key.ptr());
+    items.emplace_back(name_for_key(key), to_nest(item[1], leaves, seen));
+  }
+  if (plain) return Nest::dict(std::move(items));
+  return Nest::dict(std::move(items), hold(EF_IMPORTED("eagerflow.nest", "_emptied")(object)));
+}
+
+nb::object wrap_dict(const Nest& nest, nb::handle values) {
+  if (nest.host_value()) {
+    return EF_IMPORTED("eagerflow.nest", "_refilled")(held(nest.host_value()), values);
+  }
+  nb::dict dict;
+  for (size_t i = 0; i < nest.size(); ++i) {
+    dict[Convert<std::string_view>::to(nest.keys()[i])] = values[i];
+  }
+  return dict;
+}
+
+bool same_mask(const Tensor& a, const Tensor& b) {
+  return a.annotation(Annotation::Mask).id() == b.annotation(Annotation::Mask).id();
+}
+
+}  // namespace
+
+Nest to_nest(nb::handle object, unsigned leaves, TensorObjects* seen) {
+  if (is_tensor(object)) {
+    if (seen) seen->push_back(nb::borrow(object));
+    return Nest(unbox<Tensor>(object));
+  }
+  if (object.is_none()) return {};
+  PyObject* raw = object.ptr();
+  if (PyList_Check(raw) || PyTuple_Check(raw)) {
+    const NestingGuard guard;
+    std::vector<Nest> items;
+    items.reserve(Py_SIZE(raw));
+    for (Py_ssize_t i = 0; i < Py_SIZE(raw); ++i) {
+      items.push_back(to_nest(nb::borrow(PySequence_Fast_GET_ITEM(raw, i)), leaves, seen));
+    }
+    if (PyList_Check(raw)) return Nest::list(std::move(items));
+    return Nest::tuple(std::move(items),
+                       PyTuple_CheckExact(raw) ? Ref<HostValue>() : hold(object.type()));
+  }
+  if (PyDict_Check(raw)) {
+    const NestingGuard guard;
+    return dict_to_nest(object, leaves, seen);
+  }
+  const bool converts = ((leaves & kVariables) && is_variable(object)) ||
+                        ((leaves & kScalars) && is_python_scalar(raw)) ||
+                        ((leaves & kArrays) && is_numpy(object));
+  return converts ? Nest(to_tensor(object)) : Nest::host(hold(object));
+}
+
+nb::object wrap(const Nest& nest, FunctionRef<nb::object(const Tensor&)> leaf) {
+  if (nest.is_tensor()) return leaf(nest.tensor());
+  if (nest.is_none()) return nb::none();
+  if (nest.kind() == Nest::Kind::Host) return nb::borrow(held(nest.host_value()));
+  nb::list items;
+  for (const Nest& item : nest.items()) items.append(wrap(item, leaf));
+  if (nest.kind() == Nest::Kind::List) return items;
+  if (nest.is_dict()) return wrap_dict(nest, items);
+  if (!nest.host_value()) return checked(PyList_AsTuple(items.ptr()));
+  return EF_IMPORTED("eagerflow.nest", "_sequence_of")(held(nest.host_value()), items);
+}
+
+nb::object wrap(const Nest& nest, const TensorObjects* seen) {
+  return wrap(nest, [seen](const Tensor& tensor) {
+    if (!seen) return wrap(tensor);
+    for (const nb::object& object : *seen) {
+      const Tensor& original = unbox<Tensor>(object);
+      if (original.id() == tensor.id() && original.storage() == tensor.storage() &&
+          same_mask(original, tensor)) {
+        return object;
+      }
+    }
+    return wrap(tensor);
+  });
+}
+
+}  // namespace ef::python
