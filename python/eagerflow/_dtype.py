@@ -63,7 +63,8 @@ class DType:
         return as_dtype, (self.name,)
 
 
-_ALL = (
+# In the order of ef::DType.
+ALL = (
     DType("bool", 10, np.bool_, 1),
     DType("int8", 6, np.int8, 1),
     DType("int16", 5, np.int16, 2),
@@ -79,11 +80,11 @@ _ALL = (
     DType("float64", 2, np.float64, 8),
     DType("string", 7, object, 0),
 )
-BY_NAME = {dtype.name: dtype for dtype in _ALL}
+BY_NAME = {dtype.name: dtype for dtype in ALL}
 
 _SPELLINGS: dict[Any, DType] = {
     **BY_NAME,
-    **{dtype.as_datatype_enum: dtype for dtype in _ALL},
+    **{dtype.as_datatype_enum: dtype for dtype in ALL},
     "half": BY_NAME["float16"],
     "float": BY_NAME["float32"],
     "double": BY_NAME["float64"],

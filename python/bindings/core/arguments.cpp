@@ -10,11 +10,8 @@ namespace {
 PyObject* dtype_objects[kDTypeCount];
 
 EF_BINDINGS_IN_ORDER(dtypes, -100) {
-  const nb::handle as_dtype = EF_IMPORTED("eagerflow._dtype", "as_dtype");
-  for (int i = 0; i < kDTypeCount; ++i) {
-    const nb::object name = Convert<std::string_view>::to(name_of(static_cast<DType>(i)));
-    dtype_objects[i] = as_dtype(name).release().ptr();
-  }
+  const nb::handle all = EF_IMPORTED("eagerflow._dtype", "ALL");
+  for (int i = 0; i < kDTypeCount; ++i) dtype_objects[i] = nb::object(all[i]).release().ptr();
 }
 
 Tensor integer_tensor(nb::handle object, const char* role) {
