@@ -55,7 +55,8 @@ struct TensorStorage final : RefCounted {
   static void operator delete(void* memory, size_t bytes);
 
   DType dtype;
-  int32_t slot = 0;  // where the producer keeps it
+  std::atomic<bool> in_variable{false};  // a variable has held it, so an update may want its memory
+  int32_t slot = 0;                      // where the producer keeps it
   void* data = nullptr;
   std::atomic<Producer*> producer{nullptr};
   Ref<Buffer> buffer;

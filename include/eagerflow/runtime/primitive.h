@@ -58,6 +58,8 @@ struct RowSplit {
   uint32_t shared_inputs = 0;
   /// Floating-point outputs that are the sum of the parts' outputs, such as a weight's gradient.
   uint32_t summed_outputs = 0;
+  /// The fewest rows at which the kernel is still efficient.
+  int64_t min_rows = 1;
 };
 
 /// What a gradient rule works from. Rules are written in ordinary ops, so they can be compiled and

@@ -32,6 +32,7 @@ class Step {
   enum class Mode : uint8_t {
     Record,     // unless set_run_eagerly(true) was called
     Immediate,  // run each op at once
+    Update,     // record in any case: for variable updates, which a trace makes in place
   };
 
   /// Only the outermost step's log is used.

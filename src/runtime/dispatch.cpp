@@ -1,0 +1,181 @@
+// The one path of every op: to a graph, to the step's trace, or straight to its kernel.
+#include "core/fail.h"
+#include "core/float_mode.h"
+#include "core/storage.h"
+#include "eagerflow/core/host.h"
+#include "eagerflow/runtime/primitive.h"
+#include "runtime/kernel_call.h"
+#include "runtime/thread_context.h"
+
+namespace ef {
+namespace {
+
+/// An op with larger outputs runs at once, so that a lack of memory is raised at the user's line.
+constexpr size_t kLargestPendingBytes = size_t{1} << 30;
+
+GraphBuilder* builder_of_size(const Dim& dim) {
+  if (!dim.expression()) return nullptr;
+  const SizeExpression& expression = *dim.expression();
+  if (expression.source) return &expression.source->builder();
+  GraphBuilder* left = builder_of_size(expression.left);
+  return left ? left : builder_of_size(expression.right);
+}
+
+GraphBuilder* builder_of_call(const ThreadContext& context, const Primitive& primitive,
+                              Inputs inputs, const Attrs& attrs) {
+  GraphBuilder* builder = context.graph;
+  for (const Tensor& input : inputs) {
+    if (!input.defined()) fail(ErrorKind::Value, "{}: an operand is None.", primitive.name);
+    if (input.is_symbolic() && !builder) builder = &input.symbolic_value()->builder();
+  }
+  for (int i = 0; attrs.is_symbolic() && !builder && i < attrs.length(); ++i) {
+    builder = builder_of_size(attrs.at(i));
+  }
+  if (!builder && !attrs.all_known()) {
+    fail(ErrorKind::Value, "{}: a size is None. Use -1 or tf.shape(x) for a size that may vary.",
+         primitive.name);
+  }
+  return builder;
+}
+
+bool any_pending(Inputs inputs) {
+  for (const Tensor& input : inputs) {
+    if (input.is_pending()) return true;
+  }
+  return false;
+}
+
+/// Whether an op inside a step joins the trace. Integer results that need nothing pending are
+/// computed at once: they are sizes, indices and labels, which the next op is likely to read. So is
+/// a reshape, unless its second hold on a variable's memory would prevent an update in place.
+bool worth_recording(const Primitive& primitive, Inputs inputs, Inputs outputs, size_t bytes) {
+  bool floating = false;
+  for (Inputs tensors : {inputs, outputs}) {
+    for (const Tensor& tensor : tensors) {
+      if (tensor.dtype() == DType::String) return false;
+    }
+  }
+  for (const Tensor& output : outputs) floating |= is_floating(output.dtype());
+  if (primitive.aliasing == Primitive::Aliasing::Reshape) {
+    return any_pending(inputs) ||
+           (floating && inputs[0].storage()->in_variable.load(std::memory_order_relaxed));
+  }
+  return bytes <= kLargestPendingBytes && (floating || any_pending(inputs));
+}
+
+void run_at_once(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs) {
+  if (primitive.aliasing == Primitive::Aliasing::Reshape) {
+    void* data = inputs[0].view().data;
+    return attach_buffer(*outputs[0].storage(), inputs[0].storage()->buffer, data);
+  }
+  SmallVector<View, 12> views;
+  size_t bytes = 0;
+  for (const Tensor& input : inputs) bytes += views.emplace_back(input.view()).bytes();
+  for (const Tensor& output : outputs) {
+    Storage& storage = *output.storage();
+    const size_t output_bytes = view_of(storage).bytes();
+    allocate_elements(storage, output_bytes);
+    if (storage.dtype == DType::String) std::memset(storage.data, 0, output_bytes);
+    views.push_back(view_of(storage));
+    bytes += output_bytes;
+  }
+  {
+    const BlockingRegion region(bytes > kBytesWorthUnblocking);
+    const KernelFloatMode mode;
+    call_kernel(primitive, views, inputs.size(), attrs);
+  }
+  for (const Tensor& output : outputs) {
+    if (output.dtype() == DType::String) own_strings(*output.storage());
+  }
+}
+
+Outputs evaluate_at_once(ThreadContext& context, const Primitive& primitive, Inputs inputs,
+                         const Attrs& attrs) {
+  for (const Tensor& input : inputs) input.view();
+  Outputs outputs = primitive.evaluate(inputs, attrs);
+  for (Tensor& output : outputs) output = output.with_id(Tensor::new_id());
+  if (context.recording) context.recorder.note_unrecorded_op(primitive, inputs, attrs, outputs);
+  return outputs;
+}
+
+Outputs compute(ThreadContext& context, const Primitive& primitive, Inputs inputs,
+                const Attrs& attrs) {
+  OutputTypes types;
+  primitive.infer(inputs, attrs, types);
+  if (primitive.check_values) primitive.check_values(inputs, attrs);
+  if (primitive.evaluate) return evaluate_at_once(context, primitive, inputs, attrs);
+
+  Outputs outputs;
+  if (primitive.aliasing == Primitive::Aliasing::Identity) {
+    outputs.push_back(inputs[0].with_id(Tensor::new_id()));
+    if (context.recording) context.recorder.note_unrecorded_op(primitive, inputs, attrs, outputs);
+    return outputs;
+  }
+  size_t bytes = 0;
+  for (const TensorType& type : types) {
+    bytes += checked_bytes(type.dtype, type.shape);
+    outputs.emplace_back(make_ref<Storage>(type.dtype, type.shape));
+  }
+  if (context.recording && worth_recording(primitive, inputs, outputs, bytes)) {
+    context.recorder.record(primitive, inputs, attrs, outputs);
+  } else {
+    run_at_once(primitive, inputs, attrs, outputs);
+    if (context.recording) context.recorder.note_unrecorded_op(primitive, inputs, attrs, outputs);
+  }
+  return outputs;
+}
+
+void infer_same_type(Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
+  outputs.push_back(inputs[0].type());
+}
+
+constexpr Primitive kStopGradientPrimitive{
+    .name = "stop_gradient",
+    .infer = infer_same_type,
+    .aliasing = Primitive::Aliasing::Identity,
+};
+
+}  // namespace
+
+constinit const Primitive kIdentityPrimitive{
+    .name = "identity",
+    .infer = infer_same_type,
+    .aliasing = Primitive::Aliasing::Identity,
+    .gradient = [](Backward& backward) { backward.set(0, backward.grad()); },
+};
+
+Shape Attrs::shape(int begin, int count) const {
+  Shape result;
+  for (int i = begin; i < begin + count; ++i) result.push_back(at(i));
+  return result;
+}
+
+Outputs dispatch_all(const Primitive& primitive, Inputs inputs, const Attrs& attrs) {
+  ThreadContext& context = thread_context();
+  GraphBuilder* builder = builder_of_call(context, primitive, inputs, attrs);
+  Outputs outputs = builder ? builder->add_op(primitive, inputs, attrs)
+                            : compute(context, primitive, inputs, attrs);
+  for (Observer* observer : context.observers) observer->on_op(primitive, inputs, attrs, outputs);
+  return outputs;
+}
+
+Tensor dispatch(const Primitive& primitive, Inputs inputs, const Attrs& attrs) {
+  return std::move(dispatch_all(primitive, inputs, attrs)[0]);
+}
+
+void note_alias(ThreadContext& context, const Primitive& primitive, const Tensor& from,
+                const Tensor& to) {
+  const Attrs attrs;
+  if (context.recording && !to.is_symbolic()) {
+    context.recorder.note_unrecorded_op(primitive, {&from, 1}, attrs, {&to, 1});
+  }
+  for (Observer* observer : context.observers) {
+    observer->on_op(primitive, {&from, 1}, attrs, {&to, 1});
+  }
+}
+
+Tensor identity(const Tensor& x) { return dispatch(kIdentityPrimitive, Inputs(&x, 1)); }
+
+Tensor stop_gradient(const Tensor& x) { return dispatch(kStopGradientPrimitive, Inputs(&x, 1)); }
+
+}  // namespace ef

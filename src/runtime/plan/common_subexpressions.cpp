@@ -1,0 +1,49 @@
+// Computes once what the trace asks for twice. Kernels are pure: a random op's key is an input.
+#include <string>
+#include <unordered_map>
+
+#include "runtime/plan/program.h"
+
+namespace ef {
+namespace {
+
+/// Equal for two nodes exactly if they compute the same.
+std::string signature_of_node(const Program& program, const Program::Node& node) {
+  std::string signature;
+  const auto add = [&](int64_t word) {
+    signature.append(reinterpret_cast<const char*>(&word), sizeof(word));
+  };
+  const auto add_list = [&](std::span<const int64_t> words) {
+    add(static_cast<int64_t>(words.size()));
+    for (int64_t word : words) add(word);
+  };
+  add(reinterpret_cast<intptr_t>(node.computation.primitive));
+  add_list(node.computation.attrs.values());
+  for (int input : node.inputs) {
+    add(program.root(input));
+    add_list(program.values[input].type.shape.values());
+  }
+  return signature;
+}
+
+}  // namespace
+
+void merge_common_subexpressions(Program& program) {
+  // A root always comes before its values, and is final by the time that they are read.
+  const auto settle_root = [&](int value) {
+    program.values[value].root = program.root(program.root(value));
+  };
+  std::unordered_map<std::string, const Program::Node*> seen;
+  for (const Program::Node& node : program.nodes) {
+    for (int input : node.inputs) settle_root(input);
+    const Program::Node* first =
+        seen.emplace(signature_of_node(program, node), &node).first->second;
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      program.values[node.outputs[i]].root = first->outputs[i];
+    }
+  }
+  // The repeats are left for the next pass: nothing reads their outputs any more.
+  for (int value = 0; value < program.values.size(); ++value) settle_root(value);
+}
+
+}  // namespace ef

@@ -1,0 +1,177 @@
+#include "core/allocator.h"
+#include "core/machine.h"
+#include "eagerflow/core/threads.h"
+#include "runtime/kernel_call.h"
+#include "runtime/plan/plan.h"
+
+namespace ef {
+namespace {
+
+using Role = Plan::Operand::Role;
+
+void run_computation(const Plan::Kernel& kernel, std::span<const View> views, int64_t first_row) {
+  const Computation& computation = kernel.computation;
+  const std::span<const View> inputs = views.first(kernel.input_count);
+  const std::span<const View> outputs = views.subspan(kernel.input_count);
+  if (computation.primitive) {
+    computation.primitive->kernel({inputs, outputs, computation.attrs, first_row});
+  } else {
+    cpu::run_elementwise(computation.chain, inputs, outputs, computation.chain_outputs);
+  }
+}
+
+/// Adds the time of a scope to a counter, if there is one.
+class KernelTimer {
+ public:
+  KernelTimer(int64_t* all, size_t kernel) : total_(all ? all + kernel : nullptr) {
+    if (total_) *total_ -= now_nanoseconds();
+  }
+  ~KernelTimer() {
+    if (total_) *total_ += now_nanoseconds();
+  }
+
+ private:
+  int64_t* total_;
+};
+
+class PlanRun {
+ public:
+  PlanRun(const Plan& plan, std::span<const Trace::Slot> slots, int64_t* nanoseconds)
+      : plan_(plan),
+        slots_(slots),
+        nanoseconds_(nanoseconds),
+        arena_(static_cast<int64_t>(plan.arena_bytes)) {}
+
+  void run() {
+    for (const Plan::Result& result : plan_.results) {
+      Storage& storage = *slots_[result.slot].storage;
+      if (result.shares < 0) {
+        allocate_elements(storage, result.bytes);
+      } else {
+        const Storage& shared = *slots_[result.shares].storage;
+        attach_buffer(storage, shared.buffer, shared.data);
+      }
+    }
+    for (const Plan::Stage& stage : plan_.stages) {
+      if (stage.tile_rows == 0) {
+        run_whole(stage.begin);
+      } else {
+        run_tasks(stage.parts, [&](int part) { run_part(stage, part); });
+        add_up_parts(stage);
+      }
+    }
+  }
+
+ private:
+  char* address(const Plan::Place& place) const {
+    return place.base < 0 ? arena_.data() + place.offset
+                          : static_cast<char*>(slots_[place.base].storage->data);
+  }
+
+  char* scratch_of(const Plan::Stage& stage, int part) const {
+    return arena_.data() + stage.scratch_offset + part * stage.scratch_bytes;
+  }
+
+  /// The first part adds up in the output itself.
+  char* total_of(const Plan::Operand& operand, const Plan::Stage& stage, int part) const {
+    return part == 0 ? address(operand.place) : scratch_of(stage, part) + operand.total_offset;
+  }
+
+  static void add_to(const Plan::Operand& operand, void* total, const void* addend) {
+    const auto count = static_cast<int64_t>(operand.bytes / item_size(operand.type.dtype));
+    cpu::accumulate(operand.type.dtype, total, addend, count);
+  }
+
+  void run_whole(size_t index) const {
+    const Plan::Kernel& kernel = plan_.kernels[index];
+    SmallVector<View, 12> views;
+    for (const Plan::Operand& operand : kernel.operands) {
+      views.emplace_back(address(operand.place), operand.type.dtype, operand.type.shape.values());
+    }
+    const KernelTimer timer(nanoseconds_, index);
+    run_computation(kernel, views, 0);
+  }
+
+  struct Tile {
+    int part;
+    bool first;
+    int64_t begin;
+    int64_t rows;
+  };
+
+  void run_on_tile(const Plan::Stage& stage, const Plan::Kernel& kernel, const Tile& tile) const {
+    char* scratch = scratch_of(stage, tile.part);
+    SmallVector<View, 12> views;
+    SmallVector<Shape, 12> shapes;
+    shapes.reserve(kernel.operands.size());  // the views point into it
+    for (const Plan::Operand& operand : kernel.operands) {
+      Shape& shape = shapes.emplace_back(operand.type.shape);
+      char* data = nullptr;
+      switch (operand.role) {
+        case Role::Whole:
+          data = address(operand.place);
+          break;
+        case Role::Rows:
+          data = address(operand.place) + operand.bytes / stage.rows * tile.begin;
+          shape.set(0, tile.rows * kernel.rows_per_row);
+          break;
+        case Role::TileOnly:
+          data = scratch + operand.place.offset;
+          shape.set(0, tile.rows * kernel.rows_per_row);
+          break;
+        case Role::Summed:
+          data = tile.first ? total_of(operand, stage, tile.part) : scratch + operand.share_offset;
+          break;
+      }
+      views.emplace_back(data, operand.type.dtype, shape.values());
+    }
+    run_computation(kernel, views, tile.begin * kernel.rows_per_row);
+    for (size_t i = kernel.input_count; !tile.first && i < views.size(); ++i) {
+      const Plan::Operand& output = kernel.operands[i];
+      if (output.role == Role::Summed) {
+        add_to(output, total_of(output, stage, tile.part), views[i].data);
+      }
+    }
+  }
+
+  void run_part(const Plan::Stage& stage, int part) const {
+    const int64_t begin = stage.rows * part / stage.parts;
+    const int64_t rows = stage.rows * (part + 1) / stage.parts - begin;
+    const int64_t tiles = (rows + stage.tile_rows - 1) / stage.tile_rows;
+    Tile tile{.part = part, .first = true, .begin = begin};
+    for (int64_t count = 0; count < tiles; ++count) {
+      tile.rows = rows / tiles + (count < rows % tiles ? 1 : 0);
+      for (size_t index = stage.begin; index < stage.end; ++index) {
+        const KernelTimer timer(part == 0 ? nanoseconds_ : nullptr, index);
+        run_on_tile(stage, plan_.kernels[index], tile);
+      }
+      tile.begin += tile.rows;
+      tile.first = false;
+    }
+  }
+
+  void add_up_parts(const Plan::Stage& stage) const {
+    for (size_t index = stage.begin; index < stage.end; ++index) {
+      for (const Plan::Operand& operand : plan_.kernels[index].operands) {
+        if (operand.role != Role::Summed) continue;
+        const KernelTimer timer(nanoseconds_, index);
+        for (int part = 1; part < stage.parts; ++part) {
+          add_to(operand, address(operand.place), total_of(operand, stage, part));
+        }
+      }
+    }
+  }
+
+  const Plan& plan_;
+  std::span<const Trace::Slot> slots_;
+  int64_t* nanoseconds_;
+  Scratch<char> arena_;
+};
+
+}  // namespace
+
+void execute(const Plan& plan, std::span<const Trace::Slot> slots, int64_t* nanoseconds) {
+  PlanRun(plan, slots, nanoseconds).run();
+}
+
+}  // namespace ef

@@ -1,0 +1,218 @@
+// Gives every value a place, and writes the plan's kernels.
+//
+// A wanted value gets memory of its own, or the donated input that it replaces. A value that only
+// one tiled stage sees takes one tile's worth of scratch space. The rest share an arena, in which a
+// range is reused once its last reader has run.
+#include <algorithm>
+
+#include "core/allocator.h"
+#include "runtime/kernel_call.h"
+#include "runtime/plan/program.h"
+
+namespace ef {
+namespace {
+
+/// Hands out ranges of one block, by best fit.
+class RangeAllocator {
+ public:
+  size_t take(size_t bytes) {
+    bytes = padded(bytes);
+    auto best = free_.end();
+    for (auto range = free_.begin(); range != free_.end(); ++range) {
+      if (range->bytes >= bytes && (best == free_.end() || range->bytes < best->bytes))
+        best = range;
+    }
+    if (best == free_.end()) {
+      if (!free_.empty() && free_.back().offset + free_.back().bytes == size_) {
+        size_ = free_.back().offset;
+        free_.pop_back();
+      }
+      return std::exchange(size_, size_ + bytes);
+    }
+    const size_t offset = std::exchange(best->offset, best->offset + bytes);
+    best->bytes -= bytes;
+    if (best->bytes == 0) free_.erase(best);
+    return offset;
+  }
+
+  void give(size_t offset, size_t bytes) {
+    Range freed{offset, padded(bytes)};
+    auto next = std::find_if(free_.begin(), free_.end(),
+                             [&](const Range& range) { return range.offset > offset; });
+    if (next != free_.end() && next->offset == offset + freed.bytes) {
+      freed.bytes += next->bytes;
+      next = free_.erase(next);
+    }
+    if (next != free_.begin() && std::prev(next)->offset + std::prev(next)->bytes == offset) {
+      std::prev(next)->bytes += freed.bytes;
+    } else {
+      free_.insert(next, freed);
+    }
+  }
+
+  size_t size() const { return size_; }
+
+ private:
+  struct Range {
+    size_t offset;
+    size_t bytes;
+  };
+  /// One line more than needed, so that tensors of equal size do not compete for cache sets.
+  static size_t padded(size_t bytes) { return (bytes / kAlignment + 1) * kAlignment; }
+
+  std::vector<Range> free_;  // by offset
+  size_t size_ = 0;
+};
+
+class MemoryPlanner {
+ public:
+  MemoryPlanner(Program& program, Plan& plan)
+      : program_(program),
+        plan_(plan),
+        last_readers_(program.last_readers()),
+        writers_(program.writers()),
+        places_(program.values.size()),
+        held_bytes_(program.values.size()) {}
+
+  void run() {
+    place_inputs_and_results();
+    plan_.kernels.reserve(program_.nodes.size());
+    for (const Plan::Stage& stage : program_.stages) plan_stage(stage);
+    plan_.arena_bytes = arena_.size();
+  }
+
+ private:
+  /// The donated input whose memory this root can take, or -1.
+  int donor_of(int root) const {
+    if (writers_[root] < 0) return -1;
+    const Program::Node& node = program_.nodes[writers_[root]];
+    const size_t index =
+        std::find(node.outputs.begin(), node.outputs.end(), root) - node.outputs.begin();
+    const Primitive* primitive = node.computation.primitive;
+    if (!primitive || !has_operand(primitive->in_place, index)) return -1;
+    const int donor = program_.root(node.inputs[index]);
+    const auto is_donor = [&](int input) { return program_.root(input) == donor; };
+    const bool available = program_.values[donor].donated && !program_.values[donor].escapes &&
+                           last_readers_[donor] == writers_[root] &&
+                           std::count_if(node.inputs.begin(), node.inputs.end(), is_donor) == 1;
+    return available ? donor : -1;
+  }
+
+  void place_inputs_and_results() {
+    for (int index = 0; index < program_.values.size(); ++index) {
+      const Program::Value& value = program_.values[index];
+      if (value.is_input) places_[index].base = index;
+      if (!value.wanted) continue;
+      Plan::Place& place = places_[value.root];
+      const int shares = place.base >= 0 ? place.base : donor_of(value.root);
+      plan_.results.push_back({index, shares, value.bytes});
+      if (place.base < 0) place.base = index;
+    }
+  }
+
+  void place_output(int root, const Plan::Stage& stage, bool by_rows) {
+    if (program_.values[root].escapes) return;
+    const size_t bytes = program_.values[root].bytes;
+    if (by_rows && last_readers_[root] < static_cast<int>(stage.end)) {
+      held_bytes_[root] = bytes / stage.rows * stage.tile_rows;
+      places_[root] = {Plan::Place::kScratch, scratch_.take(held_bytes_[root])};
+    } else if (bytes > 0) {
+      held_bytes_[root] = bytes;
+      places_[root] = {Plan::Place::kArena, arena_.take(bytes)};
+    }
+  }
+
+  /// Frees the node's operands in `base` that no node from `end` on reads.
+  void release_operands(const Program::Node& node, int base, size_t end) {
+    for (const std::vector<int>* list : {&node.inputs, &node.outputs}) {
+      for (int value : *list) {
+        const int root = program_.root(value);
+        if (places_[root].base != base || last_readers_[root] >= static_cast<int>(end)) continue;
+        if (const size_t bytes = std::exchange(held_bytes_[root], 0)) {
+          (base == Plan::Place::kArena ? arena_ : scratch_).give(places_[root].offset, bytes);
+        }
+      }
+    }
+  }
+
+  Plan::Operand operand_for(int index, bool by_rows) {
+    const Program::Value& value = program_.values[index];
+    Plan::Operand operand{.type = value.type, .place = places_[value.root], .bytes = value.bytes};
+    if (by_rows) {
+      const bool in_scratch = operand.place.base == Plan::Place::kScratch;
+      operand.role = in_scratch ? Plan::Operand::Role::TileOnly : Plan::Operand::Role::Rows;
+    }
+    plan_.bytes_moved += value.bytes;
+    return operand;
+  }
+
+  void add_kernel(Program::Node& node, const Plan::Stage& stage, const size_t*& total_offsets) {
+    const bool tiled = stage.tile_rows > 0;
+    Plan::Kernel& kernel = plan_.kernels.emplace_back();
+    kernel.computation = std::move(node.computation);
+    kernel.input_count = node.inputs.size();
+    kernel.rows_per_row = tiled ? node.rows / stage.rows : 1;
+    kernel.operands.reserve(node.inputs.size() + node.outputs.size());
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool by_rows = tiled && !has_operand(node.split.shared_inputs, i);
+      kernel.operands.push_back(operand_for(node.inputs[i], by_rows));
+      const int source = writers_[program_.root(node.inputs[i])];
+      if (source >= 0) kernel.sources.push_back(source);
+    }
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      const bool summed = tiled && has_operand(node.split.summed_outputs, i);
+      place_output(node.outputs[i], stage, tiled && !summed);
+      Plan::Operand& output =
+          kernel.operands.emplace_back(operand_for(node.outputs[i], tiled && !summed));
+      if (!summed) continue;
+      output.role = Plan::Operand::Role::Summed;
+      output.total_offset = *total_offsets++;
+      output.share_offset = scratch_.take(output.bytes);
+    }
+    for (const Plan::Operand& operand : kernel.operands) {
+      if (operand.role == Plan::Operand::Role::Summed) {
+        scratch_.give(operand.share_offset, operand.bytes);
+      }
+    }
+  }
+
+  void plan_stage(Plan::Stage stage) {
+    const std::span nodes = std::span(program_.nodes).subspan(stage.begin, stage.end - stage.begin);
+    // Totals last from tile to tile, so no tile's values may share their ranges.
+    scratch_ = {};
+    std::vector<size_t> total_offsets;
+    for (const Program::Node& node : nodes) {
+      for (size_t i = 0; stage.tile_rows > 0 && i < node.outputs.size(); ++i) {
+        if (!has_operand(node.split.summed_outputs, i)) continue;
+        total_offsets.push_back(scratch_.take(program_.values[node.outputs[i]].bytes));
+      }
+    }
+    const size_t* next_total = total_offsets.data();
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      add_kernel(nodes[i], stage, next_total);
+      release_operands(nodes[i], Plan::Place::kScratch, stage.begin + i + 1);
+    }
+    if (stage.tile_rows > 0) {
+      stage.scratch_bytes = scratch_.size();
+      stage.scratch_offset = arena_.take(stage.scratch_bytes * stage.parts);
+      arena_.give(stage.scratch_offset, stage.scratch_bytes * stage.parts);
+    }
+    for (const Program::Node& node : nodes) release_operands(node, Plan::Place::kArena, stage.end);
+    plan_.stages.push_back(stage);
+  }
+
+  Program& program_;
+  Plan& plan_;
+  const std::vector<int> last_readers_;
+  const std::vector<int> writers_;
+  std::vector<Plan::Place> places_;  // by root
+  std::vector<size_t> held_bytes_;   // of the arena or the scratch space
+  RangeAllocator arena_;
+  RangeAllocator scratch_;
+};
+
+}  // namespace
+
+void plan_memory(Program& program, Plan& plan) { MemoryPlanner(program, plan).run(); }
+
+}  // namespace ef

@@ -1,0 +1,96 @@
+#include "runtime/plan/plan_cache.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "eagerflow/core/threads.h"
+
+namespace ef {
+namespace {
+
+uint64_t hash_of_key(const TraceKey& key, int threads) {
+  uint64_t hash = threads;
+  for (int64_t word : key) {
+    hash = (hash ^ static_cast<uint64_t>(word)) * 0x9e3779b97f4a7c15;
+    hash ^= hash >> 29;
+  }
+  return hash;
+}
+
+class PlanCache {
+ public:
+  static PlanCache& instance() {
+    static PlanCache* const cache = new PlanCache();  // other threads may outlive main()
+    return *cache;
+  }
+
+  /// The plan, or null. `seen` tells whether the trace has been asked for lately.
+  Ref<const Plan> find(uint64_t hash, const TraceKey& key, int threads, bool& seen) {
+    const std::lock_guard lock(mutex_);
+    for (Entry& entry : entries_) {
+      if (entry.hash != hash || entry.plan->threads != threads || entry.plan->key != key) continue;
+      entry.last_use = ++clock_;
+      return entry.plan;
+    }
+    seen = std::find(recent_.begin(), recent_.end(), hash) != recent_.end();
+    if (!seen) recent_[next_recent_++ % recent_.size()] = hash;
+    return {};
+  }
+
+  void insert(uint64_t hash, const Ref<const Plan>& plan) {
+    const std::lock_guard lock(mutex_);
+    // Once evicted, a trace has to repeat again, so a cycle too long for the cache compiles
+    // nothing.
+    std::replace(recent_.begin(), recent_.end(), hash, uint64_t{0});
+    key_words_ += plan->key.size();
+    while (!entries_.empty() && (entries_.size() >= kMostPlans || key_words_ > kMostKeyWords)) {
+      const auto oldest =
+          std::min_element(entries_.begin(), entries_.end(),
+                           [](const Entry& a, const Entry& b) { return a.last_use < b.last_use; });
+      key_words_ -= oldest->plan->key.size();
+      entries_.erase(oldest);
+    }
+    entries_.push_back({hash, ++clock_, plan});
+  }
+
+ private:
+  struct Entry {
+    uint64_t hash;
+    uint64_t last_use;
+    Ref<const Plan> plan;
+  };
+  static constexpr size_t kMostPlans = 128;
+  static constexpr size_t kMostKeyWords = 256 << 10;  // a plan takes about 150 bytes for each
+
+  PlanCache() {
+    const auto unlock = [] { instance().mutex_.unlock(); };
+    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+  }
+
+  std::mutex mutex_;
+  std::vector<Entry> entries_;
+  size_t key_words_ = 0;
+  uint64_t clock_ = 0;
+  std::array<uint64_t, kMostPlans / 2> recent_{};
+  size_t next_recent_ = 0;
+};
+
+}  // namespace
+
+Ref<const Plan> find_plan(const Trace& trace, bool& compiled) {
+  const int threads = available_threads();
+  const uint64_t hash = hash_of_key(trace.key(), threads);
+  bool seen = false;
+  Ref<const Plan> plan = PlanCache::instance().find(hash, trace.key(), threads, seen);
+  if (!plan && seen) {
+    plan = compile(trace);
+    PlanCache::instance().insert(hash, plan);
+    compiled = true;
+  }
+  return plan;
+}
+
+}  // namespace ef

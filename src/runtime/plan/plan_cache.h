@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/plan/plan.h"
+
+namespace ef {
+
+/// The plan for a sealed trace, from a bounded cache that all threads share. A trace is compiled
+/// when it is seen for the second time, and `compiled` is then set; before that the result is null.
+Ref<const Plan> find_plan(const Trace& trace, bool& compiled);
+
+}  // namespace ef

@@ -1,0 +1,166 @@
+#include "runtime/plan/tile_costs.h"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+
+#include "core/machine.h"
+#include "runtime/kernel_call.h"
+
+namespace ef {
+namespace {
+
+// Nanoseconds on one core.
+constexpr double kCostOfNearByte = 1.0 / 100;
+constexpr double kCostOfFarByte = 1.0 / 25;
+constexpr double kCostOfKernelCall = 150;
+constexpr double kCostOfStage = 2000;
+
+constexpr size_t kLongestStage = 96;
+
+/// Halving sizes, each dividing a part as evenly as it can.
+std::vector<int64_t> tile_sizes_for(int64_t part_rows) {
+  std::vector<int64_t> sizes;
+  for (int64_t tiles = 1; sizes.empty() || sizes.back() > 1; tiles *= 2) {
+    sizes.push_back((part_rows + tiles - 1) / tiles);
+  }
+  return sizes;
+}
+
+}  // namespace
+
+struct TileCosts::NodeTraffic {
+  /// One operand that is split by rows.
+  struct Access {
+    double bytes = 0;
+    int previous = -1;  // the last node of the run before this one that touched it
+    int writer = -1;    // if this is its last use anywhere, the node of the run that wrote it
+  };
+  std::vector<Access> accesses;
+  double row_bytes = 0;
+  double new_row_bytes_before = 0;  // written or first read by all earlier nodes of the run
+  double new_row_bytes = 0;
+  double shared_bytes = 0;
+  double summed_bytes = 0;
+};
+
+TileCosts::TileCosts(const Program& program, int threads)
+    : program_(program), threads_(threads), reader_counts_(program.values.size()) {
+  for (const Program::Node& node : program.nodes) {
+    for (int input : node.inputs) ++reader_counts_[program.root(input)];
+  }
+}
+
+std::vector<TileCosts::NodeTraffic> TileCosts::traffic_of(std::span<const int> run) const {
+  struct History {
+    int writer = -1;
+    int last = -1;
+    int reads = 0;
+  };
+  std::unordered_map<int, History> histories;
+  std::vector<NodeTraffic> all(run.size());
+  for (int position = 0; position < run.size(); ++position) {
+    const Program::Node& node = program_.nodes[run[position]];
+    NodeTraffic& traffic = all[position];
+    if (position > 0) {
+      traffic.new_row_bytes_before =
+          all[position - 1].new_row_bytes_before + all[position - 1].new_row_bytes;
+    }
+    const auto touch = [&](int root, bool written) {
+      const Program::Value& value = program_.values[root];
+      const auto bytes = static_cast<double>(value.bytes);
+      History& history = histories[root];
+      if (written) history.writer = position;
+      const bool done = !written && ++history.reads == reader_counts_[root] && !value.escapes;
+      if (history.last < 0) traffic.new_row_bytes += bytes;
+      traffic.row_bytes += bytes;
+      traffic.accesses.push_back(
+          {bytes, std::exchange(history.last, position), done ? history.writer : -1});
+    };
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (has_operand(node.split.shared_inputs, i)) {
+        traffic.shared_bytes += static_cast<double>(program_.values[node.inputs[i]].bytes);
+      } else {
+        touch(program_.root(node.inputs[i]), false);
+      }
+    }
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (has_operand(node.split.summed_outputs, i)) {
+        traffic.summed_bytes += static_cast<double>(program_.values[node.outputs[i]].bytes);
+      } else {
+        touch(node.outputs[i], true);
+      }
+    }
+  }
+  return all;
+}
+
+std::vector<Plan::Stage> TileCosts::cut_into_stages(std::span<const int> run, int64_t rows) const {
+  const std::vector<NodeTraffic> traffic = traffic_of(run);
+  const double cache = 0.75 * static_cast<double>(core_cache_bytes());
+  const int parts = static_cast<int>(std::min<int64_t>(threads_, rows));
+  const int64_t part_rows = (rows + parts - 1) / parts;
+
+  // For each prefix of the run, its least cost and the last stage of the cut that has it.
+  std::vector<double> least(run.size() + 1, std::numeric_limits<double>::infinity());
+  std::vector<Plan::Stage> last_stage(run.size() + 1);
+  least[0] = 0;
+  const auto offer = [&](double cost, const Plan::Stage& stage) {
+    if (least[stage.begin] + cost >= least[stage.end]) return;
+    least[stage.end] = least[stage.begin] + cost;
+    last_stage[stage.end] = stage;
+  };
+
+  for (size_t begin = 0; begin < run.size(); ++begin) {
+    const NodeTraffic& first = traffic[begin];
+    offer(kCostOfStage +
+              (first.row_bytes / parts + first.shared_bytes + first.summed_bytes) * kCostOfFarByte,
+          {.begin = begin, .end = begin + 1});
+
+    for (int64_t tile_rows : tile_sizes_for(part_rows)) {
+      const int64_t tile_count = (part_rows + tile_rows - 1) / tile_rows;
+      const auto tiles = static_cast<double>(tile_count);
+      const double tile_share = static_cast<double>(tile_rows) / static_cast<double>(rows);
+      double row_cost = 0;
+      double resident = 0;  // what every tile touches: weights, and sums with their shares
+      for (size_t end = begin + 1; end <= std::min(run.size(), begin + kLongestStage); ++end) {
+        const Program::Node& node = program_.nodes[run[end - 1]];
+        if (tile_count > 1 && tile_rows * (node.rows / rows) < node.split.min_rows) break;
+        const NodeTraffic& current = traffic[end - 1];
+        resident += current.shared_bytes + 3 * current.summed_bytes;
+        const auto footprint_since = [&](size_t from) {
+          return tile_share * (current.new_row_bytes_before + current.new_row_bytes -
+                               traffic[from].new_row_bytes_before);
+        };
+        const auto is_near = [&](int from) {
+          return from >= static_cast<int>(begin) && footprint_since(from) <= cache;
+        };
+        for (const NodeTraffic::Access& access : current.accesses) {
+          const double bytes = access.bytes / parts;
+          row_cost += bytes * (is_near(access.previous) ? kCostOfNearByte : kCostOfFarByte);
+          // A value that lives and dies in cache is never written to memory.
+          if (is_near(access.writer)) row_cost -= bytes * (kCostOfFarByte - kCostOfNearByte);
+        }
+        // Scratch space is reused, so about half of a tile's bytes are distinct.
+        const bool weights_stay = resident + footprint_since(begin) / 2 <= cache;
+        const double revisit_cost = weights_stay ? kCostOfNearByte : kCostOfFarByte;
+        const double cost = kCostOfStage + row_cost +
+                            resident * (kCostOfFarByte + (tiles - 1) * revisit_cost) +
+                            tiles * static_cast<double>(end - begin) * kCostOfKernelCall;
+        if (end > begin + 1) {
+          offer(cost,
+                {.begin = begin, .end = end, .rows = rows, .tile_rows = tile_rows, .parts = parts});
+        }
+      }
+    }
+  }
+
+  std::vector<Plan::Stage> stages;
+  for (size_t end = run.size(); end > 0; end = last_stage[end].begin) {
+    stages.push_back(last_stage[end]);
+  }
+  std::reverse(stages.begin(), stages.end());
+  return stages;
+}
+
+}  // namespace ef

@@ -1,0 +1,256 @@
+#include "runtime/recorder.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/float_mode.h"
+#include "eagerflow/core/host.h"
+#include "eagerflow/core/threads.h"
+#include "runtime/interpreter.h"
+#include "runtime/kernel_call.h"
+#include "runtime/plan/plan_cache.h"
+#include "runtime/spin_lock.h"
+#include "runtime/thread_context.h"
+
+namespace ef {
+namespace {
+
+constexpr size_t kLongestTrace = 8192;
+
+/// Stands in for a trace that could not be run.
+class LostTrace final : public Producer {
+ public:
+  void produce() override {
+    fail(ErrorKind::ResourceExhausted, "this tensor has no value: its step ran out of memory.");
+  }
+};
+LostTrace lost_trace;
+
+}  // namespace
+
+void Recorder::begin_step(StepLog* log, bool immediate) {
+  const SpinGuard guard(lock_);
+  const bool ours = log && !log->state().in_use.test_and_set(std::memory_order_acquire);
+  log_ = ours ? &log->state() : &own_log_;
+  log_->flushes = 0;
+  log_->immediate = immediate;
+  step_is_unplanned_ = false;
+  first_id_after_gap_.store(0, std::memory_order_relaxed);
+}
+
+void Recorder::end_step() {
+  struct LogRelease {
+    Recorder& recorder;
+    ~LogRelease() {
+      const SpinGuard guard(recorder.lock_);
+      StepLog::State* log = std::exchange(recorder.log_, &recorder.own_log_);
+      ++log->steps;
+      log->unplanned_streak = recorder.step_is_unplanned_ ? log->unplanned_streak + 1 : 0;
+      log->in_use.clear(std::memory_order_release);
+    }
+  } const release{*this};
+  flush(FlushCause::StepEnded);
+}
+
+Segment& Recorder::current_segment() {
+  const size_t index = std::min(log_->flushes, StepLog::State::kMostSegments - 1);
+  if (index == log_->segments.size()) log_->segments.emplace_back();
+  return log_->segments[index];
+}
+
+/// Lines and times are for explain() alone, so a step that never repeats only samples them.
+bool Recorder::watching_closely() const {
+  return log_ != &own_log_ && log_->flushes < StepLog::State::kMostSegments &&
+         (log_->unplanned_streak < 8 || log_->steps % 64 == 0);
+}
+
+void Recorder::compare_with_previous_step() {
+  if (matched_ == kDiverged) return;
+  const TraceKey& key = trace_.key();
+  const TraceKey& expected = current_segment().key;
+  while (matched_ < std::min(key.size(), expected.size()) && key[matched_] == expected[matched_]) {
+    ++matched_;
+  }
+  if (matched_ < key.size()) matched_ = kDiverged;
+}
+
+void Recorder::record(const Primitive& primitive, Inputs inputs, const Attrs& attrs,
+                      Inputs outputs) {
+  for (const Tensor& input : inputs) {
+    const Producer* producer = input.storage()->producer.load(std::memory_order_acquire);
+    if (producer && producer != this) input.view();
+  }
+  bool wants_line = false;
+  bool full = false;
+  {
+    const SpinGuard guard(lock_);
+    trace_.append(primitive, inputs, attrs, outputs, this);
+    const bool matched_so_far = matched_ != kDiverged;
+    compare_with_previous_step();
+    wants_line = matched_so_far && matched_ == kDiverged && log_->steps > 0 && watching_closely();
+    full = trace_.ops().size() >= kLongestTrace;
+  }
+  if (wants_line) {
+    std::string line = host().caller_location();  // may run the host's code, so not under the lock
+    const SpinGuard guard(lock_);
+    diverged_at_ = std::move(line);
+  }
+  if (full) flush(FlushCause::TraceFull);
+}
+
+void Recorder::note_detour(const Primitive* primitive, Ref<GradientRule> rule, Inputs inputs,
+                           const Attrs& attrs, Inputs outputs) {
+  size_t position = 0;
+  {
+    const SpinGuard guard(lock_);
+    position = trace_.ops().size();
+  }
+  detours_.ops.push_back({position, primitive, std::move(rule), inputs.size(), outputs.size(),
+                          static_cast<size_t>(attrs.length())});
+  for (const Tensor& input : inputs) detours_.tensors.push_back(input);
+  for (const Tensor& output : outputs) detours_.tensors.push_back(output);
+  for (int64_t attr : attrs.values()) detours_.attrs.push_back(attr);
+  if (detours_.ops.size() >= kLongestTrace) flush(FlushCause::TraceFull);
+}
+
+/// Detours belong to the recording thread alone. Releasing a rule may run the host's code, which
+/// may add more of them.
+void Recorder::forget_detours() {
+  while (!detours_.ops.empty()) {
+    const Ref<GradientRule> rule = std::move(detours_.ops.back().rule);
+    detours_.ops.pop_back();
+  }
+  detours_.tensors.clear();
+  detours_.attrs.clear();
+}
+
+void Recorder::produce() {
+  const bool own = this_thread_context && this == &this_thread_context->recorder;
+  flush(own ? FlushCause::ValueRead : FlushCause::OtherThread);
+}
+
+void Recorder::flush(FlushCause cause) {
+  std::string line;
+  if (cause == FlushCause::OtherThread) {
+    first_id_after_gap_ = UINT64_MAX;
+  } else {
+    forget_detours();
+    if (cause != FlushCause::StepEnded) note_gap();
+  }
+  if (cause == FlushCause::ValueRead) {
+    bool wants_line = false;
+    {
+      const SpinGuard guard(lock_);
+      wants_line = watching_closely();
+    }
+    if (wants_line) line = host().caller_location();
+  }
+
+  const SpinGuard guard(lock_);
+  if (trace_.empty()) return;
+  if (!line.empty()) current_segment().flushed_at = std::move(line);
+  struct Settlement {
+    Recorder& recorder;
+    Producer* outcome = &lost_trace;
+    ~Settlement() {
+      for (const Trace::Slot& slot : recorder.trace_.slots()) {
+        if (slot.wanted) slot.storage->producer.store(outcome, std::memory_order_release);
+      }
+      recorder.trace_.clear();
+      recorder.matched_ = 0;
+      ++recorder.log_->flushes;
+      ++recorder.counters_.flushes;
+    }
+  } settlement{*this};
+  run_trace(cause);
+  settlement.outcome = nullptr;
+}
+
+/// Brings the log's segment up to date with the sealed trace, and finds its plan if it has one.
+void Recorder::update_segment(Segment& segment) {
+  segment.changed = matched_ != segment.key.size();
+  if (segment.changed) {
+    segment.key = trace_.key();
+    segment.primitives.clear();
+    for (const Trace::Op& op : trace_.ops()) segment.primitives.push_back(op.primitive);
+    if (watching_closely()) segment.changed_at = std::exchange(diverged_at_, {});
+  }
+  std::swap(segment.labels, trace_.labels());
+  if (segment.changed || !segment.plan || segment.plan->threads != available_threads()) {
+    bool compiled = false;
+    segment.plan = {};
+    segment.nanoseconds.clear();
+    segment.plan = find_plan(trace_, compiled);
+    counters_.plans_compiled += compiled ? 1 : 0;
+  }
+}
+
+void Recorder::run_trace(FlushCause cause) {
+  trace_.seal();
+  compare_with_previous_step();
+  Segment& segment = current_segment();
+  segment.cause = cause;
+  update_segment(segment);
+
+  const Plan* plan = segment.plan.get();
+  const bool large = (plan ? plan->bytes_moved : trace_.bytes()) > kBytesWorthUnblocking;
+  const bool stale = segment.nanoseconds.empty() || log_->steps < 4 || log_->steps % 64 == 0;
+  int64_t* nanoseconds = nullptr;
+  if (stale && watching_closely()) {
+    segment.nanoseconds.assign(plan ? plan->kernels.size() : trace_.ops().size(), 0);
+    nanoseconds = segment.nanoseconds.data();
+  }
+  const BlockingRegion region(large);
+  const KernelFloatMode mode;
+  if (plan) {
+    execute(*plan, trace_.slots(), nanoseconds);
+    ++counters_.plans_replayed;
+  } else {
+    interpret(trace_, nanoseconds);
+    step_is_unplanned_ = true;
+  }
+}
+
+uint64_t Recorder::replay(Observer& observer) {
+  const SpinGuard guard(lock_);
+  auto detour = detours_.ops.begin();
+  const Tensor* tensors = detours_.tensors.data();
+  const int64_t* attrs = detours_.attrs.data();
+  const auto replay_detours_up_to = [&](size_t position) {
+    for (; detour != detours_.ops.end() && detour->position <= position; ++detour) {
+      const Inputs inputs(tensors, detour->input_count);
+      const Inputs outputs(tensors + inputs.size(), detour->output_count);
+      if (detour->primitive) {
+        observer.on_op(*detour->primitive, inputs, Attrs(std::span(attrs, detour->attr_count)),
+                       outputs);
+      } else {
+        observer.on_custom_op(inputs, outputs, detour->rule);
+      }
+      tensors += inputs.size() + outputs.size();
+      attrs += detour->attr_count;
+    }
+  };
+  for (size_t position = 0; position < trace_.ops().size(); ++position) {
+    replay_detours_up_to(position);
+    const Trace::Op& op = trace_.ops()[position];
+    Outputs inputs;
+    Outputs outputs;
+    for (uint32_t i = 0; i < op.input_count; ++i) {
+      const Trace::Slot& slot = trace_.slots()[trace_.input_slots(op)[i]];
+      inputs.push_back(Tensor(slot.storage).with_id(trace_.input_ids(op)[i]));
+    }
+    for (const Trace::Slot& slot : trace_.slots().subspan(op.first_output, op.output_count)) {
+      outputs.push_back(Tensor(slot.storage).with_id(slot.id));
+    }
+    observer.on_op(*op.primitive, inputs, trace_.attrs(op), outputs);
+  }
+  replay_detours_up_to(SIZE_MAX);
+  return first_id_after_gap_;
+}
+
+StepCounters Recorder::counters() {
+  const SpinGuard guard(lock_);
+  return counters_;
+}
+
+}  // namespace ef

@@ -1,0 +1,79 @@
+// Collects a thread's ops inside a step, and runs them when their values are needed.
+//
+// Each op is compared, as it arrives, with the trace that the step before made at this point. If
+// all match, the flush goes straight to that trace's plan; if one does not, its line is the one
+// that explain() blames. Any thread may flush, so all state is under one lock.
+#pragma once
+
+#include "eagerflow/runtime/step.h"
+#include "runtime/step_log.h"
+#include "runtime/trace.h"
+
+namespace ef {
+
+class Recorder final : public Producer {
+ public:
+  void begin_step(StepLog* log, bool immediate);
+  /// Flushes. The step is over even if that throws.
+  void end_step();
+
+  void record(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs);
+  /// Remembers, for replay(), an op of the step that is not in the trace.
+  void note_unrecorded_op(const Primitive& primitive, Inputs inputs, const Attrs& attrs,
+                          Inputs outputs) {
+    if (primitive.gradient && !outputs.empty() && is_floating(outputs[0].dtype())) {
+      note_detour(&primitive, {}, inputs, attrs, outputs);
+    }
+  }
+  void note_custom_op(Inputs inputs, Inputs outputs, const Ref<GradientRule>& rule) {
+    note_detour(nullptr, rule, inputs, Attrs(), outputs);
+  }
+
+  void flush(FlushCause cause);
+  void produce() override;
+  /// Declares that ops of this step have been, or may have been, run without being recorded.
+  void note_gap() { first_id_after_gap_ = Tensor::new_id(); }
+
+  /// See replay_pending_ops().
+  uint64_t replay(Observer& observer);
+  StepCounters counters();
+
+ private:
+  /// An op that a tape would have seen between those of the trace.
+  struct Detour {
+    size_t position;  // how many ops of the trace came before it
+    const Primitive* primitive;
+    Ref<GradientRule> rule;
+    size_t input_count, output_count, attr_count;
+  };
+  struct Detours {
+    std::vector<Detour> ops;
+    std::vector<Tensor> tensors;
+    std::vector<int64_t> attrs;
+  };
+
+  void note_detour(const Primitive* primitive, Ref<GradientRule> rule, Inputs inputs,
+                   const Attrs& attrs, Inputs outputs);
+  void forget_detours();
+  Segment& current_segment();
+  bool watching_closely() const;
+  void compare_with_previous_step();
+  void update_segment(Segment& segment);
+  void run_trace(FlushCause cause);
+
+  std::atomic_flag lock_;
+  Trace trace_;
+  Detours detours_;
+  std::atomic<uint64_t> first_id_after_gap_ = 0;
+
+  StepLog::State own_log_;  // for steps that bring none
+  StepLog::State* log_ = &own_log_;
+  bool step_is_unplanned_ = false;
+  /// How much of the key equals the previous step's, or kDiverged.
+  static constexpr size_t kDiverged = SIZE_MAX;
+  size_t matched_ = 0;
+  std::string diverged_at_;
+  StepCounters counters_;
+};
+
+}  // namespace ef

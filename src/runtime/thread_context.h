@@ -1,0 +1,32 @@
+#pragma once
+
+#include "eagerflow/runtime/context.h"
+#include "runtime/recorder.h"
+
+namespace ef {
+
+/// A thread's interceptors. Other threads may still point to its recorder after it has ended, so a
+/// context is never freed: the next new thread takes it over.
+struct ThreadContext {
+  GraphBuilder* graph = nullptr;
+  SmallVector<Observer*, 4> observers;
+  bool recording = false;
+  int open_steps = 0;
+  Recorder recorder;
+};
+
+extern constinit thread_local ThreadContext* this_thread_context;
+ThreadContext& start_thread_context();
+
+inline ThreadContext& thread_context() {
+  ThreadContext* context = this_thread_context;
+  return context ? *context : start_thread_context();
+}
+
+/// Shows observers and the recorder that `to` is `from` under another identity or shape.
+void note_alias(ThreadContext& context, const Primitive& primitive, const Tensor& from,
+                const Tensor& to);
+
+extern const Primitive kIdentityPrimitive;
+
+}  // namespace ef

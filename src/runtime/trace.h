@@ -1,0 +1,80 @@
+// The ops that a step has recorded and not yet run.
+//
+// Everything that decides what must be computed (primitives, attrs, wiring, the inputs' types, and
+// which results are still wanted) is written into one array of words, the key. Two traces with
+// equal keys can share a plan. Values are never part of it.
+#pragma once
+
+#include <vector>
+
+#include "core/storage.h"
+#include "eagerflow/core/name_scope.h"
+#include "eagerflow/runtime/primitive.h"
+
+namespace ef {
+
+using TraceKey = std::vector<int64_t>;
+
+class Trace {
+ public:
+  /// A tensor of the trace: an input, or the output of an op.
+  struct Slot {
+    Ref<Storage> storage;
+    uint64_t id = 0;  // of the tensor that an op returned
+    bool is_input = false;
+    /// After seal(), of an output: the program still holds it.
+    bool wanted = false;
+    /// After seal(), of an input: an op would like its memory, and nothing else holds that.
+    bool donated = false;
+  };
+  struct Op {
+    const Primitive* primitive;
+    uint32_t inputs_at;  // in the key, where the input slots are, followed by the attrs
+    uint32_t input_count;
+    uint32_t attr_count;
+    uint32_t first_output;  // slot
+    uint32_t output_count;
+    uint32_t input_ids_at;
+  };
+
+  /// Inputs are concrete or are outputs of this trace. The outputs become pending on `producer`.
+  void append(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs,
+              Producer* producer);
+  /// Finds what is wanted and what is donated, and ends the key with that.
+  void seal();
+  void clear();
+
+  bool empty() const { return ops_.empty(); }
+  std::span<const Op> ops() const { return ops_; }
+  std::span<const Slot> slots() const { return slots_; }
+  const TraceKey& key() const { return key_; }
+  std::span<const int64_t> input_slots(const Op& op) const {
+    return {key_.data() + op.inputs_at, op.input_count};
+  }
+  std::span<const uint64_t> input_ids(const Op& op) const {
+    return {input_ids_.data() + op.input_ids_at, op.input_count};
+  }
+  Attrs attrs(const Op& op) const {
+    return Attrs(std::span(key_.data() + op.inputs_at + op.input_count, op.attr_count));
+  }
+  /// The layer that each op was called in, or null.
+  std::vector<Ref<const Label>>& labels() { return labels_; }
+  /// The bytes of all slots.
+  size_t bytes() const;
+
+ private:
+  int64_t slot_of_input(const Tensor& input);
+  int32_t& table_entry(const Storage* storage);
+
+  TraceKey key_;
+  std::vector<Op> ops_;
+  std::vector<Slot> slots_;
+  std::vector<uint64_t> input_ids_;
+  std::vector<Ref<const Label>> labels_;
+  /// Open addressing from an input's storage to its slot + 1. Inputs are shared between threads, so
+  /// the slot cannot be noted in the storage as it is for outputs.
+  std::vector<int32_t> input_table_ = std::vector<int32_t>(64);
+  std::vector<int32_t> used_entries_;
+};
+
+}  // namespace ef
