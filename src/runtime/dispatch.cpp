@@ -155,6 +155,8 @@ Outputs dispatch_all(const Primitive& primitive, Inputs inputs, const Attrs& att
   GraphBuilder* builder = builder_of_call(context, primitive, inputs, attrs);
   Outputs outputs = builder ? builder->add_op(primitive, inputs, attrs)
                             : compute(context, primitive, inputs, attrs);
+  // A builder that knew its operands' values has dispatched the op on them, in full view.
+  if (builder && !outputs.empty() && !outputs[0].is_symbolic()) return outputs;
   for (Observer* observer : context.observers) observer->on_op(primitive, inputs, attrs, outputs);
   return outputs;
 }

@@ -15,6 +15,7 @@ Variable::Variable(const TensorType& type, bool trainable, std::string name)
 }
 
 Variable::Variable(const Tensor& initial_value, bool trainable, std::string name) {
+  const GraphScope outside_graphs(nullptr);
   const bool usable = initial_value.defined() && !initial_value.is_symbolic();
   const Tensor value = usable ? initial_value : initial_value.computed();
   *this = Variable(value.type(), trainable, std::move(name));
