@@ -26,6 +26,7 @@ struct RandomKey {
 };
 
 void fill_random_bits(RandomKey key, int64_t first, int64_t count, uint32_t* out);
+void fill_random_bits(RandomKey key, int64_t first, int64_t count, uint64_t* out);
 /// In [0, 1).
 void fill_uniform(RandomKey key, int64_t first, int64_t count, float* out);
 void fill_uniform(RandomKey key, int64_t first, int64_t count, double* out);

@@ -21,17 +21,22 @@ namespace ef::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// Whether the lanes that a mask leaves out are safe from loads and stores.
+template <class D>
+inline constexpr bool kMasksMemory =
+    !HWY_IS_ASAN && (HWY_TARGET == HWY_AVX3 ? sizeof(hn::TFromD<D>) != 2
+                                            : HWY_TARGET == HWY_AVX2 && sizeof(hn::TFromD<D>) >= 4);
+
 /// The first `count` lanes (0 to all) from memory and zero in the others. Reads nothing beyond.
 template <class D>
 HWY_INLINE hn::Vec<D> load_partial(D d, const hn::TFromD<D>* from, size_t count) {
-#if HWY_MEM_OPS_MIGHT_FAULT && !(HWY_TARGET == HWY_AVX2 && !HWY_IS_ASAN)
-  HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())] = {};
-  std::memcpy(lanes, from, count * sizeof(*from));
-  return hn::Load(d, lanes);
-#else
-  static_assert(sizeof(*from) >= 4, "AVX2 masks only wide lanes");
-  return hn::MaskedLoad(hn::FirstN(d, count), d, from);
-#endif
+  if constexpr (kMasksMemory<D>) {
+    return hn::MaskedLoad(hn::FirstN(d, count), d, from);
+  } else {
+    HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())] = {};
+    std::memcpy(lanes, from, count * sizeof(*from));
+    return hn::Load(d, lanes);
+  }
 }
 
 /// The same, with `fill` in the other lanes.
@@ -44,13 +49,13 @@ HWY_INLINE hn::Vec<D> load_partial_or(D d, const hn::TFromD<D>* from, size_t cou
 /// Writes the first `count` lanes (0 to all), and touches nothing beyond.
 template <class D>
 HWY_INLINE void store_partial(hn::Vec<D> v, D d, hn::TFromD<D>* to, size_t count) {
-#if HWY_MEM_OPS_MIGHT_FAULT && !(HWY_TARGET == HWY_AVX2 && !HWY_IS_ASAN)
-  HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())];
-  hn::Store(v, d, lanes);
-  std::memcpy(to, lanes, count * sizeof(*to));
-#else
-  hn::BlendedStore(v, hn::FirstN(d, count), d, to);
-#endif
+  if constexpr (kMasksMemory<D>) {
+    hn::BlendedStore(v, hn::FirstN(d, count), d, to);
+  } else {
+    HWY_ALIGN hn::TFromD<D> lanes[hn::MaxLanes(D())];
+    hn::Store(v, d, lanes);
+    std::memcpy(to, lanes, count * sizeof(*to));
+  }
 }
 
 template <class D>

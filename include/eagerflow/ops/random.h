@@ -34,6 +34,9 @@ class RandomStream {
   void reset(int64_t seed, int64_t counter = 0) const;
 
  private:
+  /// Returns the counter and advances it.
+  int64_t advance() const;
+
   Ref<detail::StreamState> state_;
 };
 
@@ -60,16 +63,28 @@ class RandomRollback {
   RandomRollback& operator=(const RandomRollback&) = delete;
   ~RandomRollback();
 
-  /// For streams: remembers the counter from before a draw, if a scope is open on this thread.
-  static void note_draw(const Ref<detail::StreamState>& stream, int64_t counter);
-
  private:
+  friend class RandomStream;
+
   struct Mark {
     Ref<detail::StreamState> stream;
     int64_t counter;
   };
   std::vector<Mark> marks_;
   RandomRollback* outer_;
+};
+
+/// Draws made inside this scope are not undone by a RandomRollback around it. Initial weights need
+/// that: they outlive a trial call, and the next layer must not draw the same ones.
+class KeptDraws {
+ public:
+  KeptDraws();
+  KeptDraws(const KeptDraws&) = delete;
+  KeptDraws& operator=(const KeptDraws&) = delete;
+  ~KeptDraws();
+
+ private:
+  bool was_keeping_;
 };
 
 /// While the scope lives, this thread's draws depend on `key` and `element` and not on what other

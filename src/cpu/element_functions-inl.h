@@ -1,0 +1,170 @@
+// What each vectorised ElementOp does to one vector of each operand.
+
+#if defined(EF_CPU_ELEMENT_FUNCTIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef EF_CPU_ELEMENT_FUNCTIONS_INL_H
+#undef EF_CPU_ELEMENT_FUNCTIONS_INL_H
+#else
+#define EF_CPU_ELEMENT_FUNCTIONS_INL_H
+#endif
+
+#include "cpu/element_op.h"
+#include "cpu/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ef::cpu::HWY_NAMESPACE {
+
+/// The standard normal distribution at x. The lower tail keeps its relative precision.
+template <class D>
+struct Gaussian {
+  HWY_INLINE Gaussian(D d, hn::Vec<D> x) {
+    const auto one = hn::Set(d, 1);
+    const auto bell = vector_exp(d, hn::Mul(hn::Mul(x, x), hn::Set(d, -0.5)));
+    density = hn::Mul(bell, hn::Set(d, 0.3989422804014327));
+    if constexpr (kDoubleLanes<D>) {
+      const auto scaled = hn::Mul(x, hn::Set(d, -0.7071067811865476));
+      cumulative = hn::Mul(each_lane(d, scaled, std::erfc), hn::Set(d, 0.5));
+    } else {
+      const auto u = hn::Div(one, hn::MulAdd(hn::Abs(x), hn::Set(d, 0.25F), one));
+      const auto tail =
+          hn::Mul(hn::Mul(bell, u), polynomial(d, u, 0.099802658F, 0.0984327495F, 0.104322173F,
+                                               0.0307575203F, 0.206700176F, -0.212753281F,
+                                               0.30208075F, -0.15563871F, 0.0262959357F));
+      cumulative = hn::IfThenElse(hn::Lt(x, hn::Zero(d)), tail, hn::Sub(one, tail));
+    }
+  }
+  hn::Vec<D> density;
+  hn::Vec<D> cumulative;
+};
+
+template <class D>
+HWY_INLINE hn::Vec<D> gelu_tanh_gate(D d, hn::Vec<D> x) {
+  return vector_sigmoid(d, hn::Mul(x, polynomial(d, hn::Mul(x, x), kGeluLinear, kGeluCubic)));
+}
+
+/// sin(x + QuarterTurns * pi / 2), where `exact` is the same function in <cmath>.
+template <int QuarterTurns, class D>
+HWY_INLINE hn::Vec<D> shifted_sine(D d, hn::Vec<D> x, double (*exact)(double)) {
+  if constexpr (kDoubleLanes<D> || !HWY_NATIVE_FMA) {
+    return each_lane(d, x, exact);
+  } else {
+    const hn::RebindToSigned<D> di;
+    const auto shifter = hn::Set(d, 0x1.8p23F);
+    const auto shifted = hn::MulAdd(x, hn::Set(d, 0.636619772F), shifter);
+    const auto whole = hn::Sub(shifted, shifter);
+    auto r = hn::NegMulAdd(whole, hn::Set(d, 0x1.921fb6p0F), x);
+    r = hn::NegMulAdd(whole, hn::Set(d, -0x1.777a5cp-25F), r);
+    r = hn::NegMulAdd(whole, hn::Set(d, -0x1.ee59dap-50F), r);
+    const auto r2 = hn::Mul(r, r);
+    const auto sine =
+        hn::Mul(r, polynomial(d, r2, 1.0F, -0.166666548F, 0.00833216636F, -0.000195156554F));
+    const auto cosine =
+        polynomial(d, r2, 1.0F, -0.5F, 0.0416666227F, -0.00138867421F, 2.43883653e-5F);
+    const auto quadrant = hn::Add(hn::BitCast(di, shifted), hn::Set(di, QuarterTurns));
+    const auto odd = hn::RebindMask(d, hn::TestBit(quadrant, hn::Set(di, 1)));
+    const auto sign = hn::BitCast(d, hn::ShiftLeft<30>(hn::And(quadrant, hn::Set(di, 2))));
+    const auto result = hn::Xor(hn::IfThenElse(odd, cosine, sine), sign);
+    const auto reducible = hn::Lt(hn::Abs(x), hn::Set(d, 1e5F));
+    if (hn::AllTrue(d, reducible)) return result;
+    return hn::IfThenElse(reducible, result, each_lane(d, x, exact));
+  }
+}
+
+template <ElementOp Op, class D, class V>
+HWY_INLINE V element_function(D d, V x) {
+  using enum ElementOp;
+  [[maybe_unused]] const V zero = hn::Zero(d);
+  [[maybe_unused]] const V one = hn::Set(d, 1);
+  if constexpr (Op == Negative) return hn::Neg(x);
+  if constexpr (Op == Abs) return hn::Abs(x);
+  if constexpr (Op == Sign) {
+    return hn::IfThenElse(hn::Gt(hn::Abs(x), zero), hn::CopySign(one, x), hn::Abs(x));
+  }
+  if constexpr (Op == Square) return hn::Mul(x, x);
+  if constexpr (Op == Reciprocal) return hn::Div(one, x);
+  if constexpr (Op == Sqrt) return hn::Sqrt(x);
+  if constexpr (Op == Rsqrt) return hn::Div(one, hn::Sqrt(x));
+  if constexpr (Op == Exp) return vector_exp(d, x);
+  if constexpr (Op == Expm1) return vector_expm1(d, x);
+  if constexpr (Op == Log) return vector_log(d, x);
+  if constexpr (Op == Log1p) return vector_log1p(d, x);
+  if constexpr (Op == Sin) return shifted_sine<0>(d, x, std::sin);
+  if constexpr (Op == Cos) return shifted_sine<1>(d, x, std::cos);
+  if constexpr (Op == Tanh) return vector_tanh(d, x);
+  if constexpr (Op == Erf) return vector_erf(d, x);
+  if constexpr (Op == Floor) return hn::Floor(x);
+  if constexpr (Op == Ceil) return hn::Ceil(x);
+  if constexpr (Op == Round) return hn::Round(x);
+  if constexpr (Op == Relu) return hn::IfThenZeroElse(hn::Lt(x, zero), x);
+  if constexpr (Op == Relu6) return clamp_or_nan(d, x, 0, 6);
+  if constexpr (Op == Sigmoid) return vector_sigmoid(d, x);
+  if constexpr (Op == Softplus) return vector_softplus(d, x);
+  if constexpr (Op == Silu) return hn::Mul(x, vector_sigmoid(d, x));
+  if constexpr (Op == Gelu) return hn::Mul(x, Gaussian<D>(d, x).cumulative);
+  if constexpr (Op == GeluTanh) return hn::Mul(x, gelu_tanh_gate(d, x));
+}
+
+/// A comparison gives a mask.
+template <ElementOp Op, class D, class V>
+HWY_INLINE auto element_function(D d, V a, V b) {
+  using enum ElementOp;
+  [[maybe_unused]] const V zero = hn::Zero(d);
+  [[maybe_unused]] const V one = hn::Set(d, 1);
+  if constexpr (Op == Add) return hn::Add(a, b);
+  if constexpr (Op == Subtract) return hn::Sub(a, b);
+  if constexpr (Op == Multiply) return hn::Mul(a, b);
+  if constexpr (Op == Divide) return hn::Div(a, b);
+  if constexpr (Op == DivideNoNan) return hn::IfThenZeroElse(hn::Eq(b, zero), hn::Div(a, b));
+  if constexpr (Op == MultiplyNoNan) return hn::IfThenZeroElse(hn::Eq(b, zero), hn::Mul(a, b));
+  if constexpr (Op == FloorDivide) return hn::Floor(hn::Div(a, b));
+  if constexpr (Op == Maximum) return max_or_nan(a, b);
+  if constexpr (Op == Minimum) return min_or_nan(a, b);
+  if constexpr (Op == SquaredDifference) return hn::Mul(hn::Sub(a, b), hn::Sub(a, b));
+  if constexpr (Op == Equal) return hn::Eq(a, b);
+  if constexpr (Op == NotEqual) return hn::Not(hn::Eq(a, b));
+  if constexpr (Op == Less) return hn::Lt(a, b);
+  if constexpr (Op == LessEqual) return hn::Le(a, b);
+  if constexpr (Op == And) return hn::And(a, b);
+  if constexpr (Op == Or) return hn::Or(a, b);
+  if constexpr (Op == Xor) return hn::Xor(a, b);
+  if constexpr (Op == LeakyRelu) return hn::IfThenElse(hn::Gt(a, zero), a, hn::Mul(a, b));
+  if constexpr (Op == Elu) {
+    return hn::IfThenElse(hn::Lt(a, zero), hn::Mul(b, vector_expm1(d, a)), a);
+  }
+  if constexpr (Op == ReluGrad) return hn::IfThenElseZero(hn::Gt(b, zero), a);
+  if constexpr (Op == Relu6Grad) {
+    return hn::IfThenElseZero(hn::And(hn::Gt(b, zero), hn::Lt(b, hn::Set(d, 6))), a);
+  }
+  if constexpr (Op == SigmoidGrad) return hn::Mul(hn::Mul(a, b), hn::Sub(one, b));
+  if constexpr (Op == TanhGrad) return hn::Mul(a, hn::NegMulAdd(b, b, one));
+  if constexpr (Op == SoftplusGrad) return hn::Mul(a, vector_sigmoid(d, b));
+  if constexpr (Op == SiluGrad) {
+    const V gate = vector_sigmoid(d, b);
+    return hn::Mul(hn::Mul(a, gate), hn::MulAdd(b, hn::Sub(one, gate), one));
+  }
+  if constexpr (Op == GeluGrad) {
+    const Gaussian<D> gaussian(d, b);
+    return hn::Mul(a, hn::MulAdd(b, gaussian.density, gaussian.cumulative));
+  }
+  if constexpr (Op == GeluTanhGrad) {
+    // The gate is flat long before 100, and the cubic's slope would overflow.
+    const V x = clamp_or_nan(d, b, -100, 100);
+    const V gate = gelu_tanh_gate(d, x);
+    const V slope = hn::Mul(x, polynomial(d, hn::Mul(x, x), kGeluLinear, 3 * kGeluCubic));
+    return hn::Mul(hn::Mul(a, gate), hn::MulAdd(slope, hn::Sub(one, gate), one));
+  }
+}
+
+template <ElementOp Op, class D, class V>
+HWY_INLINE V element_function(D d, V grad, V y, V alpha) {
+  if constexpr (Op == ElementOp::LeakyReluGrad) {
+    return hn::IfThenElse(hn::Gt(y, hn::Zero(d)), grad, hn::Mul(grad, alpha));
+  } else {
+    static_assert(Op == ElementOp::EluGrad);
+    return hn::IfThenElse(hn::Lt(y, hn::Zero(d)), hn::Mul(grad, hn::Add(y, alpha)), grad);
+  }
+}
+
+}  // namespace ef::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,189 @@
+// Every reduction is a series of passes over the middle axis of (outer, length, inner). A long axis
+// is cut into blocks of a fixed size, whose results are reduced in turn. That bounds the rounding
+// error, as pairwise summation does, and gives threads work without changing the result.
+#include "cpu/reduce.h"
+
+#include <cstring>
+
+#include "core/allocator.h"
+#include "cpu/reduce_loops.h"
+#include "eagerflow/core/shape.h"
+#include "eagerflow/core/threads.h"
+
+namespace ef::cpu {
+namespace {
+
+constexpr double kNanosecondsPerElement = 0.05;
+
+int64_t blocks_in(int64_t count, int64_t block) { return (count + block - 1) / block; }
+int64_t block_size(int64_t count, int64_t block, int64_t index) {
+  return count - index * block < block ? count - index * block : block;
+}
+
+class Reduction {
+ public:
+  Reduction(Reducer reducer, DType dtype)
+      : loops_(reduce_loops(reducer, dtype)), item_(static_cast<int64_t>(item_size(dtype))) {}
+
+  /// `sizes` alternate between kept and reduced, and the first and last are kept.
+  void run(const std::byte* x, std::byte* out, int64_t* sizes, int count) const {
+    int64_t outer = 1;
+    for (int i = 0; i < count - 2; ++i) outer *= sizes[i];
+    const int64_t inner = sizes[count - 1];
+    if (count == 3) return pass(x, out, outer, sizes[1], inner);
+    const Scratch<std::byte> partial(outer * inner * item_);
+    pass(x, partial.data(), outer, sizes[count - 2], inner);
+    sizes[count - 3] *= inner;
+    run(partial.data(), out, sizes, count - 2);
+  }
+
+ private:
+  static constexpr int64_t kRowBlock = 4096;
+  static constexpr int64_t kColumnBlock = 2048;
+  /// Rows of up to kNarrow elements are read kFold at a time, as one row of whole vectors.
+  static constexpr int64_t kNarrow = 48;
+  static constexpr int64_t kFold = 16;
+
+  void pass(const std::byte* x, std::byte* out, int64_t outer, int64_t length,
+            int64_t inner) const {
+    const int64_t block = inner <= kNarrow ? kRowBlock : kRowBlock / kFold;
+    if (length <= block) return reduce_blocks(x, out, outer, length, inner, length, 1);
+    const int64_t blocks = blocks_in(length, block);
+    const Scratch<std::byte> partial(outer * blocks * inner * item_);
+    reduce_blocks(x, partial.data(), outer, length, inner, block, blocks);
+    pass(partial.data(), out, outer, blocks, inner);
+  }
+
+  /// From (outer, length, inner) to (outer, blocks, inner).
+  void reduce_blocks(const std::byte* x, std::byte* out, int64_t outer, int64_t length,
+                     int64_t inner, int64_t block, int64_t blocks) const {
+    if (inner == 1 && blocks == 1) {
+      parallel_for(outer, 1 + length * kNanosecondsPerElement, [&](int64_t begin, int64_t end) {
+        loops_.rows(x + begin * length * item_, out + begin * item_, end - begin, length);
+      });
+      return;
+    }
+    const int64_t strips = blocks_in(inner, kColumnBlock);
+    const double cost = 5 + kNanosecondsPerElement * block * block_size(inner, kColumnBlock, 0);
+    parallel_for(outer * blocks * strips, cost, [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t strip = task % strips;
+        const int64_t result = task / strips;
+        const int64_t first_row = result / blocks * length + result % blocks * block;
+        reduce_block(x + (first_row * inner + strip * kColumnBlock) * item_,
+                     out + (result * inner + strip * kColumnBlock) * item_,
+                     block_size(length, block, result % blocks),
+                     block_size(inner, kColumnBlock, strip), inner);
+      }
+    });
+  }
+
+  void reduce_block(const std::byte* x, std::byte* out, int64_t rows, int64_t width,
+                    int64_t stride) const {
+    if (stride == 1) return loops_.rows(x, out, 1, rows);
+    if (stride > kNarrow || rows < 8 * kFold) return loops_.columns(x, out, rows, width, stride);
+    alignas(kAlignment) std::byte folded[2 * kFold * kNarrow * sizeof(double)];
+    const int64_t row_bytes = width * item_;
+    const int64_t rest = rows % kFold;
+    loops_.columns(x, folded, rows / kFold, kFold * width, kFold * width);
+    std::memcpy(folded + kFold * row_bytes, x + (rows - rest) * row_bytes, rest * row_bytes);
+    loops_.columns(folded, out, kFold + rest, width, width);
+  }
+
+  ReduceLoops loops_;
+  int64_t item_;
+};
+
+/// `Sign` is 1 for the greatest and -1 for the least.
+template <int Sign, class T>
+int64_t extreme_index(const T* x, int64_t length, int64_t stride) {
+  T best = reducer_identity<T>(Sign > 0 ? Reducer::Max : Reducer::Min);
+  int64_t index = 0;
+  for (int64_t i = 0; i < length; ++i) {
+    // Written without a branch, which data like this would defeat.
+    const T value = x[i * stride];
+    const bool better = Sign > 0 ? value > best : value < best;
+    index += (i - index) & -int64_t{better};
+    best = (Sign > 0 ? value > best : value < best) ? value : best;
+  }
+  return index;
+}
+
+/// Scans up to kScanWidth neighbouring columns. `step` is negative for a scan in reverse.
+constexpr int64_t kScanWidth = 64;
+template <class T>
+void scan_columns(Reducer reducer, const T* x, T* out, int64_t length, int64_t width, int64_t step,
+                  bool exclusive) {
+  Accumulator<T> totals[kScanWidth];
+  for (int64_t c = 0; c < width; ++c) totals[c] = reducer_identity<T>(reducer);
+  for (int64_t i = 0; i < length; ++i) {
+    for (int64_t c = 0; c < width; ++c) {
+      const Accumulator<T> before = totals[c];
+      const T value = x[i * step + c];
+      totals[c] = reducer == Reducer::Sum ? before + value : before * value;
+      out[i * step + c] = static_cast<T>(exclusive ? before : totals[c]);
+    }
+  }
+}
+
+}  // namespace
+
+void reduce(Reducer reducer, const View& x, uint32_t mask, void* out) {
+  // Even positions are kept and odd ones reduced.
+  int64_t sizes[kMaxRank + 3] = {1};
+  int count = 1;
+  int64_t results = 1;
+  int64_t length = 1;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const bool reduced = (mask >> axis) & 1;
+    if (x.sizes[axis] == 1) continue;
+    if (reduced != (count % 2 == 0)) sizes[count++] = 1;
+    sizes[count - 1] *= x.sizes[axis];
+    (reduced ? length : results) *= x.sizes[axis];
+  }
+  if (count % 2 == 0) sizes[count++] = 1;
+  if (length == 0) {
+    visit_reducible(x.dtype, [&]<class T>(T) {
+      for (int64_t i = 0; i < results; ++i) static_cast<T*>(out)[i] = reducer_identity<T>(reducer);
+    });
+  } else if (length == 1) {
+    std::memcpy(out, x.data, x.bytes());
+  } else {
+    Reduction(reducer, x.dtype).run(x.as<std::byte>(), static_cast<std::byte*>(out), sizes, count);
+  }
+}
+
+void find_extreme(Reducer reducer, const View& x, int axis, int64_t* out) {
+  const int64_t length = x.dim(axis);
+  const int64_t inner = x.count(axis + 1, x.rank());
+  visit_reducible(x.dtype, [&]<class T>(T) {
+    parallel_for(x.count(0, axis) * inner, 0.5 * length, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const T* line =
+            x.as<T>() + (inner == 1 ? i * length : i / inner * length * inner + i % inner);
+        out[i] = reducer == Reducer::Max ? extreme_index<1>(line, length, inner)
+                                         : extreme_index<-1>(line, length, inner);
+      }
+    });
+  });
+}
+
+void scan(Reducer reducer, const View& x, int axis, bool exclusive, bool reverse, void* out) {
+  const int64_t length = x.dim(axis);
+  const int64_t inner = x.count(axis + 1, x.rank());
+  const int64_t strips = blocks_in(inner, kScanWidth);
+  const double cost = 1.0 * length * block_size(inner, kScanWidth, 0);
+  visit_reducible(x.dtype, [&]<class T>(T) {
+    parallel_for(x.count(0, axis) * strips, cost, [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t row = task / strips * length + (reverse ? length - 1 : 0);
+        const int64_t start = row * inner + task % strips * kScanWidth;
+        scan_columns(reducer, x.as<const T>() + start, static_cast<T*>(out) + start, length,
+                     block_size(inner, kScanWidth, task % strips), reverse ? -inner : inner,
+                     exclusive);
+      }
+    });
+  });
+}
+
+}  // namespace ef::cpu

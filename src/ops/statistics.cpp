@@ -1,0 +1,87 @@
+// The reductions and norms that are composed of other ops.
+#include "eagerflow/ops/math.h"
+#include "eagerflow/ops/reduce.h"
+#include "ops/support.h"
+
+namespace ef {
+
+Tensor reduce_all(const Tensor& x, const Axes& axes, bool keepdims) {
+  check_dtype("reduce_all", x.dtype(), kBoolType);
+  return reduce_min(cast(x, float32), axes, keepdims) > 0;
+}
+
+Tensor reduce_any(const Tensor& x, const Axes& axes, bool keepdims) {
+  check_dtype("reduce_any", x.dtype(), kBoolType);
+  return reduce_max(cast(x, float32), axes, keepdims) > 0;
+}
+
+Tensor count_nonzero(const Tensor& x, const Axes& axes, bool keepdims, DType dtype) {
+  const Operand zero = x.dtype() == DType::String ? Operand(constant("")) : Operand(0);
+  return cast(reduce_sum(cast(not_equal(x, zero), int64), axes, keepdims), dtype);
+}
+
+Tensor reduce_variance(const Tensor& x, const Axes& axes, bool keepdims) {
+  if (!is_floating(x.dtype())) {
+    fail(ErrorKind::Type, "reduce_variance: the dtype is {}. Cast it to a floating-point one.",
+         x.dtype());
+  }
+  return reduce_mean(squared_difference(x, reduce_mean(x, axes, true)), axes, keepdims);
+}
+
+Tensor reduce_std(const Tensor& x, const Axes& axes, bool keepdims) {
+  return sqrt(reduce_variance(x, axes, keepdims));
+}
+
+Tensor reduce_logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
+  check_floating("reduce_logsumexp", x);
+  const Tensor greatest = reduce_max(stop_gradient(x), axes, true);
+  const Tensor shift = where(is_finite(greatest), greatest, 0);
+  const Tensor result = log(reduce_sum(exp(x - shift), axes, true)) + shift;
+  // The axes now have size 1, so this only drops them.
+  return keepdims ? result : reduce_sum(result, axes);
+}
+
+Tensor reduce_euclidean_norm(const Tensor& x, const Axes& axes, bool keepdims) {
+  const Tensor wide = cast(x, is_half(x.dtype())      ? float32
+                              : is_integer(x.dtype()) ? float64
+                                                      : x.dtype());
+  return cast(sqrt(reduce_sum(square(wide), axes, keepdims)), x.dtype());
+}
+
+Tensor l2_normalize(const Tensor& x, const Axes& axes, double epsilon) {
+  check_floating("l2_normalize", x);
+  return x * rsqrt(maximum(reduce_sum(square(x), axes, true), epsilon));
+}
+
+Tensor clip_by_norm(const Tensor& x, const Tensor& clip_norm, const Axes& axes) {
+  check_floating("clip_by_norm", x);
+  const Tensor squares = reduce_sum(square(x), axes, true);
+  // The square root's slope at zero is infinite, and would make the gradient NaN.
+  const Tensor positive = squares > 0;
+  const Tensor norm = where(positive, sqrt(where(positive, squares, 1)), squares);
+  const Tensor limit = maximum(clip_norm, 0);
+  return x * divide_no_nan(limit, maximum(norm, limit));
+}
+
+Tensor global_norm(std::span<const Tensor> tensors) {
+  Tensor total;
+  for (const Tensor& tensor : tensors) {
+    if (!tensor.defined()) continue;
+    const Tensor squares = reduce_sum(square(tensor));
+    total = total.defined() ? total + squares : squares;
+  }
+  return total.defined() ? sqrt(total) : Tensor::scalar(0);
+}
+
+std::vector<Tensor> clip_by_global_norm(std::span<const Tensor> tensors, const Tensor& clip_norm,
+                                        const Tensor& norm) {
+  // The last term makes everything NaN if the norm is not finite, which shows that it was not.
+  const Tensor scale = divide_no_nan(clip_norm, maximum(norm, clip_norm)) + (norm - norm);
+  std::vector<Tensor> clipped;
+  clipped.reserve(tensors.size());
+  for (const Tensor& tensor : tensors)
+    clipped.push_back(tensor.defined() ? tensor * scale : tensor);
+  return clipped;
+}
+
+}  // namespace ef
