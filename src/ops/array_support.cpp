@@ -32,7 +32,16 @@ Shape replace_axes(const Shape& shape, int begin, int end, const Shape& middle) 
 }
 
 Attrs attrs_of(Attrs head, const Shape& sizes) {
-  for (int axis = 0; axis < sizes.rank(); ++axis) head.push_back(sizes.at(axis));
+  for (int axis = 0; axis < sizes.rank(); ++axis) {
+    const Dim size = sizes.at(axis);
+    if (!size.known() && !size.expression()) {
+      fail(ErrorKind::Value,
+           "the sizes {} hold None where a number is needed. For a size that is not known yet, use "
+           "tf.shape(x)[i] in place of x.shape[i].",
+           sizes);
+    }
+    head.push_back(size);
+  }
   return head;
 }
 

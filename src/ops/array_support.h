@@ -15,7 +15,7 @@ void broadcast_source(CopyAxes& axes, std::span<const int64_t> source_sizes);
 
 /// `shape`, with the axes [begin, end) replaced by `middle`.
 Shape replace_axes(const Shape& shape, int begin, int end, const Shape& middle);
-/// `head`, then `sizes`.
+/// `head`, then `sizes`. Throws a Value error for a size that is neither known nor symbolic.
 Attrs attrs_of(Attrs head, const Shape& sizes);
 
 /// Throws if a size is negative. `argument` names the list in the error.

@@ -26,7 +26,7 @@ Tensor fill_constant(std::string_view op, const Shape& shape, const Tensor& valu
 }
 
 Tensor one_scalar(std::string_view op, DType dtype) {
-  check_dtype(op, dtype, kNumericTypes | kBoolType);
+  if (dtype == DType::String) fail(ErrorKind::Type, "{}: no string stands for one.", op);
   return Tensor::scalar(1, dtype);
 }
 

@@ -225,6 +225,12 @@ Tensor join_values(const Primitive& primitive, Inputs values, int axis, int rank
   return sizes.defined() ? sizes : dispatch(primitive, values, {axis});
 }
 
+/// TensorFlow raises ValueError for a bad axis of these ops, and InvalidArgument for others'.
+void check_axis_value(std::string_view op, int axis, int rank) {
+  if (axis >= -rank && axis < rank) return;
+  fail(ErrorKind::Value, "{}: the axis {} is not in [{}, {}).", op, axis, -rank, rank);
+}
+
 std::vector<Tensor> divide_value(const Primitive& primitive, const Tensor& x, const Attrs& attrs) {
   if (attrs[1] != static_cast<int32_t>(attrs[1])) {
     fail("{}: {} parts are too many.", primitive.name, attrs[1]);
@@ -239,13 +245,16 @@ Tensor concat(Inputs values, int axis) {
   return values.size() == 1 ? identity(values[0]) : join_values(kConcat, values, axis, 1);
 }
 
-Tensor stack(Inputs values, int axis) { return join_values(kStack, values, axis, 0); }
+Tensor stack(Inputs values, int axis) {
+  if (!values.empty() && values[0].shape().has_rank()) {
+    check_axis_value("stack", axis, values[0].rank() + 1);
+  }
+  return join_values(kStack, values, axis, 0);
+}
 
 std::vector<Tensor> unstack(const Tensor& x, int axis, const Dim& count) {
   const Shape& shape = x.shape();
-  if (shape.has_rank() && (axis < -shape.rank() || axis >= shape.rank())) {
-    fail(ErrorKind::Value, "unstack: the shape {} has no axis {}.", shape, axis);
-  }
+  if (shape.has_rank()) check_axis_value("unstack", axis, shape.rank());
   const Dim size = shape.has_rank() ? shape[axis] : none;
   const Dim parts = merge(count, size);
   if (parts.value_or(-1) < 0) {

@@ -242,7 +242,8 @@ constexpr Primitive kRepeatedPositions{
           check_rank("repeat", "the list of counts", inputs[0], 1);
           const Dim counts = inputs[0].dim(0);
           if (differ(counts, 1) && differ(counts, attrs.at(0))) {
-            fail("repeat: there are {} counts for an axis of size {}.", counts, attrs.at(0));
+            fail(ErrorKind::Value, "repeat: there are {} counts for an axis of size {}.", counts,
+                 attrs.at(0));
           }
           outputs.emplace_back(int64, Shape{none});
         },

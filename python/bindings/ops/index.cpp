@@ -1,0 +1,147 @@
+#include "eagerflow/ops/index.h"
+
+#include "core/fail.h"
+#include "eagerflow/ops/shape.h"
+#include "eagerflow/ops/tabulate.h"
+#include "operands.h"
+
+namespace ef::python {
+namespace {
+
+/// An empty Python list has no dtype of its own.
+Tensor to_index_tensor(nb::handle indices) {
+  Tensor tensor = to_tensor(indices);
+  return PyList_Check(indices.ptr()) && tensor.shape().size() == 0 ? cast(tensor, int32) : tensor;
+}
+
+Tensor gather_slices(const Tensor& params, nb::handle indices, std::optional<int> axis,
+                     int batch_dims) {
+  const Tensor positions = to_index_tensor(indices);
+  if (batch_dims < 0) batch_dims = normalize_axis("gather", batch_dims, positions.rank());
+  return gather(params, positions, axis.value_or(batch_dims), batch_dims);
+}
+
+nb::typed<nb::object, Tensor> where_either(nb::handle condition, nb::handle x, nb::handle y) {
+  if (x.is_none() != y.is_none()) fail(ErrorKind::Value, "where: give both x and y, or neither.");
+  if (x.is_none()) return wrap(where(to_tensor(condition)));
+  static const nb::handle select =
+      nb::object(nb::module_::import_("eagerflow._core").attr("_select")).release();
+  return select(condition, x, y);
+}
+
+Direction direction_named(std::string_view name) {
+  if (name == "ASCENDING") return Direction::Ascending;
+  if (name == "DESCENDING") return Direction::Descending;
+  fail(ErrorKind::Value, "the direction must be 'ASCENDING' or 'DESCENDING', but is '{}'.", name);
+}
+
+void bind_gathering(nb::module_& m) {
+  def(m, "gather(params, indices, ?validate_indices=None, axis=None, batch_dims=0, name=None)",
+      "The slices of `params` at `indices` along `axis`.\n\n"
+      "The first `batch_dims` axes of both are paired, and `axis` defaults to the one after them.",
+      &gather_slices);
+  def(m, "embedding_lookup(params, ids, max_norm=None, name=None)",
+      "The rows of `params` at `ids`, each scaled down to a norm of at most `max_norm`.",
+      [](nb::handle params, const Tensor& ids, nb::handle max_norm) {
+        if (PyList_Check(params.ptr()) && nb::len(params) > 1 &&
+            !PyList_Check(nb::object(params[0]).ptr())) {
+          fail(ErrorKind::NotImplemented,
+               "embedding_lookup: params must be one table, not shards.");
+        }
+        const Tensor rows = gather(to_tensor(params), ids);
+        if (max_norm.is_none()) return rows;
+        return clip_by_norm(rows, to_tensor(max_norm, rows.dtype()),
+                            Axes::range(ids.rank(), rows.rank()));
+      });
+  def(m, "gather_nd(params, indices, batch_dims=0, name=None, !bad_indices_policy='')",
+      "The slices of `params` at the coordinates that the last axis of `indices` holds.",
+      &gather_nd);
+  def(m, "boolean_mask(tensor, mask, axis=None, name='boolean_mask')",
+      "The slices of `tensor` where `mask`, which covers the axes from `axis` on, is true.",
+      [](const Tensor& x, const Tensor& mask, std::optional<int> axis) {
+        return boolean_mask(x, mask, axis.value_or(0));
+      });
+  def(m, "_select(condition, x, y)", "`x` where `condition` is true, and `y` elsewhere.",
+      [](const Tensor& condition, Operand x, Operand y) {
+        return where(condition, std::move(x), std::move(y));
+      });
+  def(m, "where(condition, x=None, y=None, name=None)",
+      "`x` where `condition` is true and `y` elsewhere, with broadcasting.\n\n"
+      "Without them, the coordinates of the elements that are true, one row for each.",
+      &where_either);
+}
+
+void bind_scattering(nb::module_& m) {
+  def(m, "scatter_nd(indices, updates, shape, !bad_indices_policy='', name=None)",
+      "Zeros of `shape`, with each update added at the coordinates in `indices`.", &scatter_nd);
+  def(m, "tensor_scatter_nd_update(~tensor, indices, ~updates, name=None)",
+      "`tensor`, with the slices at the coordinates in `indices` replaced.",
+      &tensor_scatter_nd_update);
+  def(m, "tensor_scatter_nd_add(~tensor, indices, ~updates, name=None)",
+      "`tensor`, with each update added at the coordinates in `indices`.", &tensor_scatter_nd_add);
+  def(m, "tensor_scatter_nd_sub(~tensor, indices, ~updates, name=None)",
+      "`tensor`, with each update subtracted at the coordinates in `indices`.",
+      &tensor_scatter_nd_sub);
+  def(m, "unsorted_segment_sum(data, segment_ids, num_segments, name=None)",
+      "Row i is the sum of the slices of `data` whose id is i. Negative ids are left out.",
+      &unsorted_segment_sum);
+  def(m, "unsorted_segment_mean(data, segment_ids, num_segments, name=None)",
+      "Row i is the mean of the slices of `data` whose id is i, or zero if there are none.",
+      &unsorted_segment_mean);
+  def(m,
+      "confusion_matrix(labels, predictions, num_classes=None, weights=None, dtype=int32, "
+      "name=None)",
+      "Element [i, j] counts, or sums the weights of, the examples of class i that were taken for "
+      "j.",
+      &confusion_matrix);
+}
+
+void bind_sorting(nb::module_& m) {
+  def(m, "sort(values, axis=-1, direction='ASCENDING', name=None)",
+      "Sorts along an axis. NaN counts as the largest value.",
+      [](const Tensor& x, int axis, std::string_view direction) {
+        return sort(x, axis, direction_named(direction));
+      });
+  def(m, "argsort(values, axis=-1, direction='ASCENDING', ?stable=False, name=None)",
+      "The int32 positions that would sort along an axis. Equal values always keep their order.",
+      [](const Tensor& x, int axis, std::string_view direction) {
+        return argsort(x, axis, direction_named(direction));
+      });
+  def(m, "_top_k(input, k, index_type)", "The values and the indices of tf.math.top_k.",
+      [](const Tensor& x, const Dim& k, DType index_type) {
+        const TopK top = top_k(x, k);
+        return std::pair(top.values, cast(top.indices, index_type));
+      });
+  def(m, "in_top_k(targets, predictions, k, name=None)",
+      "For each row of `predictions`, whether fewer than `k` classes score higher than its target.",
+      &in_top_k);
+}
+
+void bind_diagonals(nb::module_& m) {
+  def(m, "band_part(input, num_lower, num_upper, name=None)",
+      "Keeps `num_lower` diagonals below each matrix's main one and `num_upper` above it, and "
+      "zeroes "
+      "the rest. A negative count keeps that whole triangle.",
+      &band_part);
+  def(m,
+      "diag(diagonal, name='diag', !k=0, !num_rows=-1, !num_cols=-1, !padding_value=0, "
+      "?align='RIGHT_LEFT')",
+      "Square matrices with the last axis of `diagonal` on their main diagonals.", &diag);
+  def(m, "diag_part(input, name='diag_part', !k=0, ?padding_value=0, ?align='RIGHT_LEFT')",
+      "The main diagonal of each matrix.", &diag_part);
+  def(m, "set_diag(~input, ~diagonal, name='set_diag', !k=0, ?align='RIGHT_LEFT')",
+      "`input`, with the main diagonal of each matrix replaced.", &set_diag);
+  def(m, "trace(x, name=None)", "The sum of the main diagonal of each matrix.",
+      [](const Tensor& x) { return reduce_sum(diag_part(x), -1); });
+}
+
+}  // namespace
+
+EF_BINDINGS(index) {
+  bind_gathering(m);
+  bind_scattering(m);
+  bind_sorting(m);
+  bind_diagonals(m);
+}
+
+}  // namespace ef::python
