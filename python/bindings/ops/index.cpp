@@ -1,7 +1,6 @@
 #include "eagerflow/ops/index.h"
 
 #include "core/fail.h"
-#include "eagerflow/ops/shape.h"
 #include "eagerflow/ops/tabulate.h"
 #include "operands.h"
 
@@ -21,12 +20,25 @@ Tensor gather_slices(const Tensor& params, nb::handle indices, std::optional<int
   return gather(params, positions, axis.value_or(batch_dims), batch_dims);
 }
 
-nb::typed<nb::object, Tensor> where_either(nb::handle condition, nb::handle x, nb::handle y) {
-  if (x.is_none() != y.is_none()) fail(ErrorKind::Value, "where: give both x and y, or neither.");
-  if (x.is_none()) return wrap(where(to_tensor(condition)));
-  static const nb::handle select =
-      nb::object(nb::module_::import_("eagerflow._core").attr("_select")).release();
-  return select(condition, x, y);
+/// TensorFlow also takes the table as a list of shards.
+Tensor look_up_rows(nb::handle params, const Tensor& ids, nb::handle max_norm) {
+  nb::object table = nb::borrow(params);
+  const bool is_list = PyList_Check(params.ptr()) || PyTuple_Check(params.ptr());
+  if (is_list && nb::len(params) > 0 && (is_tensor(params[0]) || is_variable(params[0]))) {
+    if (nb::len(params) > 1) {
+      fail(ErrorKind::NotImplemented, "embedding_lookup: a table in shards is not implemented.");
+    }
+    table = params[0];
+  }
+  const Tensor rows = gather(to_tensor(table), ids);
+  if (max_norm.is_none()) return rows;
+  return clip_by_norm(rows, to_tensor(max_norm, rows.dtype()),
+                      Axes::range(ids.rank(), rows.rank()));
+}
+
+Tensor where_either(const Tensor& condition, const Tensor& x, const Tensor& y) {
+  if (x.defined() != y.defined()) fail(ErrorKind::Value, "where: give both x and y, or neither.");
+  return x.defined() ? where(condition, x, y) : where(condition);
 }
 
 Direction direction_named(std::string_view name) {
@@ -42,17 +54,7 @@ void bind_gathering(nb::module_& m) {
       &gather_slices);
   def(m, "embedding_lookup(params, ids, max_norm=None, name=None)",
       "The rows of `params` at `ids`, each scaled down to a norm of at most `max_norm`.",
-      [](nb::handle params, const Tensor& ids, nb::handle max_norm) {
-        if (PyList_Check(params.ptr()) && nb::len(params) > 1 &&
-            !PyList_Check(nb::object(params[0]).ptr())) {
-          fail(ErrorKind::NotImplemented,
-               "embedding_lookup: params must be one table, not shards.");
-        }
-        const Tensor rows = gather(to_tensor(params), ids);
-        if (max_norm.is_none()) return rows;
-        return clip_by_norm(rows, to_tensor(max_norm, rows.dtype()),
-                            Axes::range(ids.rank(), rows.rank()));
-      });
+      &look_up_rows);
   def(m, "gather_nd(params, indices, batch_dims=0, name=None, !bad_indices_policy='')",
       "The slices of `params` at the coordinates that the last axis of `indices` holds.",
       &gather_nd);
@@ -61,11 +63,7 @@ void bind_gathering(nb::module_& m) {
       [](const Tensor& x, const Tensor& mask, std::optional<int> axis) {
         return boolean_mask(x, mask, axis.value_or(0));
       });
-  def(m, "_select(condition, x, y)", "`x` where `condition` is true, and `y` elsewhere.",
-      [](const Tensor& condition, Operand x, Operand y) {
-        return where(condition, std::move(x), std::move(y));
-      });
-  def(m, "where(condition, x=None, y=None, name=None)",
+  def(m, "where(condition, ~x=None, ~y=None, name=None)",
       "`x` where `condition` is true and `y` elsewhere, with broadcasting.\n\n"
       "Without them, the coordinates of the elements that are true, one row for each.",
       &where_either);

@@ -283,8 +283,8 @@ def test_every_public_op_has_a_row():
     missing = [
         f"{module.__name__}.{name}"
         for module in (tf, tf.math, tf.nn, tf.linalg, tf.random)
-        for name in module.__all__
-        if callable(op := getattr(module, name)) and not inspect.isclass(op)
+        for name, op in vars(module).items()
+        if callable(op) and not inspect.isclass(op) and not name.startswith("_")
         if id(op) not in covered
     ]
     assert not missing, (
