@@ -12,7 +12,8 @@ namespace {
 
 /// Without a dtype, the arguments meet in the widest of their own.
 Tensor range_of(nb::handle start, nb::handle limit, nb::handle delta, std::optional<DType> dtype) {
-  const nb::int_ zero(0);
+  const nb::int_ zero_object(0);
+  const nb::handle zero = zero_object;
   const nb::handle given[] = {limit.is_none() ? zero : start, limit.is_none() ? start : limit,
                               delta};
   if (!dtype) {

@@ -70,9 +70,7 @@ class Generator:
             return np.array(texts, dtype=object).reshape(values.shape)
         if dtype == "bool":
             return np.asarray(values > 0)
-        return np.asarray(
-            np.abs(values) if dtype.startswith("uint") else values
-        ).astype(dtype)
+        return np.asarray(np.abs(values) if dtype.startswith("uint") else values).astype(dtype)
 
 
 @dataclasses.dataclass

@@ -47,12 +47,8 @@ class Case:
 
     def expected(self):
         with np.errstate(all="ignore"):
-            results = self.row.reference(
-                *self.with_arrays(widen(self.arrays)), **self.row.options
-            )
-            dtype = self.row.result_dtype or (
-                self.dtype if self.dtype in TOLERANCES else None
-            )
+            results = self.row.reference(*self.with_arrays(widen(self.arrays)), **self.row.options)
+            dtype = self.row.result_dtype or (self.dtype if self.dtype in TOLERANCES else None)
             arrays = [np.asarray(result) for result in as_list(results)]
             return [a.astype(dtype or a.dtype) if is_real(a) else a for a in arrays]
 
@@ -66,17 +62,13 @@ class Case:
             if is_real(want):
                 base = max(TOLERANCES[want.dtype.name], TOLERANCES.get(self.dtype, 0))
                 tolerance = base * self.row.slack * slack
-                np.testing.assert_allclose(
-                    got, want, tolerance, tolerance, err_msg=label
-                )
+                np.testing.assert_allclose(got, want, tolerance, tolerance, err_msg=label)
             else:
                 np.testing.assert_array_equal(got, want, err_msg=label)
 
 
 def cases_of(row, dtypes):
-    return [
-        Case(row, number, dtype) for dtype in dtypes for number in range(len(row.cases))
-    ]
+    return [Case(row, number, dtype) for dtype in dtypes for number in range(len(row.cases))]
 
 
 def as_list(results):
@@ -92,16 +84,12 @@ def widen(arrays):
 
 
 def run(function, arrays):
-    return [
-        np.asarray(result.numpy()) for result in function(*map(tf.constant, arrays))
-    ]
+    return [np.asarray(result.numpy()) for result in function(*map(tf.constant, arrays))]
 
 
 def random_like(arrays, seed):
     rng = np.random.default_rng(seed)
-    return [
-        np.asarray(rng.standard_normal(a.shape), a.dtype) for a in arrays if is_real(a)
-    ]
+    return [np.asarray(rng.standard_normal(a.shape), a.dtype) for a in arrays if is_real(a)]
 
 
 def differentiated(function, arrays):
@@ -133,13 +121,9 @@ def check_slopes(case, function, arrays, order):
     weights = extended[len(arrays) :]
     positions = [i for i, array in enumerate(arrays) if is_real(array)]
     directions = random_like(arrays, seed=100 + order)
-    for at, direction, gradient in zip(
-        positions, directions, run(backward, extended), strict=True
-    ):
+    for at, direction, gradient in zip(positions, directions, run(backward, extended), strict=True):
         label = f"derivative {order}, input {at}: {case.label}"
-        assert (gradient.dtype, gradient.shape) == (direction.dtype, direction.shape), (
-            label
-        )
+        assert (gradient.dtype, gradient.shape) == (direction.dtype, direction.shape), label
         ahead, behind = (
             filter(
                 is_real,
@@ -150,9 +134,7 @@ def check_slopes(case, function, arrays, order):
         changes = zip(weights, ahead, behind, strict=True)
         slope = sum(np.sum(w * (a - b)) for w, a, b in changes) / (2 * STEP)
         tolerance = 1e-6 * case.row.slack * (1 + np.linalg.norm(gradient))
-        assert np.sum(gradient * direction) == pytest.approx(slope, abs=tolerance), (
-            label
-        )
+        assert np.sum(gradient * direction) == pytest.approx(slope, abs=tolerance), label
     if order < case.row.derivatives:
         check_slopes(case, backward, extended, order + 1)
 
@@ -245,9 +227,7 @@ def specs_for(case):
     elif case.row.unknown == "batch" and shapes and shapes[0]:
         shapes[0][0] = None
     dtypes = [tf.constant(array).dtype for array in case.arrays]
-    return [
-        tf.TensorSpec(shape, dtype) for shape, dtype in zip(shapes, dtypes, strict=True)
-    ]
+    return [tf.TensorSpec(shape, dtype) for shape, dtype in zip(shapes, dtypes, strict=True)]
 
 
 @every_row
@@ -273,13 +253,9 @@ def test_every_public_op_has_a_row():
         elsewhere |= getattr(module, "TESTED_ELSEWHERE", {})
     tests = {path.name: path for path in FOLDER.parent.rglob("test_*.py")}
     for name, file in elsewhere.items():
-        assert name.split(".")[-1] in tests[file].read_text(), (
-            f"{file} does not test {name}"
-        )
+        assert name.split(".")[-1] in tests[file].read_text(), f"{file} does not test {name}"
 
-    covered = {
-        id(public(name)) for name in [*elsewhere, *(row.name for _, row in ROWS)]
-    }
+    covered = {id(public(name)) for name in [*elsewhere, *(row.name for _, row in ROWS)]}
     missing = [
         f"{module.__name__}.{name}"
         for module in (tf, tf.math, tf.nn, tf.linalg, tf.random)
@@ -287,6 +263,4 @@ def test_every_public_op_has_a_row():
         if callable(op) and not inspect.isclass(op) and not name.startswith("_")
         if id(op) not in covered
     ]
-    assert not missing, (
-        f"add these to ROWS or TESTED_ELSEWHERE in a rows file: {missing}"
-    )
+    assert not missing, f"add these to ROWS or TESTED_ELSEWHERE in a rows file: {missing}"
