@@ -7,9 +7,50 @@ from eagerflow._core import (
     Tensor,
     TensorShape,
     Variable,
+    argsort,
+    boolean_mask,
+    broadcast_to,
+    concat,
     constant,
     convert_to_tensor,
+    ensure_shape,
+    expand_dims,
+    eye,
+    fill,
+    gather,
+    gather_nd,
     is_tensor,
+    linspace,
+    meshgrid,
+    one_hot,
+    ones,
+    ones_like,
+    pad,
+    range,
+    rank,
+    repeat,
+    reshape,
+    reverse,
+    roll,
+    scatter_nd,
+    sequence_mask,
+    shape,
+    size,
+    slice,
+    sort,
+    split,
+    squeeze,
+    stack,
+    strided_slice,
+    tensor_scatter_nd_add,
+    tensor_scatter_nd_sub,
+    tensor_scatter_nd_update,
+    tile,
+    transpose,
+    unstack,
+    where,
+    zeros,
+    zeros_like,
 )
 from eagerflow._scopes import device, get_current_name_scope, name_scope
 from eagerflow._tensor_spec import IndexedSlices, TensorSpec
@@ -19,7 +60,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     # These load on first use.
-    from eagerflow import config, test
+    from eagerflow import config, linalg, math, nn, test
 else:
     __getattr__ = _namespace.submodule_getter(__name__)
 
