@@ -221,13 +221,6 @@ constexpr Primitive kStridedUpdate{
     .kernel = strided_update_kernel,
     .gradient = strided_update_gradient,
     .saved_inputs = 0b10,
-    .split = [](const KernelCall& call) -> RowSplit {
-      const View &x = call.inputs[0], &value = call.inputs[2];
-      if (!picks_whole_rows(call)) return {};
-      const bool own_rows = value.rank() == sliced_shape(Shape(x.sizes), call.attrs).rank() &&
-                            value.dim(0) == x.dim(0);
-      return {true, own_rows ? 0b010U : 0b110U};
-    },
     .in_place = 1,
 };
 

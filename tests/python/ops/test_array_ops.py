@@ -238,3 +238,11 @@ def test_graphs_take_an_unknown_rank():
 
     concrete = tf.function(body).get_concrete_function(tf.TensorSpec(None))
     assert [t.numpy().tolist() for t in concrete(tf.ones([2, 3]))] == [[6, 2, 1], 2, 6]
+
+
+def test_a_slice_may_be_assigned_its_own_variable():
+    variable = tf.Variable(tf.range(100.0))
+    flip = tf.function(lambda: variable[::-1].assign(variable))
+    for _ in range(5):
+        flip()
+    assert variable.numpy().tolist() == list(range(99, -1, -1))
