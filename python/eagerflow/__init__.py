@@ -52,6 +52,7 @@ from eagerflow._core import (
     zeros,
     zeros_like,
 )
+from eagerflow._explain import explain
 from eagerflow._scopes import device, get_current_name_scope, name_scope
 from eagerflow._tensor_spec import IndexedSlices, TensorSpec
 from eagerflow.dtypes import *

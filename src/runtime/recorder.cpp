@@ -32,6 +32,7 @@ void Recorder::begin_step(StepLog* log, bool immediate) {
   const SpinGuard guard(lock_);
   const bool ours = log && !log->state().in_use.test_and_set(std::memory_order_acquire);
   log_ = ours ? &log->state() : &own_log_;
+  ++counters_.steps;
   log_->flushes = 0;
   log_->immediate = immediate;
   step_is_unplanned_ = false;

@@ -61,6 +61,7 @@ uint64_t replay_pending_ops(Observer& observer);
 
 /// Counts for this thread, since it started.
 struct StepCounters {
+  int64_t steps = 0;  // outermost ones that have begun
   int64_t flushes = 0;
   int64_t plans_compiled = 0;
   int64_t plans_replayed = 0;

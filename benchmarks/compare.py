@@ -1,0 +1,116 @@
+"""Times Eagerflow and its peers in turn, and writes the tables and the chart of the docs.
+
+python benchmarks/compare.py [--peers FOLDER] [--suites NAME ...] [--workloads NAME ...]
+"""
+
+import argparse
+import json
+import os
+import pathlib
+import re
+
+import peers
+import report
+from peers import EAGERFLOW, EAGERFLOW_EAGER, JAX, TF_GRAPH, TORCH
+
+ROOT = pathlib.Path(__file__).parent.parent
+JAX_WORKLOADS = {"face_cnn", "tiny_mlp", "flipout_cnn", "wide_mlp", "convnet"}
+SCALES = (0.7, 1.6)
+
+
+class Comparison:
+    """Each suite is a method that fills in its part of the results."""
+
+    def __init__(self, options, results):
+        self.options, self.results = options, results
+        self.environments = peers.Environments(options.peers)
+        self.peers = peers.PEERS + (peers.SLOW_PEERS if options.slow_modes else [])
+
+    def time_steps(self, contestants, workload, scale=1, settings=None):
+        row = {}
+        for contestant in contestants:
+            if contestant == JAX and workload not in JAX_WORKLOADS:
+                continue
+            script, arguments = f"workloads_{contestant.api}.py", [workload, contestant.mode, scale]
+            result = self.environments.run(contestant.framework, script, arguments, settings)
+            print(
+                f"{workload} x{scale}, {contestant.label}: {result['ms_per_step']} ms", flush=True
+            )
+            row[contestant.label] = result
+        return row
+
+    def rivals(self, workload):
+        """Eagerflow, and the peers that came within 30% of the fastest at the usual size."""
+        row = self.results["training"][workload]
+        limit = 1.3 * report.fastest_peer(row)[1]
+        close = [p for p in self.peers if p.label in row and row[p.label]["ms_per_step"] <= limit]
+        return [EAGERFLOW, *close]
+
+    def training(self):
+        contestants = [EAGERFLOW, EAGERFLOW_EAGER, *self.peers]
+        return {name: self.time_steps(contestants, name) for name in self.options.workloads}
+
+    def scaled(self):
+        return {
+            name: {str(scale): self.time_steps(self.rivals(name), name, scale) for scale in SCALES}
+            for name in self.options.workloads
+        }
+
+    def avx2(self):
+        return {
+            name: self.time_steps(self.rivals(name), name, settings=peers.WITHOUT_AVX512)
+            for name in self.options.workloads
+        }
+
+    def shared_cores(self):
+        def slower_of_two(name):
+            both = [self.environments.start("eagerflow", "workloads_tf.py", [name]) for _ in "ab"]
+            return max(peers.finish(process)["ms_per_step"] for process in both)
+
+        return {name: slower_of_two(name) for name in self.options.workloads}
+
+    def fixed_costs(self):
+        return {
+            contestant.label: self.environments.run(
+                contestant.framework, "latency.py", [contestant.api]
+            )
+            for contestant in (EAGERFLOW, TF_GRAPH, TORCH, JAX)
+        }
+
+    def control_flow(self):
+        return {
+            contestant.label: self.environments.run(contestant.framework, "control_flow.py", [])
+            for contestant in (EAGERFLOW, TF_GRAPH)
+        }
+
+    def machine(self):
+        processor = re.search(r"model name\s*: (.*)", pathlib.Path("/proc/cpuinfo").read_text())
+        return {
+            "processor": processor[1] if processor else os.uname().machine,
+            "cores": len(os.sched_getaffinity(0)),
+            **{name: self.environments.version(name) for name in ("tf", "torch", "jax")},
+        }
+
+
+def main():
+    suites = ["training", "fixed_costs", "control_flow", "scaled", "avx2", "shared_cores"]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--peers", default=ROOT / "build/peers", help="where the peers live")
+    parser.add_argument("--suites", nargs="*", choices=suites, default=suites)
+    parser.add_argument("--workloads", nargs="+", choices=report.TARGETS, default=report.TARGETS)
+    parser.add_argument("--slow-modes", action="store_true", help="also time TF XLA and TF eager")
+    options = parser.parse_args()
+
+    stored = ROOT / "benchmarks/results.json"
+    results = json.loads(stored.read_text()) if stored.exists() else {}
+    comparison = Comparison(options, results)
+    for framework in ("tf", "torch", "jax"):
+        comparison.environments.install(framework)
+    for suite in ["machine", *options.suites]:
+        results[suite] = results.get(suite, {}) | getattr(comparison, suite)()
+        stored.write_text(json.dumps(results, indent=1) + "\n")
+    report.write(results, ROOT / "docs")
+
+
+if __name__ == "__main__":
+    main()
