@@ -1,0 +1,1 @@
+"""Functions, graphs, control flow and sessions, under TensorFlow's signatures."""
