@@ -2,6 +2,7 @@
 #include "core/fail.h"
 #include "core/internal.h"
 #include "eagerflow/ops/shape.h"
+#include "eagerflow/runtime/context.h"
 
 namespace ef::python {
 namespace {
@@ -16,10 +17,10 @@ void free_tensor(PyObject* self) {
   free_instance(self);
 }
 
-/// A symbolic tensor is a key of `feed_dict`. No two objects share a hash, so that a dict never
+/// A graph's tensor is a key of `feed_dict`. No two objects share a hash, so that a dict never
 /// compares them with `==`.
 Py_hash_t hash_tensor(PyObject* self) {
-  if (unbox<Tensor>(self).is_symbolic()) return PyBaseObject_Type.tp_hash(self);
+  if (unbox<Tensor>(self).is_symbolic() || current_graph()) return PyBaseObject_Type.tp_hash(self);
   PyErr_SetString(PyExc_TypeError, "a tensor is unhashable. Use tensor.ref() as the key.");
   return -1;
 }

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/internal.h"
 #include "eagerflow/ops/assign.h"
+#include "eagerflow/runtime/context.h"
 
 namespace ef::python {
 namespace {
@@ -68,8 +69,11 @@ void initialize_variable(nb::handle self, nb::handle initial_value, std::optiona
     fail(ErrorKind::Value, "Variable: `constraint` must be callable.");
   }
   const bool deferred = PyCallable_Check(initial_value.ptr()) && !is_variable(initial_value);
-  const Tensor value =
-      to_tensor(deferred ? initial_value() : nb::borrow(initial_value), dtype).computed();
+  const Tensor initial = to_tensor(deferred ? initial_value() : nb::borrow(initial_value), dtype);
+  const Tensor value = [&] {
+    const GraphScope outside_graphs(nullptr);
+    return initial.computed();
+  }();
   if (!shape) shape = validate_shape ? value.shape() : Shape::unknown_rank();
   if (!compatible(*shape, value.shape())) {
     fail(ErrorKind::Value, "Variable: the initial value has shape {}, but `shape` is {}.",
@@ -82,6 +86,7 @@ void initialize_variable(nb::handle self, nb::handle initial_value, std::optiona
   variable.restore(value.with_id(Tensor::new_id()));
   adopt_variable(self, variable);
   if (!constraint.is_none()) self.attr("constraint") = constraint;
+  if (current_graph()) EF_IMPORTED("eagerflow._graph.graphs", "add_variable")(self, initial);
 }
 
 using Updated = nb::typed<nb::object, Variable>;

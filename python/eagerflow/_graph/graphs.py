@@ -229,3 +229,23 @@ def add_state(variable: Variable, initial_value: Tensor) -> None:
     )
     graph.add_to_collection(GraphKeys.GLOBAL_VARIABLES, variable)
     graph._session_variables.append(variable)
+
+
+def _evaluate(self: Tensor | Variable, feed_dict: Any = None, session: Any = None) -> Any:
+    """The value, as computed by `session` or by the default session."""
+    return session_or_default(session).run(self, feed_dict)
+
+
+class _SymbolicName:
+    """The name of a symbolic tensor's node, unless the tensor was given another."""
+
+    def __get__(self, tensor: Tensor | None, owner: type | None = None) -> Any:
+        return self if tensor is None else _core.symbolic_name(tensor)
+
+
+for _type, _name, _attribute in [
+    (Tensor, "eval", _evaluate),
+    (Variable, "eval", _evaluate),
+    (Tensor, "name", _SymbolicName()),
+]:
+    setattr(_type, _name, _attribute)
