@@ -14,6 +14,7 @@ from eagerflow._core import (
     constant,
     convert_to_tensor,
     ensure_shape,
+    executing_eagerly,
     expand_dims,
     eye,
     fill,
@@ -53,6 +54,21 @@ from eagerflow._core import (
     zeros_like,
 )
 from eagerflow._explain import explain
+from eagerflow._graph.control_flow import (
+    case,
+    cond,
+    foldl,
+    foldr,
+    map_fn,
+    scan,
+    switch_case,
+    while_loop,
+)
+from eagerflow._graph.effects import Assert, group, no_op, print
+from eagerflow._graph.function import function
+from eagerflow._graph.graphs import Graph, Operation, control_dependencies, init_scope
+from eagerflow._graph.py_function import numpy_function, py_function
+from eagerflow._graph.tensor_array import TensorArray
 from eagerflow._scopes import device, get_current_name_scope, name_scope
 from eagerflow._tensor_spec import IndexedSlices, TensorSpec
 from eagerflow.dtypes import *

@@ -98,7 +98,8 @@ void bind_tensor_list(nb::module_& m) {
         return TensorArray(dtype, size, {dynamic_size, infer_shape, shape});
       });
   def_property(list, "dtype", "The elements' dtype.", [](List self) { return self.dtype(); });
-  def_property(list, "dynamic_size", "Whether it grows.", [](List self) { return self.dynamic_size(); });
+  def_property(list, "dynamic_size", "Whether it grows.",
+               [](List self) { return self.dynamic_size(); });
   def_property(list, "element_shape", "What is known of the elements' shape.",
                [](List self) { return self.element_shape(); });
   def_property(list, "flow", "The contents.", [](List self) { return self.flow(); });
@@ -107,9 +108,13 @@ void bind_tensor_list(nb::module_& m) {
   def(list, "write(self, index, value)", "A list with one element set.",
       [](List self, const Tensor& index, const Tensor& value) { return self.write(index, value); });
   def(list, "scatter(self, indices, value)", "A list with some elements set.",
-      [](List self, const Tensor& index, const Tensor& value) { return self.scatter(index, value); });
+      [](List self, const Tensor& index, const Tensor& value) {
+        return self.scatter(index, value);
+      });
   def(list, "split(self, value, lengths)", "A list of blocks of rows.",
-      [](List self, const Tensor& value, const Tensor& lengths) { return self.split(value, lengths); });
+      [](List self, const Tensor& value, const Tensor& lengths) {
+        return self.split(value, lengths);
+      });
   def(list, "unstack(self, value)", "A list of rows.",
       [](List self, const Tensor& value) { return self.unstack(value); });
   def(list, "read(self, index)", "One element.",
@@ -131,8 +136,9 @@ Nest to_carried(nb::handle object) {
 EF_BINDINGS(graph_control_flow) {
   def(m, "cond(predicate, if_true, if_false)", "Runs one of two functions.",
       [](const Tensor& predicate, nb::handle if_true, nb::handle if_false) {
-        return cond(predicate, [&] { return branch_result(if_true(), predicate); },
-                    [&] { return branch_result(if_false(), predicate); });
+        return cond(
+            predicate, [&] { return branch_result(if_true(), predicate); },
+            [&] { return branch_result(if_false(), predicate); });
       });
   def(m, "switch_case(index, branches)", "Runs the function at `index`, or the last.",
       [](const Tensor& index, nb::handle branches) {
@@ -151,7 +157,8 @@ EF_BINDINGS(graph_control_flow) {
       });
   def(m, "fold(function, elements, initial, reverse)", "The last value of the accumulator.",
       [](nb::handle function, const Nest& elements, nb::handle initial, bool reverse) {
-        return (reverse ? foldr : foldl)(python_accumulate(function), elements, to_carried(initial));
+        return (reverse ? foldr : foldl)(python_accumulate(function), elements,
+                                         to_carried(initial));
       });
   bind_tensor_list(m);
 

@@ -1,10 +1,11 @@
 // The call path of tf.function, and concrete functions.
-#include "eagerflow/graph/function.h"
 
+#include <Python.h>
 #include <structmember.h>
 
 #include "core/fail.h"
 #include "core/internal.h"
+#include "eagerflow/graph/function.h"
 #include "eagerflow/graph/graph.h"
 #include "graph/structures.h"
 
@@ -209,7 +210,8 @@ EF_BINDINGS_IN_ORDER(graph_function, -10) {
   def_property(traced, "variables", "The variables that the graph reads.",
                [](const ConcreteFunction& self) { return self.program()->variables(); });
   def_property(traced, "step_log", "What its last step did.", [](nb::handle self) {
-    return nb::cast(&nb::cast<ConcreteFunction&>(self).log(), nb::rv_policy::reference_internal, self);
+    return nb::cast(&nb::cast<ConcreteFunction&>(self).log(), nb::rv_policy::reference_internal,
+                    self);
   });
 }
 

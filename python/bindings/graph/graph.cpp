@@ -43,7 +43,8 @@ class BuildScope {
 
 void set_eager_mode(bool enabled) {
   if (inside_step() || (current_graph() && current_graph() != &session_graph())) {
-    fail(ErrorKind::Runtime, "Eager execution cannot be turned on or off inside a function or a step.");
+    fail(ErrorKind::Runtime,
+         "Eager execution cannot be turned on or off inside a function or a step.");
   }
   set_eager_execution(enabled);
   exchange_graph(enabled ? nullptr : &session_graph());
@@ -58,18 +59,22 @@ std::string symbolic_name(const Tensor& tensor) {
 }  // namespace
 
 EF_BINDINGS(graph_sessions) {
-  const nb::class_<BuildScope> scope = nb::class_<BuildScope>(m, "BuildScope",
-      "Makes ops build a session's graph, or compute.")
-      .def("__init__", [](BuildScope* self, bool builds, nb::handle eager) {
-        new (self) BuildScope(builds, Convert<std::optional<bool>>::from(eager));
-      }, nb::arg("builds"), nb::arg("eager").none() = nb::none(),
-      "With `eager`, it also pauses tapes and sets the answer of executing_eagerly().");
+  const nb::class_<BuildScope> scope =
+      nb::class_<BuildScope>(m, "BuildScope", "Makes ops build a session's graph, or compute.")
+          .def(
+              "__init__",
+              [](BuildScope* self, bool builds, nb::handle eager) {
+                new (self) BuildScope(builds, Convert<std::optional<bool>>::from(eager));
+              },
+              nb::arg("builds"), nb::arg("eager").none() = nb::none(),
+              "With `eager`, it also pauses tapes and sets the answer of executing_eagerly().");
   def(scope, "__enter__(self)", "Opens the scope.", [](BuildScope& self) { self.enter(); });
   def(scope, "__exit__(self, *exception)", "Closes the scope.",
       [](BuildScope& self, nb::handle /*exception*/) { self.exit(); });
 
   def(m, "set_eager_mode(enabled)", "Turns eager execution on or off.", &set_eager_mode);
-  def(m, "building_graph()", "Whether ops become nodes.", [] { return current_graph() != nullptr; });
+  def(m, "building_graph()", "Whether ops become nodes.",
+      [] { return current_graph() != nullptr; });
   def(m, "building_function()", "Whether ops become nodes of a function, a branch or a loop.",
       [] { return current_graph() && Graph::current()->role() == Graph::Role::Function; });
   def(m, "exchange_control_inputs(inputs)",

@@ -69,7 +69,9 @@ class ConcreteFunction:
             elif nest.is_nested(expected):
                 map_up_to(collect, expected, value)
             elif not same_constant(value, expected):
-                raise TypeError(f"{self.name} was traced for {expected!r}, but was given {value!r}.")
+                raise TypeError(
+                    f"{self.name} was traced for {expected!r}, but was given {value!r}."
+                )
 
         for name, value in self._signature.bind_partial(*args, **kwargs).arguments.items():
             collect(self._parameters.get(name, self._signature.parameters[name].default), value)

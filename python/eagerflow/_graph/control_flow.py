@@ -1,7 +1,7 @@
 """Branches and loops. They are plain Python ones, except in a graph, where they become nodes."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from eagerflow import _core, nest
@@ -59,7 +59,9 @@ def case(
     if exclusive:
         checks.append(Assert(true_count <= 1, ["case: more than one predicate is true."]))
     if default is None:
-        checks.append(Assert(true_count > 0, ["case: no predicate is true, and there is no default."]))
+        checks.append(
+            Assert(true_count > 0, ["case: no predicate is true, and there is no default."])
+        )
     with control_dependencies(checks):
         result = _core.switch_case(_core.identity(chosen), branches)
     return result if strict else unpack_singleton(result)
@@ -81,7 +83,7 @@ def switch_case(
     pairs = sorted(enumerate(items) if all(map(callable, items)) else items, key=lambda p: p[0])
     if not pairs or [index for index, _ in pairs] != list(range(len(pairs))):
         raise ValueError(
-            f"switch_case: the indices have to be 0, 1, 2 and so on, but are {[i for i, _ in pairs]}."
+            f"switch_case: the indices have to count from 0, but are {[i for i, _ in pairs]}."
         )
     branches = [branch for _, branch in pairs] + ([] if default is None else [default])
     for branch in branches:
@@ -145,7 +147,9 @@ def _gradient_gate(results: Any, back_prop: bool) -> Any:
 
 def _as_elements(elems: Any) -> Any:
     """A list of plain numbers is one tensor; any other structure has a tensor at each leaf."""
-    if isinstance(elems, list) and all(isinstance(leaf, int | float) for leaf in nest.flatten(elems)):
+    if isinstance(elems, list) and all(
+        isinstance(leaf, int | float) for leaf in nest.flatten(elems)
+    ):
         return _core.convert_to_tensor(elems)
     return nest.map_structure(_core.convert_to_tensor, elems)
 
@@ -180,15 +184,19 @@ def map_fn(
     if first.shape[:1] == [0] and not _core.building_graph():
         sizes = [spec.shape.as_list() if spec.shape else [] for spec in specs]
         shapes = [[0, *(size or 0 for size in row)] for row in sizes]
-        results = [_core.zeros(shape, spec.dtype) for shape, spec in zip(shapes, specs, strict=True)]
+        results = [
+            _core.zeros(shape, spec.dtype) for shape, spec in zip(shapes, specs, strict=True)
+        ]
     return _gradient_gate(nest.pack_sequence_as(signature, results), back_prop)
 
 
-def _call_for_signature(fn: Callable[[Any], Any], specs: list[TensorSpec], row: Any) -> list[Tensor]:
+def _call_for_signature(
+    fn: Callable[[Any], Any], specs: list[TensorSpec], row: Any
+) -> list[Tensor]:
     results = nest.flatten(fn(row))
     if len(results) != len(specs):
         raise ValueError(
-            f"map_fn: the function returns {len(results)} tensors, but its signature has {len(specs)}."
+            f"map_fn: there are {len(results)} results, but the signature has {len(specs)}."
         )
     return [
         _core.ensure_shape(_core.convert_to_tensor(result, spec.dtype), spec.shape)

@@ -57,9 +57,15 @@ class Function(_core.FunctionBase):
         bound.apply_defaults()
         defaults = [parameter.default for parameter in signature.parameters.values()]
         uncovered = [
-            *zip(bound.args[count:], defaults[count:] + [inspect.Parameter.empty] * len(args), strict=False),
-            *((value, getattr(signature.parameters.get(key), "default", inspect.Parameter.empty))
-              for key, value in bound.kwargs.items()),
+            *zip(
+                bound.args[count:],
+                defaults[count:] + [inspect.Parameter.empty] * len(args),
+                strict=False,
+            ),
+            *(
+                (value, getattr(signature.parameters.get(key), "default", inspect.Parameter.empty))
+                for key, value in bound.kwargs.items()
+            ),
         ]
         if len(bound.args) < count or not all(same_constant(*pair) for pair in uncovered):
             raise TypeError(
@@ -97,7 +103,9 @@ def conform_argument(spec: Any, value: Any) -> Any:
     except (TypeError, ValueError) as error:
         raise TypeError(f"The argument does not match {spec} of input_signature: {error}") from None
     if not spec.shape.is_compatible_with(tensor.shape):
-        raise TypeError(f"An argument of shape {tensor.shape} does not match {spec} of input_signature.")
+        raise TypeError(
+            f"An argument of shape {tensor.shape} does not match {spec} of input_signature."
+        )
     return tensor
 
 

@@ -174,7 +174,7 @@ def building_for_session() -> bool:
 
 
 def init_scope() -> contextlib.AbstractContextManager[None]:
-    """Lifts the ops inside it out of the function that is being traced, and hides them from tapes."""
+    """Lifts the ops inside it out of the function being traced, and hides them from tapes."""
     return _core.BuildScope(building_for_session(), executing_eagerly_outside_functions())
 
 

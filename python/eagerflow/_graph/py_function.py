@@ -61,7 +61,7 @@ def numpy_function(
     stateful: bool = True,
     name: str | None = None,
 ) -> Any:
-    """The same as `py_function`, for a function of NumPy arrays, through which no gradient flows."""
+    """`py_function` for a function of NumPy arrays, through which no gradient flows."""
     if func is None or inp is None:
         return _decorated(numpy_function, func, Tout)
 
@@ -89,7 +89,11 @@ def _decorated(op: Callable[..., Any], func: Callable[..., Any] | None, Tout: An
 
 
 def _call(
-    func: Callable[..., Any], inputs: list[Tensor], Tout: Any, name: str | None, keep_errors: bool = False
+    func: Callable[..., Any],
+    inputs: list[Tensor],
+    Tout: Any,
+    name: str | None,
+    keep_errors: bool = False,
 ) -> Any:
     if not callable(func):
         raise ValueError(f"py_function: `func` has to be a function, but is {func!r}.")
@@ -126,5 +130,7 @@ def _as_results(returned: Any, dtypes: list[DType]) -> list[Tensor]:
     if len(dtypes) == 1 and not (is_list and len(returned) == 1):
         returned = [returned]
     if not isinstance(returned, list | tuple) or len(returned) != len(dtypes):
-        raise ValueError(f"`Tout` names {len(dtypes)} results, but the function returned {returned!r}.")
+        raise ValueError(
+            f"`Tout` names {len(dtypes)} results, but the function returned {returned!r}."
+        )
     return list(map(_core.convert_to_tensor, returned, dtypes))

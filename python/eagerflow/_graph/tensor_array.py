@@ -78,7 +78,9 @@ class TensorArray:
         """The array with `value` at `index`."""
         return self._updated(self._list.write(index, self._as_value(value)))
 
-    def scatter(self, indices: TensorLike, value: TensorLike, name: str | None = None) -> "TensorArray":
+    def scatter(
+        self, indices: TensorLike, value: TensorLike, name: str | None = None
+    ) -> "TensorArray":
         """The array with the rows of `value` at `indices`."""
         indices = _core.convert_to_tensor(indices, dtype_hint="int32")
         return self._updated(self._list.scatter(indices, self._as_value(value)))
@@ -87,7 +89,9 @@ class TensorArray:
         """The array with the rows of `value` from position 0 on."""
         return self._updated(self._list.unstack(self._as_value(value)))
 
-    def split(self, value: TensorLike, lengths: TensorLike, name: str | None = None) -> "TensorArray":
+    def split(
+        self, value: TensorLike, lengths: TensorLike, name: str | None = None
+    ) -> "TensorArray":
         """The array with blocks of `lengths[i]` rows of `value` from position 0 on."""
         return self._updated(self._list.split(self._as_value(value), lengths))
 
