@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from eagerflow import _namespace, dtypes, errors, nest
 from eagerflow._core import (
+    GradientTape,
     Tensor,
     TensorShape,
     Variable,
@@ -20,6 +21,8 @@ from eagerflow._core import (
     fill,
     gather,
     gather_nd,
+    gradients,
+    identity,
     is_tensor,
     linspace,
     meshgrid,
@@ -42,6 +45,7 @@ from eagerflow._core import (
     split,
     squeeze,
     stack,
+    stop_gradient,
     strided_slice,
     tensor_scatter_nd_add,
     tensor_scatter_nd_sub,
@@ -54,6 +58,7 @@ from eagerflow._core import (
     zeros_like,
 )
 from eagerflow._explain import explain
+from eagerflow._gradients import UnconnectedGradients, custom_gradient
 from eagerflow._graph.control_flow import (
     case,
     cond,
@@ -70,6 +75,7 @@ from eagerflow._graph.graphs import Graph, Operation, control_dependencies, init
 from eagerflow._graph.py_function import numpy_function, py_function
 from eagerflow._graph.tensor_array import TensorArray
 from eagerflow._scopes import device, get_current_name_scope, name_scope
+from eagerflow._stand_in import install_as_tensorflow
 from eagerflow._tensor_spec import IndexedSlices, TensorSpec
 from eagerflow.dtypes import *
 
@@ -77,8 +83,9 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     # These load on first use.
-    from eagerflow import config, linalg, math, nn, test
+    from eagerflow import config, keras, linalg, math, nn, test, version
 else:
     __getattr__ = _namespace.submodule_getter(__name__)
+    __all__ = _namespace.public_names(globals())
 
 _namespace.add_getters()

@@ -29,13 +29,14 @@ def dense_array(value: Any, dtype: DType | None) -> tuple[Array, DType]:
 
 
 def _check_strings(value: Any, dtype: DType | None) -> None:
-    for item in np.asarray(value, object).flat:
-        if not isinstance(item, str | bytes):
-            advice = " Give the array a numeric dtype." if isinstance(value, np.ndarray) else ""
-            raise ValueError(
-                f"cannot convert {reprlib.repr(item)}, of type {type(item).__name__}, to a tensor "
-                f"or to an element of a tensor of strings.{advice}"
-            )
+    types = set(map(type, np.asarray(value, object).flat))
+    if not all(issubclass(kind, str | bytes) for kind in types):
+        names = ", ".join(sorted(kind.__name__ for kind in types))
+        advice = " Use astype to give it a numeric dtype." if hasattr(value, "astype") else ""
+        raise ValueError(
+            f"cannot convert {reprlib.repr(value)} to a tensor: it is made of objects of type "
+            f"{names}, not of only numbers or only strings.{advice}"
+        )
     if dtype is not None and dtype.name != "string":
         raise TypeError(f"cannot convert {reprlib.repr(value)} to a tensor of dtype {dtype.name}.")
 

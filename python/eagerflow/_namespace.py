@@ -27,6 +27,17 @@ def submodule_getter(module: str) -> Callable[[str], ModuleType]:
     return get
 
 
+def public_names(namespace: dict[str, object]) -> list[str]:
+    """The `__all__` of a module that exports whatever it imports, submodules aside."""
+    return [
+        name
+        for name, value in namespace.items()
+        if not name.startswith("_")
+        and name != "TYPE_CHECKING"
+        and not isinstance(value, ModuleType)
+    ]
+
+
 def load(path: str) -> ModuleType:
     """Imports one of the package's modules."""
     module = importlib.import_module(path)

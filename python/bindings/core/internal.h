@@ -48,7 +48,7 @@ inline nb::handle as_handle(PyTypeObject* type) { return reinterpret_cast<PyObje
 /// Ends a tp_dealloc.
 void free_instance(PyObject* self);
 
-/// The layout of Tensor and Variable objects, which take attributes and weak references.
+/// The layout of an object that also takes attributes and weak references.
 template <class T>
 struct Attributed {
   Boxed<T> boxed;
@@ -56,9 +56,27 @@ struct Attributed {
   PyObject* weak_references;
 };
 
-/// Makes Tensor or Variable, with the operators and value protocols that they have in common.
-PyTypeObject* make_tensor_like_class(const char* name, size_t dict_offset, size_t size,
-                                     unsigned flags, std::initializer_list<PyType_Slot> slots);
+PyTypeObject* make_class_with_dict(const char* name, size_t dict_offset, unsigned flags,
+                                   std::vector<PyType_Slot> slots);
+
+template <class T>
+PyTypeObject* make_attributed_class(const char* name, unsigned flags,
+                                    std::vector<PyType_Slot> slots) {
+  return make_class_with_dict(name, sizeof(Boxed<T>), flags, std::move(slots));
+}
+
+template <class T>
+void free_attributed(PyObject* self) {
+  auto* object = reinterpret_cast<Attributed<T>*>(self);
+  if (object->weak_references) PyObject_ClearWeakRefs(self);
+  Py_XDECREF(object->dict);
+  object->boxed.value.~T();
+  free_instance(self);
+}
+
+/// What Tensor and Variable have in common: operators, and the methods that read a value.
+std::vector<PyType_Slot> with_operators(std::initializer_list<PyType_Slot> slots);
+void add_value_protocols(nb::handle type);
 
 /// The dtype of a tensor or a variable.
 inline std::optional<DType> dtype_if_tensor(nb::handle object) {

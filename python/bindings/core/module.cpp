@@ -81,6 +81,20 @@ PyTypeObject* make_class(const char* name, size_t size, unsigned flags,
   return reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release().ptr());
 }
 
+PyTypeObject* make_class_with_dict(const char* name, size_t dict_offset, unsigned flags,
+                                   std::vector<PyType_Slot> slots) {
+  constexpr Py_ssize_t kPointer = sizeof(PyObject*);
+  const auto offset = static_cast<Py_ssize_t>(dict_offset);
+  PyMemberDef members[] = {{"__dictoffset__", T_PYSSIZET, offset, READONLY},
+                           {"__weaklistoffset__", T_PYSSIZET, offset + kPointer, READONLY},
+                           {}};
+  static PyGetSetDef attributes[] = {{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
+                                     {}};
+  slots.push_back(slot(Py_tp_members, members));
+  slots.push_back(slot(Py_tp_getset, attributes));
+  return make_class(name, offset + 2 * kPointer, flags, slots);
+}
+
 void free_instance(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   type->tp_free(self);

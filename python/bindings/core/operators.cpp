@@ -133,6 +133,8 @@ nb::object as_array(nb::handle self, nb::handle dtype, std::optional<bool> copy)
   return dtype.is_none() ? array : EF_IMPORTED("numpy", "asarray")(array, dtype);
 }
 
+}  // namespace
+
 void add_value_protocols(nb::handle type) {
   def(type, "numpy(self)", "A copy of the value as a NumPy array, or a scalar for rank 0.",
       [](nb::handle self) { return to_numpy(escaping_value(self)); });
@@ -173,26 +175,14 @@ void add_value_protocols(nb::handle type) {
   type.attr("__array_priority__") = 100;
 }
 
-}  // namespace
-
 Tensor escaping_value(nb::handle object) {
   const Tensor tensor = to_tensor(object);
   note_value_escape(tensor);
   return tensor.computed();
 }
 
-PyTypeObject* make_tensor_like_class(const char* name, size_t dict_offset, size_t size,
-                                     unsigned flags, std::initializer_list<PyType_Slot> slots) {
-  const auto offset = static_cast<Py_ssize_t>(dict_offset);
-  PyMemberDef members[] = {
-      {"__dictoffset__", T_PYSSIZET, offset, READONLY},
-      {"__weaklistoffset__", T_PYSSIZET, offset + Py_ssize_t{sizeof(PyObject*)}, READONLY},
-      {}};
-  static PyGetSetDef attributes[] = {{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
-                                     {}};
+std::vector<PyType_Slot> with_operators(std::initializer_list<PyType_Slot> slots) {
   std::vector<PyType_Slot> all = {
-      slot(Py_tp_members, members),
-      slot(Py_tp_getset, attributes),
       slot(Py_tp_richcompare, compare_slot),
       slot(Py_nb_add, binary_slot<add>),
       slot(Py_nb_subtract, binary_slot<subtract>),
@@ -211,9 +201,7 @@ PyTypeObject* make_tensor_like_class(const char* name, size_t dict_offset, size_
       slot(Py_nb_invert, unary_slot<bitwise_not>),
   };
   all.insert(all.end(), slots);
-  PyTypeObject* type = make_class(name, size, flags, all);
-  add_value_protocols(as_handle(type));
-  return type;
+  return all;
 }
 
 }  // namespace ef::python

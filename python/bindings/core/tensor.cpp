@@ -9,14 +9,6 @@ namespace {
 
 using TensorObject = Attributed<Tensor>;
 
-void free_tensor(PyObject* self) {
-  auto* object = reinterpret_cast<TensorObject*>(self);
-  if (object->weak_references) PyObject_ClearWeakRefs(self);
-  Py_XDECREF(object->dict);
-  object->boxed.value.~Tensor();
-  free_instance(self);
-}
-
 /// A graph's tensor is a key of `feed_dict`. No two objects share a hash, so that a dict never
 /// compares them with `==`.
 Py_hash_t hash_tensor(PyObject* self) {
@@ -53,12 +45,13 @@ nb::object wrap(Tensor tensor) {
 
 EF_BINDINGS_IN_ORDER(tensor, -90) {
   static char doc[] = "An immutable array. Make one with `constant`, or as the result of an op.";
-  tensor_class = make_tensor_like_class(
-      "eagerflow._core.Tensor", offsetof(TensorObject, dict), sizeof(TensorObject),
-      Py_TPFLAGS_DISALLOW_INSTANTIATION,
-      {slot(Py_tp_doc, doc), slot(Py_tp_dealloc, free_tensor), slot(Py_tp_hash, hash_tensor)});
+  tensor_class = make_attributed_class<Tensor>(
+      "eagerflow._core.Tensor", Py_TPFLAGS_DISALLOW_INSTANTIATION,
+      with_operators({slot(Py_tp_doc, doc), slot(Py_tp_dealloc, free_attributed<Tensor>),
+                      slot(Py_tp_hash, hash_tensor)}));
   const nb::handle type = as_handle(tensor_class);
   m.attr("Tensor") = type;
+  add_value_protocols(type);
 
   def(type, "__repr__(self)", "The shape, the dtype and the value.", [](const Tensor& self) {
     return nb::str(EF_IMPORTED("eagerflow._printing", "tensor_repr")(self, printable_value(self)));

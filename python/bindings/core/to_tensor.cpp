@@ -197,6 +197,9 @@ Tensor to_tensor(nb::handle object, std::optional<DType> dtype) {
   if (Py_TYPE(object.ptr()) == shape_class) {
     return shape_to_tensor(unbox<Shape>(object), dtype.value_or(int32));
   }
+  if (PyFloat_Check(object.ptr()) && dtype && is_floating(*dtype) && is_numpy(object)) {
+    return Tensor::scalar(PyFloat_AS_DOUBLE(object.ptr()), *dtype);
+  }
   const Literal literal(object.ptr());
   if (literal.has(Literal::kTensor)) {
     return require_dtype(stack(convert_together(object, dtype)), dtype);

@@ -83,7 +83,7 @@ void initialize_variable(nb::handle self, nb::handle initial_value, std::optiona
   const Variable variable(
       TensorType{value.dtype(), *shape}, trainable.value_or(true),
       fmt::format("{}{}{}", to_text(scope), name.value_or("Variable"), kOutputSuffix));
-  variable.restore(value.with_id(Tensor::new_id()));
+  variable.restore(value);
   adopt_variable(self, variable);
   if (!constraint.is_none()) self.attr("constraint") = constraint;
   if (current_graph()) EF_IMPORTED("eagerflow._graph.graphs", "add_variable")(self, initial);
@@ -242,15 +242,15 @@ nb::object wrap(const Variable& variable) {
 
 EF_BINDINGS_IN_ORDER(variable, -90) {
   static char doc[] = "A tensor that can be assigned to, and that gradient tapes watch.";
-  variable_class = make_tensor_like_class(
-      "eagerflow._core.Variable", offsetof(VariableObject, dict), sizeof(VariableObject),
-      Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
-      {slot(Py_tp_doc, doc), slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_dealloc, free_variable),
-       slot(Py_tp_traverse, traverse_variable), slot(Py_tp_hash, PyBaseObject_Type.tp_hash),
-       slot(Py_nb_inplace_add, refuse_augmented_assignment),
-       slot(Py_nb_inplace_subtract, refuse_augmented_assignment),
-       slot(Py_nb_inplace_multiply, refuse_augmented_assignment),
-       slot(Py_nb_inplace_true_divide, refuse_augmented_assignment)});
+  variable_class = make_attributed_class<Variable>(
+      "eagerflow._core.Variable", Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+      with_operators({slot(Py_tp_doc, doc), slot(Py_tp_new, PyType_GenericNew),
+                      slot(Py_tp_dealloc, free_variable), slot(Py_tp_traverse, traverse_variable),
+                      slot(Py_tp_hash, PyBaseObject_Type.tp_hash),
+                      slot(Py_nb_inplace_add, refuse_augmented_assignment),
+                      slot(Py_nb_inplace_subtract, refuse_augmented_assignment),
+                      slot(Py_nb_inplace_multiply, refuse_augmented_assignment),
+                      slot(Py_nb_inplace_true_divide, refuse_augmented_assignment)}));
   const nb::handle type = as_handle(variable_class);
   m.attr("Variable") = type;
 
@@ -263,6 +263,7 @@ EF_BINDINGS_IN_ORDER(variable, -90) {
       "later "
       "values differ in them.",
       &initialize_variable);
+  add_value_protocols(type);
   add_variable_updates(type);
   add_variable_attributes(type);
 }
