@@ -41,8 +41,8 @@ void check_function_arguments(Inputs parameters, Inputs arguments) {
 }  // namespace
 
 bool executing_eagerly() {
-  if (current_graph()) return false;
-  return thread_is_eager == kEagerByProcess ? process_is_eager.load() : thread_is_eager != 0;
+  if (thread_is_eager != kEagerByProcess) return thread_is_eager != 0;
+  return process_is_eager && !current_graph();
 }
 
 void set_eager_execution(bool enabled) { process_is_eager = enabled; }

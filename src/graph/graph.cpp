@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "graph/internal.h"
+#include "runtime/thread_context.h"
 
 namespace ef {
 namespace {
@@ -64,6 +65,12 @@ Outputs Graph::add_node(Ref<Node> node, const OutputTypes& outputs) {
     if (resolve_operands(operands, id_ != 0)) return run_node(*node, operands, sources);
   }
 
+  for (Tensor& input : node->inputs) {
+    for (const ThreadContext::Read& read : thread_context().fresh_reads) {
+      if (id_ == 0 && input.id() == read.tensor_id) input = add_read(read.variable);
+    }
+  }
+
   node->serial = next_node_serial++;
   node->graph_id = id_;
   node->control_inputs = control_inputs_;
@@ -75,7 +82,8 @@ Outputs Graph::add_node(Ref<Node> node, const OutputTypes& outputs) {
   Outputs results;
   for (size_t i = 0; i < std::max<size_t>(outputs.size(), 1); ++i) {
     node->output_ids.push_back(Tensor::new_id());
-    results.push_back(make_ref<NodeOutput>(node, static_cast<int>(i))->tensor());
+    node->live_outputs.push_back(nullptr);
+    results.push_back(output_of(*node, static_cast<int>(i)));
   }
   if (node->has_effect && role_ == Role::Function) effects_.push_back(results[0]);
   return results;

@@ -13,7 +13,7 @@ namespace ef {
 /// The one SymbolicValue of a node's output, so its address identifies that output.
 class NodeOutput final : public SymbolicValue {
  public:
-  NodeOutput(Ref<Node> node, int index) : node_(std::move(node)), index_(index) {}
+  NodeOutput(Ref<const Node> node, int index) : node_(std::move(node)), index_(index) {}
   ~NodeOutput() override;
 
   const Node& node() const { return *node_; }
@@ -25,7 +25,7 @@ class NodeOutput final : public SymbolicValue {
   Dim element(int64_t index) override;
 
  private:
-  Ref<Node> node_;
+  Ref<const Node> node_;
   int index_;
 };
 
@@ -44,8 +44,6 @@ inline uint64_t key_of(const Tensor& tensor) {
 
 /// The tensors from which the symbolic elements of `attrs` are computed, each once.
 std::vector<Tensor> size_sources(const Attrs& attrs);
-/// The same sizes, with each unknown a plain `none`.
-Shape without_expressions(const Shape& shape);
 /// "the placeholder 'x' (float32, shape (None, 3), made at train.py:12)".
 std::string describe_placeholder(const Tensor& tensor);
 
@@ -64,8 +62,8 @@ void show_to_tapes(const Node& node, Inputs outputs);
 bool bindings_open();
 bool has_bindings();
 /// Forgets what an earlier run of `program` bound, and all that was derived from bound values.
-void unbind(const Program* program);
-void bind(const Program* program, Tensor symbolic, Tensor value);
+void unbind_values(const Program* program);
+void bind_value(const Program* program, Tensor symbolic, Tensor value);
 
 /// A body that was traced into a graph of its own, which captures all that it uses from outside.
 struct Traced {

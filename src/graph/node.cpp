@@ -10,7 +10,7 @@ namespace ef {
 namespace {
 
 /// While a node is being freed, where the nodes that it was the last to own wait for their turn.
-thread_local std::vector<Ref<Node>>* nodes_to_free = nullptr;
+thread_local std::vector<Ref<const Node>>* nodes_to_free = nullptr;
 
 void collect_size_sources(const Dim& dim, std::vector<Tensor>& sources) {
   if (!dim.expression()) return;
@@ -70,16 +70,17 @@ Tensor add_placeholder(const TensorType& type, std::string name, std::vector<Ten
 }  // namespace
 
 NodeOutput::~NodeOutput() {
+  node_->live_outputs[index_] = nullptr;
   // Freeing by recursion would overflow the stack on a long chain.
   if (nodes_to_free) {
     nodes_to_free->push_back(std::move(node_));
     return;
   }
-  std::vector<Ref<Node>> waiting;
+  std::vector<Ref<const Node>> waiting;
   nodes_to_free = &waiting;
   node_ = {};
   while (!waiting.empty()) {
-    const Ref<Node> next = std::move(waiting.back());
+    const Ref<const Node> next = std::move(waiting.back());
     waiting.pop_back();
   }
   nodes_to_free = nullptr;
@@ -112,6 +113,14 @@ Dim NodeOutput::element(int64_t index) {
 const Node* node_of(const Tensor& tensor) {
   if (!tensor.defined() || !tensor.is_symbolic()) return nullptr;
   return &static_cast<const NodeOutput*>(tensor.symbolic_value())->node();
+}
+
+Tensor output_of(const Node& node, int index) {
+  if (SymbolicValue* live = node.live_outputs.at(index))
+    return static_cast<NodeOutput*>(live)->tensor();
+  const auto output = make_ref<NodeOutput>(Ref<const Node>::share(&node), index);
+  node.live_outputs[index] = output.get();
+  return output->tensor();
 }
 
 int output_index_of(const Tensor& tensor) {
@@ -167,10 +176,7 @@ std::vector<Tensor> size_sources(const Attrs& attrs) {
 }
 
 Shape without_expressions(const Shape& shape) {
-  if (!shape.is_symbolic()) return shape;
-  Shape plain;
-  for (int64_t size : shape.values()) plain.push_back(size == Dim::kUnknown ? none : Dim(size));
-  return plain;
+  return shape.is_symbolic() ? Shape(shape.values()) : shape;
 }
 
 std::string describe_placeholder(const Tensor& tensor) {

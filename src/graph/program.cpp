@@ -105,7 +105,7 @@ class ProgramRun {
     if (!slot.watchers.empty()) value = identity(value);
     for (int tape : slot.watchers) tapes_[tape]->watch(value);
     if (binder_ && slot.tensor.storage()->use_count() > slot.own_references) {
-      bind(binder_, slot.tensor, value);
+      bind_value(binder_, slot.tensor, value);
     }
     if (slot.used) values_[index] = std::move(value);
   }
@@ -122,7 +122,7 @@ Outputs Program::run(Inputs values) const { return ProgramRun(*schedule_, nullpt
 
 Outputs Program::run_and_bind(Inputs values) const {
   if (!bindings_open()) return run(values);
-  unbind(this);
+  unbind_values(this);
   return ProgramRun(*schedule_, this).run(values);
 }
 

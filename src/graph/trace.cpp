@@ -9,6 +9,7 @@ Traced trace(std::span<const TensorType> inputs, FunctionRef<Nest(Inputs)> body,
              std::span<const std::string> names) {
   Graph graph(Graph::Role::Function);
   const GraphScope scope(&graph);
+  const EagerScope not_eager(false);
   const UnobservedScope unobserved;
   const SymbolicBindings bindings;
   std::vector<Tensor> placeholders;

@@ -100,6 +100,7 @@ Outputs evaluate_at_once(ThreadContext& context, const Primitive& primitive, Inp
 
 Outputs compute(ThreadContext& context, const Primitive& primitive, Inputs inputs,
                 const Attrs& attrs) {
+  context.fresh_reads.clear();
   OutputTypes types;
   primitive.infer(inputs, attrs, types);
   if (primitive.check_values) primitive.check_values(inputs, attrs);

@@ -13,6 +13,15 @@ struct ThreadContext {
   bool recording = false;
   int open_steps = 0;
   Recorder recorder;
+
+  struct Read {
+    uint64_t tensor_id;
+    Variable variable;
+  };
+  static constexpr size_t kMaxFreshReads = 4;
+  /// The variables read outside steps since the last op was computed. If the next op has a symbolic
+  /// operand, its graph takes the variable in place of the value that it had.
+  SmallVector<Read, kMaxFreshReads> fresh_reads;
 };
 
 extern constinit thread_local ThreadContext* this_thread_context;

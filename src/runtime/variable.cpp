@@ -25,6 +25,10 @@ Variable::Variable(const Tensor& initial_value, bool trainable, std::string name
 Tensor Variable::value() const {
   ThreadContext& context = thread_context();
   Tensor read = context.graph ? context.graph->add_read(*this) : snapshot();
+  if (context.open_steps == 0 && !context.graph) {
+    if (context.fresh_reads.size() == ThreadContext::kMaxFreshReads) context.fresh_reads.clear();
+    context.fresh_reads.push_back({read.id(), *this});
+  }
   if (context.recording || !context.observers.empty()) {
     for (Observer* observer : context.observers) observer->on_variable_read(*this);
     note_alias(context, kIdentityPrimitive, read.with_id(id()), read);

@@ -46,6 +46,8 @@ struct Node final : RefCounted {
   std::vector<Tensor> control_inputs;
   std::vector<TensorType> output_types;
   std::vector<uint64_t> output_ids;
+  /// For each output, the value that its tensors share; null while there is no such tensor.
+  mutable std::vector<SymbolicValue*> live_outputs;
 
   const Primitive* primitive = nullptr;
   Attrs attrs;
@@ -60,10 +62,15 @@ struct Node final : RefCounted {
 
 /// The node that computes a tensor; null for one that is not symbolic.
 const Node* node_of(const Tensor& tensor);
+/// One of a node's outputs.
+Tensor output_of(const Node& node, int index);
 /// Which of its node's outputs a symbolic tensor is.
 int output_index_of(const Tensor& tensor);
 /// The placeholder's, primitive's or call's name.
 std::string_view name_of(const Node& node);
+
+/// The same sizes, with each unknown a plain `none` that refers to no graph.
+Shape without_expressions(const Shape& shape);
 
 /// A symbolic tensor that is given its value when a graph runs. No graph has to be current: ops on
 /// it become nodes anyway.

@@ -8,6 +8,7 @@
 #include "eagerflow/graph/function.h"
 #include "eagerflow/graph/graph.h"
 #include "graph/structures.h"
+#include "runtime/explain.h"
 
 namespace ef::python {
 namespace {
@@ -18,6 +19,7 @@ struct FunctionObject {
   PyObject* target;
   PyObject* dict;
   PyObject* weak_references;
+  /// A capsule that owns `log`.
   PyObject* log_object;
   StepLog* log;
   bool has_signature;
@@ -25,6 +27,15 @@ struct FunctionObject {
 
 FunctionObject& as_function_object(nb::handle self) {
   return *reinterpret_cast<FunctionObject*>(self.ptr());
+}
+
+PyTypeObject* function_base_class = nullptr;
+
+const FunctionObject& initialized_function(nb::handle self) {
+  if (!PyObject_TypeCheck(self.ptr(), function_base_class) || !as_function_object(self).target) {
+    fail(ErrorKind::Type, "expected a tf.function whose __init__ has been called.");
+  }
+  return as_function_object(self);
 }
 
 /// Whether `wanted` holds for any leaf of nested lists, tuples and dicts.
@@ -89,8 +100,7 @@ nb::object with_results_as_tensors(nb::object result) {
 
 PyObject* call_function_object(PyObject* self, PyObject* args, PyObject* kwargs) {
   return guarded([&] {
-    const FunctionObject& function = as_function_object(self);
-    if (!function.target) fail(ErrorKind::Value, "Function.__init__ has not been called.");
+    const FunctionObject& function = initialized_function(self);
     const auto call = [&] { return call_target(self, nb::borrow(args), nb::borrow(kwargs)); };
     if (current_graph() && Graph::current()->role() == Graph::Role::Session) {
       // As one node, its effects run whenever any of its results is fetched.
@@ -138,16 +148,14 @@ void free_function_object(PyObject* self) {
   free_instance(self);
 }
 
-PyTypeObject* function_base_class = nullptr;
-
 void initialize_function_object(nb::handle self, nb::handle target, bool has_signature) {
   if (!PyObject_TypeCheck(self.ptr(), function_base_class) || as_function_object(self).log) {
     fail(ErrorKind::Type, "Function: __init__ needs a new function.");
   }
   FunctionObject& function = as_function_object(self);
-  nb::object log = nb::type<StepLog>()();
-  function.log = &nb::cast<StepLog&>(log);
-  function.log_object = log.release().ptr();
+  function.log = new StepLog();
+  const auto free_log = [](void* log) noexcept { delete static_cast<StepLog*>(log); };
+  function.log_object = nb::capsule(function.log, free_log).release().ptr();
   function.target = target.inc_ref().ptr();
   function.has_signature = has_signature;
 }
@@ -156,7 +164,6 @@ void bind_function_base(nb::module_& m) {
   static char doc[] = "Calls `python_function` inside a compiled step.";
   static PyMemberDef members[] = {
       {"python_function", T_OBJECT_EX, offsetof(FunctionObject, target), READONLY},
-      {"_step_log", T_OBJECT_EX, offsetof(FunctionObject, log_object), READONLY},
       {"__dictoffset__", T_PYSSIZET, offsetof(FunctionObject, dict), READONLY},
       {"__weaklistoffset__", T_PYSSIZET, offsetof(FunctionObject, weak_references), READONLY},
       {}};
@@ -177,6 +184,8 @@ void bind_function_base(nb::module_& m) {
   def(as_handle(function_base_class), "__init__(self, target, has_signature)",
       "With `has_signature`, each call's arguments first pass through `_conform(args, kwargs)`.",
       &initialize_function_object);
+  def(as_handle(function_base_class), "_explanation(self)", "The report on its last step.",
+      [](nb::handle self) { return explanation_of(*initialized_function(self).log); });
 }
 
 ConcreteFunction trace_python_function(nb::handle body, nb::handle specs) {
@@ -191,7 +200,6 @@ ConcreteFunction trace_python_function(nb::handle body, nb::handle specs) {
 }  // namespace
 
 EF_BINDINGS_IN_ORDER(graph_function, -10) {
-  nb::class_<StepLog>(m, "StepLog", "What the last step of a function did.").def(nb::init<>());
   bind_function_base(m);
   def(m, "executing_eagerly()",
       "False inside `tf.function` and dataset transformations, and while graphs are built. A "
@@ -209,10 +217,8 @@ EF_BINDINGS_IN_ORDER(graph_function, -10) {
                [](const ConcreteFunction& self) { return self.outputs(); });
   def_property(traced, "variables", "The variables that the graph reads.",
                [](const ConcreteFunction& self) { return self.program()->variables(); });
-  def_property(traced, "step_log", "What its last step did.", [](nb::handle self) {
-    return nb::cast(&nb::cast<ConcreteFunction&>(self).log(), nb::rv_policy::reference_internal,
-                    self);
-  });
+  def(traced, "explanation(self)", "The report on its last step.",
+      [](const ConcreteFunction& self) { return explanation_of(self.log()); });
 }
 
 }  // namespace ef::python

@@ -23,9 +23,8 @@ class BuildScope {
 
   void enter() {
     graph_.emplace(builds_ ? &session_graph() : nullptr);
-    if (!eager_) return;
-    mode_.emplace(*eager_);
-    unobserved_.emplace();
+    if (builds_ || eager_) mode_.emplace(eager_.value_or(false));
+    if (eager_) unobserved_.emplace();
   }
   void exit() {
     unobserved_.reset();

@@ -35,7 +35,6 @@ class ConcreteFunction:
             return nest.map_structure(self._checked_result, results)
 
         self._traced = _core.trace_function(body, self._specs)
-        self._step_log = self._traced.step_log
 
     def _checked_result(self, leaf: Any) -> Any:
         if isinstance(leaf, Operation):
@@ -119,6 +118,9 @@ class ConcreteFunction:
     def trainable_variables(self) -> tuple[Variable, ...]:
         """Those of `variables` that are trainable."""
         return tuple(variable for variable in self.variables if variable.trainable)
+
+    def _explanation(self) -> tuple[str, str]:
+        return self._traced.explanation()
 
     def _of_outputs(self, describe: Callable[[Tensor], Any]) -> Any:
         return nest.map_structure(

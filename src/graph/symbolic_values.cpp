@@ -57,14 +57,14 @@ struct Derivation {
 bool bindings_open() { return binding_scope_open; }
 bool has_bindings() { return any_value_bound; }
 
-void unbind(const Program* program) {
+void unbind_values(const Program* program) {
   if (!any_value_bound) return;
   std::erase_if(bound_values, [&](const BoundValue& bound) {
     return bound.program == program || bound.program == nullptr;
   });
 }
 
-void bind(const Program* program, Tensor symbolic, Tensor value) {
+void bind_value(const Program* program, Tensor symbolic, Tensor value) {
   // A model that is wired into a larger one has not run.
   const Node* node = node_of(value);
   if (!value.defined() || (node && !current_graph())) return;
@@ -90,7 +90,7 @@ Tensor SymbolicBindings::resolve(const Tensor& tensor) {
   const Derivation derivation(tensor);
   if (!derivation.possible()) return tensor;
   Tensor value = derivation.program->run(derivation.values)[0];
-  bind(nullptr, tensor, value);
+  bind_value(nullptr, tensor, value);
   return value;
 }
 
