@@ -45,12 +45,9 @@ Outputs pull_back(Inputs inputs, Inputs output_gradients, ComposedForm form) {
 void differentiate_as(Backward& backward, int count, ComposedForm form) {
   Outputs inputs;
   for (int i = 0; i < count; ++i) inputs.push_back(backward.input(i));
-  const Outputs gradients = gradients_of_form(
+  set_needed(backward, gradients_of_form(
       inputs, [&](int i) { return backward.needs(i); },
-      [&](int i) -> const Tensor& { return backward.grad(i); }, form);
-  for (int i = 0; i < count; ++i) {
-    if (gradients[i].defined()) backward.set(i, gradients[i]);
-  }
+      [&](int i) -> const Tensor& { return backward.grad(i); }, form));
 }
 
 }  // namespace ef

@@ -7,6 +7,19 @@
 
 namespace ef {
 
+/// Gives the first inputs their gradients, where they are wanted.
+inline void set_needed(Backward& backward, const Outputs& gradients) {
+  for (int i = 0; i < gradients.size(); ++i) {
+    if (backward.needs(i)) backward.set(i, gradients[i]);
+  }
+}
+
+/// A Primitive::infer rule for a backward primitive that gives the gradients of its first inputs.
+template <int Count>
+void infer_like_first_inputs(Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
+  for (const Tensor& input : inputs.first(Count)) outputs.push_back(input.type());
+}
+
 using ComposedForm = FunctionRef<Outputs(Inputs)>;
 
 /// The gradient of `form` for each input, given those of its outputs, of which undefined ones count

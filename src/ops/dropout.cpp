@@ -39,7 +39,6 @@ constexpr Primitive kDropout{
     .gradient = dropout_gradient,
     .saved_inputs = 0b110,
     .split = split_by_rows<0b110, 0, 1>,
-    .in_place = 1,
 };
 
 // The mask is drawn again, which costs less than storing it.

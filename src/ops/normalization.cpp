@@ -127,7 +127,6 @@ constexpr Primitive kBatchNormInputGradient{
         },
     .saved_inputs = 0b111,
     .split = split_by_rows<0b1111100>,
-    .in_place = 1,
 };
 
 void batch_norm_gradient(Backward& b) {
@@ -166,16 +165,13 @@ constexpr Primitive kBatchNorm{
     .gradient = batch_norm_gradient,
     .saved_inputs = 0b11111,
     .split = split_by_rows<0b11110>,
-    .in_place = 1,
 };
 
 /// Takes x, the offset, the scale, dy and the row statistics; gives the first three's gradients.
 constexpr Primitive kLayerNormGradient{
     .name = "layer_norm_gradient",
     .infer =
-        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
-          for (const Tensor& input : inputs.first(3)) outputs.push_back(input.type());
-        },
+        infer_like_first_inputs<3>,
     .kernel =
         [](const KernelCall& call) {
           const auto input = [&](int index) { return call.inputs[index].as<const float>(); };
@@ -197,11 +193,8 @@ constexpr Primitive kLayerNormGradient{
 
 void layer_norm_gradient(Backward& b) {
   if (!b.grad().defined()) return;
-  const Outputs gradients = dispatch_all(
-      kLayerNormGradient, {b.input(0), b.input(1), b.input(2), b.grad(), b.output(1)}, b.attrs());
-  for (int i = 0; i < 3; ++i) {
-    if (b.needs(i)) b.set(i, gradients[i]);
-  }
+  set_needed(b, dispatch_all(
+      kLayerNormGradient, {b.input(0), b.input(1), b.input(2), b.grad(), b.output(1)}, b.attrs()));
 }
 
 /// Takes x, the offset and the scale; gives the result and two statistics for each row.
@@ -286,7 +279,7 @@ Tensor bias_add(const Tensor& x, const Tensor& bias, int axis) {
 
 Moments moments(const Tensor& x, const Axes& axes, bool keepdims) {
   check_floating("moments", x);
-  const Tensor wide = is_half(x.dtype()) ? cast(x, float32) : x;
+  const Tensor wide = widened(x);
   const Tensor mean = reduce_mean(wide, axes, true);
   const Tensor variance = reduce_mean(squared_difference(wide, mean), axes, keepdims);
   return {cast(keepdims ? mean : reduce_sum(mean, axes), x.dtype()), cast(variance, x.dtype())};
