@@ -277,6 +277,11 @@ Tensor bias_add(const Tensor& x, const Tensor& bias, int axis) {
   return add(x, shape.rank() == 1 ? bias : reshape(bias, shape));
 }
 
+Tensor l2_loss(const Tensor& x) {
+  check_floating("l2_loss", x);
+  return reduce_sum(square(x)) * 0.5;
+}
+
 Moments moments(const Tensor& x, const Axes& axes, bool keepdims) {
   check_floating("moments", x);
   const Tensor wide = widened(x);

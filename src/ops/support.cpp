@@ -23,6 +23,8 @@ void check_rank(std::string_view op, std::string_view argument, const Tensor& x,
   fail("{}: {} has to have rank {}, but its shape is {}.", op, argument, rank, x.shape());
 }
 
+Tensor widened(const Tensor& x) { return is_half(x.dtype()) ? cast(x, float32) : x; }
+
 Outputs dispatch_all_widened(const Primitive& primitive, std::initializer_list<Tensor> inputs,
                              const Attrs& attrs) {
   DType narrow = float32;
@@ -30,11 +32,11 @@ Outputs dispatch_all_widened(const Primitive& primitive, std::initializer_list<T
     if (is_half(input.dtype())) narrow = input.dtype();
   }
   if (narrow == float32) return dispatch_all(primitive, inputs, attrs);
-  SmallVector<Tensor, 8> widened;
+  SmallVector<Tensor, 8> operands;
   for (const Tensor& input : inputs) {
-    widened.push_back(input.dtype() == narrow ? cast(input, float32) : input);
+    operands.push_back(input.dtype() == narrow ? cast(input, float32) : input);
   }
-  Outputs outputs = dispatch_all(primitive, widened, attrs);
+  Outputs outputs = dispatch_all(primitive, operands, attrs);
   for (Tensor& output : outputs) {
     if (output.dtype() == float32) output = cast(output, narrow);
   }

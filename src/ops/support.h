@@ -43,6 +43,9 @@ inline void check_same_dtype(std::string_view op, const Tensor& a, const Tensor&
 /// An unknown rank passes. `argument` names the tensor in the error.
 void check_rank(std::string_view op, std::string_view argument, const Tensor& x, int rank);
 
+/// float16 and bfloat16 as float32; a tensor of any other dtype as it is.
+Tensor widened(const Tensor& x);
+
 /// dispatch_all() for a primitive whose kernel lacks float16 and bfloat16: inputs of those dtypes
 /// are cast to float32, and float32 outputs are then cast back.
 Outputs dispatch_all_widened(const Primitive& primitive, std::initializer_list<Tensor> inputs,

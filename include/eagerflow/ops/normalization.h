@@ -40,4 +40,7 @@ BatchNormResult batch_norm_training(const Tensor& x, const Tensor& offset, const
 Tensor layer_normalization(const Tensor& x, const Tensor& offset, const Tensor& scale,
                            double epsilon, const Axes& axes = -1);
 
+/// Half the sum of the squares.
+Tensor l2_loss(const Tensor& x);
+
 }  // namespace ef
