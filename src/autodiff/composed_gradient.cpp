@@ -46,8 +46,8 @@ void differentiate_as(Backward& backward, int count, ComposedForm form) {
   Outputs inputs;
   for (int i = 0; i < count; ++i) inputs.push_back(backward.input(i));
   set_needed(backward, gradients_of_form(
-      inputs, [&](int i) { return backward.needs(i); },
-      [&](int i) -> const Tensor& { return backward.grad(i); }, form));
+                           inputs, [&](int i) { return backward.needs(i); },
+                           [&](int i) -> const Tensor& { return backward.grad(i); }, form));
 }
 
 }  // namespace ef

@@ -97,7 +97,8 @@ class RecurrentBlock {
     for_each_vector(d, units_, body);
   }
   HWY_INLINE void copy_units(const T* from, T* to) const {
-    for_each_unit([&](int64_t i, auto part) EF_LOOP_BODY { part.store(part.load(from + i), to + i); });
+    for_each_unit([&](int64_t i, auto part)
+                      EF_LOOP_BODY { part.store(part.load(from + i), to + i); });
   }
   static void clear(T* values, int64_t count) { std::memset(values, 0, count * sizeof(T)); }
 
@@ -220,7 +221,9 @@ class RecurrentBlock {
         add_to(bias_parts + row * bias_size, d_projected, width_);
         if (!gru) continue;
         add_to(bias_parts + row * bias_size + width_, product(row), width_);
-        std::memcpy(static_cast<T*>(pass_.product_gradients) + (d_projected - pass_.projected.as<T>()), product(row), width_ * sizeof(T));
+        std::memcpy(
+            static_cast<T*>(pass_.product_gradients) + (d_projected - pass_.projected.as<T>()),
+            product(row), width_ * sizeof(T));
       }
       kernel_.multiply(rows_, {product(0), product_pitch_}, {h(0), state_pitch_, true});
     }
@@ -316,9 +319,9 @@ void run_recurrent(RecurrentPass pass) {
   const int64_t width = weights.dim(1);
   const Matrix<T> kernel{weights.as<const T>(), width};
   const PackedMatrix<T> packed = pass.backward ? PackedMatrix<T>(width, units, kernel.transposed())
-                                                : PackedMatrix<T>(units, width, kernel);
+                                               : PackedMatrix<T>(units, width, kernel);
   pass.packed_kernel = &packed;
-    const double nanoseconds = (0.01 * units + 0.3) * width * pass.projected.dim(1);
+  const double nanoseconds = (0.01 * units + 0.3) * width * pass.projected.dim(1);
   parallel_for(pass.projected.dim(0), nanoseconds, [&](int64_t begin, int64_t end) {
     constexpr int64_t kMostRows = 48;
     for (int64_t blocks = (end - begin + kMostRows - 1) / kMostRows; blocks > 0; --blocks) {

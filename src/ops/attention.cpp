@@ -63,10 +63,12 @@ RowSplit split_attention(const KernelCall& call) {
 Shape attention_scores_shape(const Tensor& query, const Tensor& key, Inputs masks) {
   check_floating("attention", query);
   check_same_dtype("attention", query, key);
-  if (query.rank() != 4 || !compatible(key.shape(), {query.dim(0), none, query.dim(2), query.dim(3)})) {
-    fail("attention: the query {} and the key {} must be (batch, time, heads, depth), and differ "
-         "only in time.",
-         query.shape(), key.shape());
+  if (query.rank() != 4 ||
+      !compatible(key.shape(), {query.dim(0), none, query.dim(2), query.dim(3)})) {
+    fail(
+        "attention: the query {} and the key {} must be (batch, time, heads, depth), and differ "
+        "only in time.",
+        query.shape(), key.shape());
   }
   const Shape scores{query.dim(0), query.dim(2), query.dim(1), key.dim(1)};
   for (const Tensor& mask : masks) {
@@ -122,8 +124,7 @@ void attention_second_gradient(Backward& b) {
 
 constexpr Primitive kAttentionGradient{
     .name = "attention_gradient",
-    .infer =
-        infer_like_first_inputs<3>,
+    .infer = infer_like_first_inputs<3>,
     .kernel =
         [](const KernelCall& call) {
           cpu::attention_backward(
@@ -183,8 +184,9 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
 
 Tensor attention_weights(const Tensor& query, const Tensor& key, const AttentionOptions& options) {
   const Shape shape = attention_scores_shape(query, key, options.masks);
-  const Tensor scores = matmul(heads_first(widened(query)), heads_first(widened(key)), false, true) *
-                        attention_scale(query, options);
+  const Tensor scores =
+      matmul(heads_first(widened(query)), heads_first(widened(key)), false, true) *
+      attention_scale(query, options);
   Tensor seen;
   if (options.causal) seen = expand_dims(range(shape[2]), 1) >= range(shape[3]);
   for (const Tensor& mask : options.masks) seen = seen.defined() ? logical_and(seen, mask) : mask;

@@ -170,8 +170,7 @@ constexpr Primitive kBatchNorm{
 /// Takes x, the offset, the scale, dy and the row statistics; gives the first three's gradients.
 constexpr Primitive kLayerNormGradient{
     .name = "layer_norm_gradient",
-    .infer =
-        infer_like_first_inputs<3>,
+    .infer = infer_like_first_inputs<3>,
     .kernel =
         [](const KernelCall& call) {
           const auto input = [&](int index) { return call.inputs[index].as<const float>(); };
@@ -193,8 +192,9 @@ constexpr Primitive kLayerNormGradient{
 
 void layer_norm_gradient(Backward& b) {
   if (!b.grad().defined()) return;
-  set_needed(b, dispatch_all(
-      kLayerNormGradient, {b.input(0), b.input(1), b.input(2), b.grad(), b.output(1)}, b.attrs()));
+  set_needed(b,
+             dispatch_all(kLayerNormGradient,
+                          {b.input(0), b.input(1), b.input(2), b.grad(), b.output(1)}, b.attrs()));
 }
 
 /// Takes x, the offset and the scale; gives the result and two statistics for each row.

@@ -77,7 +77,8 @@ Outputs composed_recurrent(Inputs in, const Attrs& attrs, const Tensor& mask) {
   for (int64_t step = 0; step < steps.size(); ++step) {
     const Outputs next = recurrent_step(kind, steps[step], states, weights, {activation, &sigmoid});
     for (int i = 0; i < states.size(); ++i) {
-      states[i] = mask.defined() ? where(slice_axis(mask, 1, step, 1), next[i], states[i]) : next[i];
+      states[i] =
+          mask.defined() ? where(slice_axis(mask, 1, step, 1), next[i], states[i]) : next[i];
     }
     if (attrs[kKeepsSequence] != 0) sequence.push_back(states[0]);
   }
@@ -90,8 +91,9 @@ void recurrent_second_gradient(Backward& b) {
   const bool masked = b.input_count() > kCellGradientOperands;
   const Tensor mask = masked ? b.input(kCellGradientOperands) : Tensor();
   differentiate_as(b, kCellRecordAt, [&](Inputs in) {
-    return pull_back(in.first(kCellOperands), in.last(kCellResults),
-                     [&](Inputs operands) { return composed_recurrent(operands, b.attrs(), mask); });
+    return pull_back(in.first(kCellOperands), in.last(kCellResults), [&](Inputs operands) {
+      return composed_recurrent(operands, b.attrs(), mask);
+    });
   });
 }
 
@@ -105,7 +107,10 @@ constexpr Primitive kRecurrentGradient{
           cpu::recurrent_backward(
               recurrent_call(call, kCellGradientOperands, &call.inputs[kCellRecordAt]),
               {.h = given[1], .c = given[2], .sequence = given[0]},
-              {out[kProjected], out[kRecurrentKernel], out[kCellBias], {out[kFirstH], out[kFirstC]}});
+              {out[kProjected],
+               out[kRecurrentKernel],
+               out[kCellBias],
+               {out[kFirstH], out[kFirstC]}});
         },
     .gradient = recurrent_second_gradient,
     .saved_inputs = kAllOperands,
@@ -170,7 +175,8 @@ Tensor gru_step(CellKind kind, const Tensor& projected, const Tensor& h, const C
     input = split_sizes(plus_bias(projected, weights.bias), {2 * units, units}, -1);
     const std::vector<Tensor> kernels =
         split_sizes(weights.recurrent_kernel, {2 * units, units}, -1);
-    gates = functions.gate(input[0] + project_gates(h, kernels[0], masks.first(masks.size() / 3 * 2)));
+    gates =
+        functions.gate(input[0] + project_gates(h, kernels[0], masks.first(masks.size() / 3 * 2)));
     recurrent = project_gates(slice_axis(gates, -1, units, units) * h, kernels[1],
                               masks.last(masks.size() / 3));
   }
@@ -205,12 +211,14 @@ RecurrentResult recurrent(const Tensor& x, const CellWeights& weights, Inputs in
                          : zeros({x.dim(0), i < state_count(kind) ? units : 0}, dtype));
   }
   if (options.mask.defined()) inputs.push_back(options.mask);
-  const Outputs outputs = dispatch_all(
-      kRecurrent, inputs, {enum_attr(kind), enum_attr(options.activation), options.return_sequences});
+  const Outputs outputs =
+      dispatch_all(kRecurrent, inputs,
+                   {enum_attr(kind), enum_attr(options.activation), options.return_sequences});
 
   RecurrentResult result;
   if (options.return_sequences) result.sequence = cast(outputs[0], x.dtype());
-  for (int i = 0; i < state_count(kind); ++i) result.states.push_back(cast(outputs[1 + i], x.dtype()));
+  for (int i = 0; i < state_count(kind); ++i)
+    result.states.push_back(cast(outputs[1 + i], x.dtype()));
   return result;
 }
 

@@ -214,7 +214,8 @@ Tensor sigmoid_cross_entropy_with_logits(const Tensor& labels, const Tensor& log
   return dispatch_widened(kSigmoidCrossEntropy, {logits, labels});
 }
 
-Tensor weighted_cross_entropy_with_logits(const Tensor& labels, const Tensor& logits, const Tensor& positive_weight) {
+Tensor weighted_cross_entropy_with_logits(const Tensor& labels, const Tensor& logits,
+                                          const Tensor& positive_weight) {
   const Tensor plain = sigmoid_cross_entropy_with_logits(labels, logits);
   return plain + (positive_weight - 1) * labels * softplus(-logits);
 }

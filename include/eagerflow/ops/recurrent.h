@@ -8,8 +8,8 @@ namespace ef {
 
 enum class CellKind : uint8_t {
   Simple,
-  Lstm,             // its states are h and c; the others have only h
-  Gru,              // resets after the recurrent product
+  Lstm,            // its states are h and c; the others have only h
+  Gru,             // resets after the recurrent product
   GruResetBefore,  // resets before it
 };
 
@@ -42,8 +42,8 @@ struct RecurrentResult {
   Outputs states;
 };
 
-/// Runs a cell, other than GruResetBefore, over all the steps of `x`, which is (batch, time, features), as one op. Each state
-/// is (batch, units); with none given, they start at zero.
+/// Runs a cell, other than GruResetBefore, over all the steps of `x`, which is (batch, time,
+/// features), as one op. Each state is (batch, units); with none given, they start at zero.
 RecurrentResult recurrent(const Tensor& x, const CellWeights& weights, Inputs initial_states = {},
                           const RecurrentOptions& options = {});
 

@@ -20,6 +20,7 @@ Tensor sparse_softmax_cross_entropy_with_logits(const Tensor& labels, const Tens
 /// The cross-entropy of each element's sigmoid. Labels and logits have one shape and dtype.
 Tensor sigmoid_cross_entropy_with_logits(const Tensor& labels, const Tensor& logits);
 /// The same, with the term of the positive class times `positive_weight`, which broadcasts.
-Tensor weighted_cross_entropy_with_logits(const Tensor& labels, const Tensor& logits, const Tensor& positive_weight);
+Tensor weighted_cross_entropy_with_logits(const Tensor& labels, const Tensor& logits,
+                                          const Tensor& positive_weight);
 
 }  // namespace ef

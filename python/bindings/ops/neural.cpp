@@ -36,8 +36,10 @@ void bind_normalization(nb::module_& m) {
   def(m, "bias_add(~value, ~bias, data_format=None, name=None)",
       "Adds a vector along the axis of channels.",
       [](const Tensor& value, const Tensor& bias, std::optional<std::string_view> format) {
-        if (format && !(format->starts_with("NC") || (format->starts_with('N') && format->ends_with('C')))) {
-          fail(ErrorKind::Value, "bias_add: data_format must be 'N...C' or 'NC...', but is '{}'.", *format);
+        if (format &&
+            !(format->starts_with("NC") || (format->starts_with('N') && format->ends_with('C')))) {
+          fail(ErrorKind::Value, "bias_add: data_format must be 'N...C' or 'NC...', but is '{}'.",
+               *format);
         }
         return bias_add(value, bias, format && format->starts_with("NC") ? 1 : -1);
       });
@@ -69,7 +71,8 @@ EF_BINDINGS(neural) {
       "has the shape `noise_shape`, which broadcasts to x.",
       [](const Tensor& x, nb::handle rate, const Shape& noise_shape, std::optional<int64_t> seed) {
         const Tensor key = next_random_key(seed);
-        return is_tensor(rate) || is_variable(rate) ? dropout(x, to_tensor(rate), key, noise_shape) : dropout(x, to_real(rate), key, noise_shape);
+        return is_tensor(rate) || is_variable(rate) ? dropout(x, to_tensor(rate), key, noise_shape)
+                                                    : dropout(x, to_real(rate), key, noise_shape);
       });
 }
 
