@@ -1,6 +1,53 @@
 """Ops for neural networks."""
 
-from eagerflow._core import embedding_lookup, in_top_k
+from eagerflow._core import (
+    avg_pool,
+    avg_pool1d,
+    avg_pool2d,
+    avg_pool3d,
+    batch_normalization,
+    bias_add,
+    dropout,
+    embedding_lookup,
+    in_top_k,
+    l2_loss,
+    log_softmax,
+    max_pool,
+    max_pool1d,
+    max_pool2d,
+    max_pool3d,
+    moments,
+    pool,
+    sigmoid_cross_entropy_with_logits,
+    softmax,
+    softmax_cross_entropy_with_logits,
+    sparse_softmax_cross_entropy_with_logits,
+    weighted_cross_entropy_with_logits,
+)
 from eagerflow._top_k import top_k
 
-__all__ = ["embedding_lookup", "in_top_k", "top_k"]
+__all__ = [
+    "avg_pool",
+    "avg_pool1d",
+    "avg_pool2d",
+    "avg_pool3d",
+    "batch_normalization",
+    "bias_add",
+    "dropout",
+    "embedding_lookup",
+    "in_top_k",
+    "l2_loss",
+    "log_softmax",
+    "max_pool",
+    "max_pool1d",
+    "max_pool2d",
+    "max_pool3d",
+    "moments",
+    "pool",
+    "sigmoid_cross_entropy_with_logits",
+    "softmax",
+    "softmax_cross_entropy_with_logits",
+    "sparse_softmax_cross_entropy_with_logits",
+    "top_k",
+    "weighted_cross_entropy_with_logits",
+]
