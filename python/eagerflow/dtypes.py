@@ -1,5 +1,6 @@
 """The types of tensors' elements."""
 
+from eagerflow._core import cast, saturate_cast
 from eagerflow._dtype import BY_NAME, DType, as_dtype
 
 bool = BY_NAME["bool"]
@@ -22,6 +23,7 @@ __all__ = [
     "as_dtype",
     "bfloat16",
     "bool",
+    "cast",
     "double",
     "float16",
     "float32",
@@ -31,6 +33,7 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "saturate_cast",
     "string",
     "uint8",
     "uint16",

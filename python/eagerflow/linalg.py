@@ -1,5 +1,25 @@
 """Linear algebra."""
 
-from eagerflow._core import band_part, diag, diag_part, eye, matrix_transpose, set_diag, trace
+from eagerflow._core import (
+    band_part,
+    diag,
+    diag_part,
+    eye,
+    global_norm,
+    l2_normalize,
+    matrix_transpose,
+    set_diag,
+    trace,
+)
 
-__all__ = ["band_part", "diag", "diag_part", "eye", "matrix_transpose", "set_diag", "trace"]
+__all__ = [
+    "band_part",
+    "diag",
+    "diag_part",
+    "eye",
+    "global_norm",
+    "l2_normalize",
+    "matrix_transpose",
+    "set_diag",
+    "trace",
+]

@@ -1,0 +1,39 @@
+"""Random numbers. For a given seed they are the same in every mode, but they are not TensorFlow's."""
+
+from eagerflow._core import (
+    categorical,
+    fold_in,
+    set_seed,
+    stateless_categorical,
+    stateless_gamma,
+    stateless_normal,
+    stateless_truncated_normal,
+    stateless_uniform,
+    truncated_normal,
+)
+from eagerflow._core import random_gamma as gamma
+from eagerflow._core import random_normal as normal
+from eagerflow._core import random_shuffle as shuffle
+from eagerflow._core import random_uniform as uniform
+from eagerflow._core import split_seed as split
+from eagerflow._random_generator import Generator, get_global_generator, set_global_generator
+
+__all__ = [
+    "Generator",
+    "categorical",
+    "fold_in",
+    "gamma",
+    "get_global_generator",
+    "normal",
+    "set_global_generator",
+    "set_seed",
+    "shuffle",
+    "split",
+    "stateless_categorical",
+    "stateless_gamma",
+    "stateless_normal",
+    "stateless_truncated_normal",
+    "stateless_uniform",
+    "truncated_normal",
+    "uniform",
+]
