@@ -6,6 +6,8 @@
 #include "runtime/plan/plan.h"
 
 namespace ef {
+// A graph has a Program too, whose symbols must differ.
+inline namespace plan {
 
 struct Program {
   /// Numbered like the trace's slots. Reshapes and repeated computations have no node: their value
@@ -41,6 +43,8 @@ struct Program {
   /// For each root, the node that writes it, or -1.
   std::vector<int> writers() const;
 };
+
+}  // namespace plan
 
 // The passes, in the order in which they run.
 Program read_trace(const Trace& trace);
