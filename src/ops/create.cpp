@@ -213,7 +213,8 @@ Tensor linspace(const Tensor& start, const Tensor& stop, const Dim& num, int axi
   check_same_dtype("linspace", start, stop);
   if (num.value_or(0) < 0) fail("linspace: num, {}, is negative.", num);
   const DType dtype = is_floating(start.dtype()) ? start.dtype() : float64;
-  const Shape shape = broadcast_shapes("linspace", start.shape(), stop.shape());
+  const Tensor extent = cast(stop, dtype) - cast(start, dtype);
+  const Shape& shape = extent.shape();
   axis = normalize_axis("linspace", axis, shape.rank() + 1);
   const Tensor first = expand_dims(broadcast_to(cast(start, dtype), shape), axis);
   const Tensor last = expand_dims(broadcast_to(cast(stop, dtype), shape), axis);
@@ -222,7 +223,8 @@ Tensor linspace(const Tensor& start, const Tensor& stop, const Dim& num, int axi
   for (int i = 0; i <= shape.rank(); ++i) along_axis.push_back(i == axis ? num : Dim(1));
   const Tensor steps = reshape(range(0, num, 1, int64), along_axis);
   const Tensor intervals = dim_tensor(max_dim(num - 1, 1), int64);
-  const Tensor between = first + (last - first) / cast(intervals, dtype) * cast(steps, dtype);
+  const Tensor between =
+      first + expand_dims(extent, axis) / cast(intervals, dtype) * cast(steps, dtype);
   // Both ends are exact, whatever the rounding of the step.
   return where(equal(steps, 0), first, where(equal(steps, intervals), last, between));
 }
