@@ -1,4 +1,4 @@
-"""Random numbers. For a given seed they are the same in every mode, but they are not TensorFlow's."""
+"""Random numbers. A seed gives the same ones in every mode, though not those of TensorFlow."""
 
 from eagerflow._core import (
     categorical,
