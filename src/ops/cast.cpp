@@ -52,7 +52,9 @@ Tensor saturate_cast(const Tensor& x, DType dtype) {
   const NumberRange from(source);
   const NumberRange to(dtype);
   Tensor clamped = is_unsigned(dtype) && !is_unsigned(source) ? maximum(x, 0) : x;
-  if (to.exponent >= from.exponent) return cast(clamped, dtype);
+  const bool fits =
+      to.exponent > from.exponent || (to.exponent == from.exponent && to.digits >= from.digits);
+  if (fits) return cast(clamped, dtype);
   // The bound has to be a value of both dtypes.
   const int digits = from.digits < to.digits ? from.digits : to.digits;
   const Operand largest = is_integer(source) && is_integer(dtype)
