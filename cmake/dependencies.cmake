@@ -1,3 +1,27 @@
+# Each dependency comes from the system, or else is downloaded at a pinned version.
+include(${CMAKE_CURRENT_LIST_DIR}/find_or_fetch.cmake)
+
 find_package(Threads REQUIRED)
-find_package(hwy 1.0.3 REQUIRED)
-find_package(fmt 8 REQUIRED)
+
+find_or_fetch(hwy 1.0.3
+  ARCHIVE google/highway/archive/refs/tags/1.2.0.tar.gz
+  SHA256 7e0be78b8318e8bdbf6fa545d2ecb4c90f947df03f7aadc42c1967f019e63343
+  DEBIAN libhwy-dev
+  OFF HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES HWY_ENABLE_TESTS)
+if(NOT TARGET hwy::hwy)
+  add_library(hwy::hwy ALIAS hwy)
+endif()
+
+set(FMT_INSTALL ON CACHE BOOL "")
+find_or_fetch(fmt 8
+  ARCHIVE fmtlib/fmt/archive/refs/tags/10.2.1.tar.gz
+  SHA256 1250e4cc58bf06ee631567523f48848dc4596133e163f02615c97f78bab6c811
+  DEBIAN libfmt-dev)
+
+if(EAGERFLOW_TESTS)
+  find_or_fetch(GTest 1.11
+    ARCHIVE google/googletest/archive/refs/tags/v1.14.0.tar.gz
+    SHA256 8ad598c73ad796e0d8280b082cebd82a630d73e73cd3c70057938a6501bba5d7
+    DEBIAN libgtest-dev
+    OFF BUILD_GMOCK INSTALL_GTEST)
+endif()

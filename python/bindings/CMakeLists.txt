@@ -11,8 +11,18 @@ target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE eagerflow_internal)
 
 set(package ${PROJECT_SOURCE_DIR}/python/eagerflow)
-if(NOT SKBUILD)
+if(SKBUILD)
+  set(stub ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi)
+  install(TARGETS _core DESTINATION eagerflow COMPONENT python)
+  install(FILES ${stub} DESTINATION eagerflow COMPONENT python)
+else()
+  set(stub ${package}/_core.pyi)
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 endif()
+
+set(write_stub ${CMAKE_CURRENT_SOURCE_DIR}/write_stub.py)
+add_custom_command(OUTPUT ${stub} DEPENDS _core ${write_stub}
+  COMMAND ${Python_EXECUTABLE} -B ${write_stub} $<TARGET_FILE:_core> ${stub})
+add_custom_target(stubs DEPENDS ${stub})
 
 include(${PROJECT_SOURCE_DIR}/cmake/undefined_symbols.cmake)

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # One test program for each folder here.
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM entries REPLACE "/.*" "")

@@ -1,0 +1,79 @@
+# Each target first installs what it needs: system packages (on Debian and Ubuntu) and .venv.
+#
+#   make demo      build, and train a convolutional network on Fashion-MNIST
+#   make python    build the Python package in place, for .venv/bin/python
+#   make test      build everything, and run the C++ and Python tests
+#   make lint      check formatting, C++ and Python; `make format` mends the formatting
+#   make wheel     build a self-contained wheel in dist/
+#   make install   install the C++ library and its CMake package under PREFIX
+
+PYTHON ?= python3
+PREFIX ?= /usr/local
+BUILD ?= build
+JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+
+VENV := .venv
+RUN := $(VENV)/bin/python -m
+NINJA := cmake --build $(BUILD) --parallel $(JOBS)
+CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h'))
+
+.PHONY: demo python all test lint format wheel install clean packages lint-packages
+
+demo: python
+	$(RUN) eagerflow demo
+
+python: $(BUILD)/build.ninja
+	$(NINJA) --target stubs
+
+all: $(BUILD)/build.ninja
+	$(NINJA) --target all stubs
+
+test: all
+	ctest --test-dir $(BUILD) --output-on-failure
+	$(RUN) pytest
+
+# clang-tidy reads the unity sources, and Highway's loops for one instruction set only.
+lint: python lint-packages
+	@clang-format --dry-run --Werror $(CPP_FILES)
+	$(RUN) ruff format --check
+	$(RUN) ruff check
+	$(RUN) mypy
+	run-clang-tidy -quiet -p $(BUILD) -j $(JOBS) -config "$$(cat .clang-tidy)" \
+	  -extra-arg=-DHWY_COMPILE_ONLY_STATIC '^(?!.*(nanobind|/_deps/))'
+
+format: $(VENV)/ready lint-packages
+	@clang-format -i $(CPP_FILES)
+	$(RUN) ruff format
+
+# auditwheel copies the shared libraries that the extension needs into the wheel.
+wheel: $(VENV)/ready
+	$(RUN) pip install --quiet --group wheel
+	rm -rf $(BUILD)/wheel
+	$(RUN) pip wheel --no-deps --wheel-dir $(BUILD)/wheel .
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" $(RUN) auditwheel repair --wheel-dir dist $(BUILD)/wheel/*.whl
+
+install: $(BUILD)/build.ninja
+	$(NINJA) --target eagerflow
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+clean:
+	rm -rf $(BUILD) dist python/eagerflow/_core.*
+
+packages:
+	@scripts/install_packages.sh build
+
+lint-packages: | packages
+	@scripts/install_packages.sh lint
+
+# The .pth file puts the package, as built in place, on the environment's path.
+$(VENV)/ready: pyproject.toml | packages
+	$(PYTHON) -m venv $(VENV)
+	$(RUN) pip install --quiet --upgrade 'pip>=25.1'
+	$(RUN) pip install --quiet --group dev
+	echo "$(CURDIR)/python" > "$$(echo $(VENV)/lib/python*/site-packages)/eagerflow.pth"
+	touch $@
+
+$(BUILD)/build.ninja: $(VENV)/ready
+	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_UNITY_BUILD=ON \
+	  -DCMAKE_CXX_COMPILER_LAUNCHER="$$(command -v ccache)" \
+	  -DEAGERFLOW_PYTHON=ON -DEAGERFLOW_TESTS=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
