@@ -1,0 +1,241 @@
+// The depth is cut into blocks, and b's columns into blocks that stay in L2. Against each such
+// block of b pass a few rows of a at a time. b is copied first only if enough rows will use it.
+#include "cpu/contraction.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <utility>
+
+#include "core/allocator.h"
+
+namespace ef::cpu {
+int64_t knob(const char* name, int64_t fallback) { const char* v = getenv(name); return v ? atoll(v) : fallback; }
+
+void Loops::add(int64_t count, Offset step) {
+  if (count == 1) return;
+  Loop& last = loops_[size_ - 1];
+  if (total_ == 1) {
+    last = {count, step};
+  } else if (last.step.a == count * step.a && last.step.other == count * step.other) {
+    last = {last.count * count, step};
+  } else {
+    loops_[size_++] = {count, step};
+  }
+  total_ *= count;
+}
+
+void Loops::lengthen_innermost(int64_t enough) {
+  if (innermost().count >= enough) return;
+  Loop* longest = std::max_element(loops_, loops_ + size_,
+                                   [](const Loop& x, const Loop& y) { return x.count < y.count; });
+  if (longest->count > innermost().count) std::rotate(longest, longest + 1, loops_ + size_);
+}
+
+Loops Loops::outer() const {
+  Loops result;
+  for (int i = 0; i + 1 < size_; ++i) result.add(loops_[i].count, loops_[i].step);
+  return result;
+}
+
+void Loops::list(int64_t first, int64_t count, Offset* offsets) const {
+  int64_t index[kMaxLoops] = {};
+  Offset at{};
+  const auto move = [&](int loop, int64_t steps) {
+    index[loop] += steps;
+    at.a += steps * loops_[loop].step.a;
+    at.other += steps * loops_[loop].step.other;
+  };
+  for (int i = size_ - 1; first > 0; --i) {
+    move(i, first % loops_[i].count);
+    first /= loops_[i].count;
+  }
+  const int last = size_ - 1;
+  const Loop inner = innermost();
+  while (count > 0) {
+    const int64_t length = std::min(count, inner.count - index[last]);
+    Offset next = at;
+    for (int64_t i = 0; i < length; ++i) {
+      *offsets++ = next;
+      next = {next.a + inner.step.a, next.other + inner.step.other};
+    }
+    count -= length;
+    move(last, -index[last]);
+    for (int i = last - 1; i >= 0; --i) {
+      move(i, 1);
+      if (index[i] < loops_[i].count) break;
+      move(i, -index[i]);
+    }
+  }
+}
+
+bool prefers_dot(int64_t rows, int64_t columns, int64_t depth, int64_t run_length, int64_t lanes) {
+  // In the time of one vector multiply-add.
+  constexpr double kSumOfLanes = 7;
+  constexpr double kTransposeVector = 6;
+  if (run_length < lanes / 2) return false;
+  const double dot_terms = depth / run_length * divide_up(run_length, lanes);
+  const double dot = (columns < 3 ? 1.5 : 1.1) * dot_terms + kSumOfLanes;
+  const double outer = static_cast<double>(divide_up(columns, lanes)) * depth;
+  return dot * round_up(rows, 4) * columns < outer * (rows + kTransposeVector);
+}
+
+namespace {
+
+const int64_t kDepthBlock = knob("KC", 512);
+constexpr int64_t kMaxRuns = 256;
+constexpr int64_t kMaxRowBlock = 192;
+/// Whole tiles of every height.
+const int64_t kRowBlock = knob("MC", 48);
+const int64_t kBlockBytes = knob("BB", 384) * 1024;
+/// With fewer rows, copying b costs more than it saves.
+const int64_t kRowsWorthPacking = knob("PR", 100);
+
+template <class T>
+class Contractor {
+ public:
+  Contractor(const Contraction<T>& job, int64_t first_row, int64_t end_row)
+      : job_(job), first_row_(first_row), rows_(end_row - first_row) {
+    work_.accumulate = job.accumulate;
+    work_.b_column_step = job.b_column_step;
+    if (job.rows.is_single()) work_.row_step = job.rows.innermost().step;
+  }
+
+  void run() {
+    if (job_.depth.total() == 0) return clear();
+    const Loops::Loop& inner = job_.depth.innermost();
+    const bool contiguous_depth = inner.step.a == 1 && inner.step.other == 1;
+    if (job_.lanewise) {
+      run_whole_rows(kernels_.lanewise, kDepthBlock);
+    } else if (contiguous_depth && prefers_dot(rows_, job_.columns, job_.depth.total(), inner.count,
+                                               kernels_.lanes)) {
+      run_whole_rows(kernels_.dot, kDepthBlock * kernels_.lanes);
+    } else {
+      run_panels();
+    }
+  }
+
+ private:
+  /// Calls `body(a, b)` for each block of the depth, which it finds in `work_`.
+  template <class Body>
+  void for_each_depth_block(int64_t limit, const Body& body) {
+    const Loops::Loop& inner = job_.depth.innermost();
+    const Loops outer = job_.depth.outer();
+    const EvenParts pieces(inner.count, limit);
+    const EvenParts groups(outer.total(), std::clamp<int64_t>(limit / inner.count, 1, kMaxRuns));
+    Offset runs[kMaxRuns];
+    for (int64_t group = 0; group < groups.count; ++group) {
+      outer.list(groups.begin(group), groups.size_of(group), runs);
+      for (int64_t piece = 0; piece < pieces.count; ++piece) {
+        work_.depth = {runs, groups.size_of(group), pieces.size_of(piece), inner.step.a,
+                       inner.step.other};
+        const int64_t skipped = pieces.begin(piece);
+        body(job_.a + skipped * inner.step.a, job_.b + skipped * inner.step.other);
+        work_.accumulate = true;
+      }
+    }
+  }
+
+  /// Calls `body(start, table, count)` for each block of rows. Evenly spaced rows have no table.
+  template <class Body>
+  void for_each_row_block(int64_t limit, const Body& body) const {
+    Offset table[kMaxRowBlock];
+    for (int64_t done = 0; done < rows_;) {
+      // A last block of a row or two would make poor tiles.
+      const int64_t left = rows_ - done;
+      const int64_t count = left <= limit ? left : (left < limit + limit / 2 ? limit / 2 : limit);
+      const int64_t first = first_row_ + done;
+      if (job_.rows.is_single()) {
+        body(Offset{first * work_.row_step.a, first * work_.row_step.other}, nullptr, count);
+      } else {
+        job_.rows.list(first, count, table);
+        body(Offset{}, table, count);
+      }
+      done += count;
+    }
+  }
+
+  void clear() const {
+    if (job_.accumulate) return;
+    for_each_row_block(kMaxRowBlock, [&](Offset start, const Offset* table, int64_t count) {
+      for (int64_t row = 0; row < count; ++row) {
+        const int64_t offset = table != nullptr ? table[row].other : row * work_.row_step.other;
+        std::fill_n(job_.c + start.other + offset, job_.columns, T{0});
+      }
+    });
+  }
+
+  void run_whole_rows(typename TileKernels<T>::Kernel kernel, int64_t depth_limit) {
+    for_each_depth_block(depth_limit, [&](const T* a, const T* b) {
+      for_each_row_block(kRowBlock, [&](Offset start, const Offset* table, int64_t count) {
+        kernel(work_, a + start.a, b, job_.c + start.other, table, count, job_.columns);
+      });
+    });
+  }
+
+  void run_panels() {
+    const int64_t panel_width = int64_t{kernels_.max_vectors} * kernels_.lanes;
+    const bool scattered = job_.depth.innermost().step.other > panel_width;
+    work_.packed = (job_.b_column_step != 1 && job_.columns > 1) ||
+                   (scattered && rows_ >= kRowsWorthPacking);
+    const int64_t depth = std::min(job_.depth.total(), kDepthBlock);
+    // If a block of all the rows stays in cache, each panel can be used as soon as it is packed.
+    const int64_t panel_bytes = depth * panel_width * sizeof(T);
+    const bool few_rows = rows_ * depth * sizeof(T) <= kBlockBytes / 2 && rows_ <= kMaxRowBlock;
+    const EvenParts blocks(panels_.count(), few_rows ? 1 : kBlockBytes / panel_bytes);
+    const int64_t row_limit = few_rows || panels_.count() == 1 ? kMaxRowBlock : kRowBlock;
+    std::optional<Scratch<T>> packed;
+    if (work_.packed) packed.emplace(blocks.size_of(0) * depth * panel_width);
+
+    for_each_depth_block(kDepthBlock, [&](const T* a, const T* b) {
+      for (int64_t block = 0; block < blocks.count; ++block) {
+        const int64_t first = blocks.begin(block);
+        const int64_t end = first + blocks.size_of(block);
+        const auto panel_of_b = [&](int64_t panel) {
+          return packed->data() + (panel - first) * depth * panel_width;
+        };
+        for (int64_t panel = first; packed && panel < end; ++panel) {
+          pack(b, panel, panel_of_b(panel));
+        }
+        for_each_row_block(row_limit, [&](Offset start, const Offset* table, int64_t count) {
+          for (int64_t panel = first; panel < end; ++panel) {
+            const int64_t column = panels_.first_column(panel);
+            TileColumn<T>(kernels_, count, panels_.vectors(panel))
+                .run(work_, a + start.a, packed ? panel_of_b(panel) : b + column,
+                     job_.c + start.other + column, table, panels_.columns(panel));
+          }
+        });
+      }
+    });
+  }
+
+  void pack(const T* b, int64_t panel, T* to) const {
+    const Depth& depth = work_.depth;
+    const int64_t width = panels_.vectors(panel) * kernels_.lanes;
+    b += panels_.first_column(panel) * job_.b_column_step;
+    for (int64_t run = 0; run < depth.run_count; ++run) {
+      kernels_.pack(b + depth.runs[run].other, depth.b_step, job_.b_column_step, depth.run_length,
+                    panels_.columns(panel), to + run * depth.run_length * width, width);
+    }
+  }
+
+  const Contraction<T>& job_;
+  const TileKernels<T>& kernels_ = tile_kernels<T>();
+  const Panels<T> panels_{kernels_, job_.columns};
+  int64_t first_row_, rows_;
+  TileWork work_;
+};
+
+}  // namespace
+
+template <class T>
+void contract(const Contraction<T>& contraction, int64_t first_row, int64_t end_row) {
+  if (first_row < end_row && contraction.columns > 0) {
+    Contractor<T>(contraction, first_row, end_row).run();
+  }
+}
+
+template void contract(const Contraction<float>&, int64_t, int64_t);
+template void contract(const Contraction<double>&, int64_t, int64_t);
+
+}  // namespace ef::cpu

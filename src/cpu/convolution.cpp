@@ -1,0 +1,99 @@
+// Chooses each convolution's algorithm, and with it the layout of the filters.
+#include "cpu/convolution.h"
+
+#include <type_traits>
+
+#include "cpu/contraction.h"
+#include "cpu/direct_convolution.h"
+#include "cpu/winograd.h"
+#include "eagerflow/core/threads.h"
+
+namespace ef::cpu {
+
+template <class T>
+constexpr bool kHasWinograd = std::is_same_v<T, float>;
+
+template <class T>
+FilterLayout forward_layout(const ConvolutionShape& shape) {
+  return kHasWinograd<T> && suits_winograd(shape) ? FilterLayout::Winograd : FilterLayout::Plain;
+}
+
+template <class T>
+FilterLayout input_gradient_layout(const ConvolutionShape& shape) {
+  if (forward_layout<T>(shape) == FilterLayout::Winograd) return FilterLayout::WinogradTransposed;
+  // Plain filters are contiguous along this gradient's sum, as the dot kernel needs.
+  constexpr int64_t kManyRows = 1024;
+  const int64_t terms = shape.filters / shape.groups;
+  const bool plain = is_depthwise(shape) || prefers_dot(kManyRows, shape.group_channels(),
+                                                        shape.taps() * terms, terms, kRowMultiple);
+  return plain ? FilterLayout::Plain : FilterLayout::Transposed;
+}
+
+int64_t laid_out_size(FilterLayout layout, FilterShape shape) {
+  if (layout == FilterLayout::Winograd) return winograd_filter_size(shape.channels, shape.filters);
+  if (layout == FilterLayout::WinogradTransposed) {
+    return winograd_filter_size(shape.filters, shape.channels);
+  }
+  return shape.taps * shape.filters * round_up(shape.channels, kRowMultiple);
+}
+
+template <class T>
+void lay_out_filters(FilterLayout layout, FilterShape shape, const T* plain, T* laid_out) {
+  if constexpr (kHasWinograd<T>) {
+    if (layout != FilterLayout::Transposed) {
+      return winograd_filters(shape, plain, layout == FilterLayout::WinogradTransposed, laid_out);
+    }
+  }
+  const int64_t width = round_up(shape.channels, kRowMultiple);
+  parallel_for(shape.taps, 0.1 * shape.filters * width, [&](int64_t begin, int64_t end) {
+    for (int64_t tap = begin; tap < end; ++tap) {
+      tile_kernels<T>().pack(plain + tap * shape.channels * shape.filters, 1, shape.filters,
+                             shape.filters, shape.channels, laid_out + tap * shape.filters * width,
+                             width);
+    }
+  });
+}
+
+template <class T>
+void convolve(const ConvolutionShape& shape, const T* input, const T* filters, T* output) {
+  if constexpr (kHasWinograd<T>) {
+    if (suits_winograd(shape)) return winograd_forward(shape, input, filters, output);
+  }
+  direct_forward(shape, input, filters, output);
+}
+
+template <class T>
+void convolve_input_gradient(const ConvolutionShape& shape, const T* output_gradient,
+                             const T* filters, T* input_gradient) {
+  const FilterLayout layout = input_gradient_layout<T>(shape);
+  if constexpr (kHasWinograd<T>) {
+    if (layout == FilterLayout::WinogradTransposed) {
+      return winograd_input_gradient(shape, output_gradient, filters, input_gradient);
+    }
+  }
+  direct_input_gradient(shape, output_gradient, filters, layout, input_gradient);
+}
+
+template <class T>
+void convolve_filter_gradient(const ConvolutionShape& shape, const T* input,
+                              const T* output_gradient, T* filter_gradient) {
+  if constexpr (kHasWinograd<T>) {
+    if (suits_winograd(shape)) {
+      return winograd_filter_gradient(shape, input, output_gradient, filter_gradient);
+    }
+  }
+  direct_filter_gradient(shape, input, output_gradient, filter_gradient);
+}
+
+#define EF_INSTANTIATE(T)                                                                  \
+  template FilterLayout forward_layout<T>(const ConvolutionShape&);                        \
+  template FilterLayout input_gradient_layout<T>(const ConvolutionShape&);                 \
+  template void lay_out_filters(FilterLayout, FilterShape, const T*, T*);                  \
+  template void convolve(const ConvolutionShape&, const T*, const T*, T*);                 \
+  template void convolve_input_gradient(const ConvolutionShape&, const T*, const T*, T*);  \
+  template void convolve_filter_gradient(const ConvolutionShape&, const T*, const T*, T*);
+EF_INSTANTIATE(float)
+EF_INSTANTIATE(double)
+#undef EF_INSTANTIATE
+
+}  // namespace ef::cpu

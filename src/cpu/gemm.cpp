@@ -1,0 +1,134 @@
+#include "cpu/gemm.h"
+
+#include <algorithm>
+
+#include "cpu/contraction.h"
+#include "eagerflow/core/threads.h"
+
+namespace ef::cpu {
+namespace {
+
+constexpr Offset kOnlyRun{};
+/// A `b` this small stays in L1, so a product with it needs no blocking.
+constexpr int64_t kSmallBytes = 16 * 1024;
+/// The widest vector of any target.
+constexpr int64_t kMaxLanes = 16;
+
+template <class T>
+TileWork plain_work(int64_t k, Matrix<T> a, int64_t b_step, Product<T> c) {
+  return {.depth = {&kOnlyRun, 1, k, a.column_stride, b_step},
+          .accumulate = c.accumulate,
+          .row_step = {a.row_stride, c.row_stride}};
+}
+
+/// For a `b` with contiguous columns. `packed` says that it is in panels of k rows.
+template <class T>
+void multiply_unblocked(const TileKernels<T>& kernels, GemmSize size, Matrix<T> a, Matrix<T> b,
+                        Product<T> c, bool packed) {
+  TileWork work = plain_work(size.k, a, b.row_stride, c);
+  work.packed = packed;
+  const Panels<T> panels(kernels, size.n);
+  for (int64_t panel = 0; panel < panels.count(); ++panel) {
+    const int64_t column = panels.first_column(panel);
+    TileColumn<T>(kernels, size.m, panels.vectors(panel))
+        .run(work, a.data, b.data + (packed ? column * size.k : column), c.data + column, nullptr,
+             panels.columns(panel));
+  }
+}
+
+}  // namespace
+
+template <class T>
+void gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
+  if (size.m == 0 || size.n == 0) return;
+  if (size.n == 1 && size.m > 1 && a.row_stride == 1 && c.row_stride == 1) {
+    // The transposed product fills its vectors.
+    return gemm<T>({1, size.m, size.k}, b.transposed(), a.transposed(),
+                   {c.data, size.m, c.accumulate});
+  }
+  const TileKernels<T>& kernels = tile_kernels<T>();
+  const int64_t padded_n = round_up(size.n, kMaxLanes);
+  const bool small = size.k > 0 && size.k * padded_n * sizeof(T) <= kSmallBytes;
+  if (small && b.column_stride == 1 && (size.n > 1 || size.k < 2 * kMaxLanes)) {
+    return multiply_unblocked(kernels, size, a, b, c, false);
+  }
+  if (small && size.m >= 4 && size.n >= 4) {
+    alignas(kAlignment) T copy[kSmallBytes / sizeof(T)];
+    kernels.pack(b.data, b.row_stride, b.column_stride, size.k, size.n, copy, padded_n);
+    return multiply_unblocked(kernels, size, a, {copy, padded_n}, c, false);
+  }
+  contract<T>({.a = a.data,
+               .b = b.data,
+               .c = c.data,
+               .rows = Loops(size.m, {a.row_stride, c.row_stride}),
+               .depth = Loops(size.k, {a.column_stride, b.row_stride}),
+               .columns = size.n,
+               .b_column_step = b.column_stride,
+               .accumulate = c.accumulate},
+              0, size.m);
+}
+
+template <class T>
+void parallel_gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
+  // Few rows or columns leave the time to the reading of the other operand.
+  const double padded = static_cast<double>(std::max<int64_t>(size.m, 8)) *
+                        static_cast<double>(round_up(size.n, kMaxLanes));
+  const int parts = worthwhile_parts(multiply_add_nanoseconds<T>(padded * size.k));
+  if (parts <= 1) return gemm(size, a, b, c);
+
+  // Each thread reads a band of both operands, and squarer blocks make those smaller.
+  const int64_t vectors = divide_up(size.n, kMaxLanes);
+  int column_parts = 1;
+  const auto band = [&](int64_t across) { return size.m / (parts / across) + size.n / across; };
+  for (int across = 2; across <= parts && across <= vectors / 2; ++across) {
+    if (parts % across == 0 && band(across) < band(column_parts)) column_parts = across;
+  }
+  const int row_parts = parts / column_parts;
+  run_tasks(parts, [&](int part) {
+    const auto row_at = [&](int index) { return size.m * index / row_parts; };
+    const auto column_at = [&](int index) {
+      return std::min(size.n, vectors * index / column_parts * kMaxLanes);
+    };
+    const int64_t row = row_at(part / column_parts);
+    const int64_t column = column_at(part % column_parts);
+    gemm<T>({row_at(part / column_parts + 1) - row, column_at(part % column_parts + 1) - column,
+             size.k},
+            a.from(row, 0), b.from(0, column),
+            {c.data + row * c.row_stride + column, c.row_stride, c.accumulate});
+  });
+}
+
+template <class T>
+PackedMatrix<T>::PackedMatrix(int64_t k, int64_t n, Matrix<T> b)
+    : k_(k), n_(n), panels_(k * round_up(n, kMaxLanes)) {
+  if (n == 0) return;
+  const TileKernels<T>& kernels = tile_kernels<T>();
+  const Panels<T> panels(kernels, n);
+  for (int64_t panel = 0; panel < panels.count(); ++panel) {
+    const int64_t column = panels.first_column(panel);
+    kernels.pack(b.from(0, column).data, b.row_stride, b.column_stride, k, panels.columns(panel),
+                 panels_.data() + column * k, panels.vectors(panel) * kernels.lanes);
+  }
+}
+
+template <class T>
+void PackedMatrix<T>::multiply(int64_t m, Matrix<T> a, Product<T> c) const {
+  if (m == 0 || n_ == 0 || k_ == 0) return gemm<T>({m, n_, 0}, a, {nullptr, 0}, c);
+  constexpr int64_t kRowBlock = 192;
+  const EvenParts blocks(m, kRowBlock);
+  for (int64_t block = 0; block < blocks.count; ++block) {
+    const int64_t row = blocks.begin(block);
+    multiply_unblocked<T>(tile_kernels<T>(), {blocks.size_of(block), n_, k_}, a.from(row, 0),
+                          {panels_.data(), 0},
+                          {c.data + row * c.row_stride, c.row_stride, c.accumulate}, true);
+  }
+}
+
+template void gemm(GemmSize, Matrix<float>, Matrix<float>, Product<float>);
+template void gemm(GemmSize, Matrix<double>, Matrix<double>, Product<double>);
+template void parallel_gemm(GemmSize, Matrix<float>, Matrix<float>, Product<float>);
+template void parallel_gemm(GemmSize, Matrix<double>, Matrix<double>, Product<double>);
+template class PackedMatrix<float>;
+template class PackedMatrix<double>;
+
+}  // namespace ef::cpu

@@ -1,0 +1,80 @@
+#include "cpu/matmul.h"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "cpu/contraction.h"
+#include "cpu/gemm.h"
+#include "eagerflow/core/threads.h"
+
+namespace ef::cpu {
+namespace {
+
+/// T is unsigned, so that overflow wraps.
+template <class T>
+void integer_product(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
+  const double row_nanoseconds = 0.3 * static_cast<double>(size.n * size.k);
+  parallel_for(size.m, row_nanoseconds, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      T* row = c.data + i * c.row_stride;
+      std::fill_n(row, size.n, T{0});
+      for (int64_t k = 0; k < size.k; ++k) {
+        const T factor = *a.from(i, k).data;
+        for (int64_t j = 0; j < size.n; ++j) row[j] += factor * *b.from(k, j).data;
+      }
+    }
+  });
+}
+
+template <class T>
+void one_product(GemmSize size, Matrix<T> a, Matrix<T> b, T* c) {
+  if constexpr (std::is_floating_point_v<T>) {
+    parallel_gemm<T>(size, a, b, {c, size.n});
+  } else {
+    integer_product<T>(size, a, b, {c, size.n});
+  }
+}
+
+/// The matrix of `operand` that broadcasts to matrix `index` of `result`.
+template <class T>
+Matrix<T> matrix_at(const View& operand, const View& result, int64_t index, bool transpose) {
+  int64_t step = operand.dim(-2) * operand.dim(-1);
+  int64_t offset = 0;
+  for (int axis = -3; axis >= -operand.rank() && index > 0; --axis) {
+    if (operand.dim(axis) > 1) offset += index % result.dim(axis) * step;
+    index /= result.dim(axis);
+    step *= operand.dim(axis);
+  }
+  const Matrix<T> matrix{operand.as<const T>() + offset, operand.dim(-1)};
+  return transpose ? matrix.transposed() : matrix;
+}
+
+template <class T>
+void multiply_batches(const View& a, const View& b, const View& c, bool transpose_a,
+                      bool transpose_b) {
+  GemmSize size{c.dim(-2), c.dim(-1), a.dim(transpose_a ? -2 : -1)};
+  int64_t batch = c.count(0, c.rank() - 2);
+  if (!transpose_a && b.count(0, b.rank() - 2) == 1) size.m *= std::exchange(batch, 1);
+  const auto multiply = [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      one_product<T>(size, matrix_at<T>(a, c, i, transpose_a), matrix_at<T>(b, c, i, transpose_b),
+                     c.as<T>() + i * size.m * size.n);
+    }
+  };
+  if (batch == 1 || batch < available_threads()) return multiply(0, batch);
+  constexpr double kCallNanoseconds = 40;
+  const double multiply_adds = static_cast<double>(size.m * round_up(size.n, 16)) * size.k;
+  parallel_for(batch, kCallNanoseconds + multiply_add_nanoseconds<T>(multiply_adds), multiply);
+}
+
+}  // namespace
+
+void batched_matmul(const View& a, const View& b, const View& c, bool transpose_a,
+                    bool transpose_b) {
+  if (c.dtype == float32) return multiply_batches<float>(a, b, c, transpose_a, transpose_b);
+  if (c.dtype == float64) return multiply_batches<double>(a, b, c, transpose_a, transpose_b);
+  if (item_size(c.dtype) == 4) return multiply_batches<uint32_t>(a, b, c, transpose_a, transpose_b);
+  multiply_batches<uint64_t>(a, b, c, transpose_a, transpose_b);
+}
+
+}  // namespace ef::cpu

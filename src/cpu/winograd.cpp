@@ -1,0 +1,251 @@
+// A thread takes a block of tiles through all three steps (transform, 36 products, transform back)
+// while the block is in its cache.
+#include "cpu/winograd.h"
+
+#include <algorithm>
+
+#include "core/allocator.h"
+#include "cpu/contraction.h"
+#include "cpu/direct_convolution.h"
+#include "cpu/winograd_transforms.h"
+#include "eagerflow/core/threads.h"
+
+namespace ef::cpu {
+int64_t knob(const char* name, int64_t fallback);
+namespace {
+
+constexpr int64_t kTaps = 9;
+
+int64_t vectors_in(int64_t channels) { return divide_up(channels, kRowMultiple); }
+int64_t padded(int64_t channels) { return round_up(channels, kRowMultiple); }
+
+/// An odd number of cache lines, so that the 36 planes fall in different sets.
+int64_t plane_step(int64_t rows, int64_t row_step) { return rows * row_step | kRowMultiple; }
+
+TiledImages output_tiles(const ConvolutionShape& shape) {
+  const auto& [depth, height, width] = shape.axes;
+  return {height.outputs,
+          width.outputs,
+          shape.filters,
+          0,
+          0,
+          divide_up(height.outputs, kWinogradTile),
+          divide_up(width.outputs, kWinogradTile)};
+}
+
+TiledImages input_tiles(const ConvolutionShape& shape) {
+  const auto& [depth, height, width] = shape.axes;
+  const TiledImages out = output_tiles(shape);
+  return {height.inputs, width.inputs,   shape.channels,  height.before,
+          width.before,  out.tiles_down, out.tiles_across};
+}
+
+int64_t tiles_per_image(const ConvolutionShape& shape) {
+  const TiledImages grid = output_tiles(shape);
+  return grid.tiles_down * grid.tiles_across;
+}
+
+/// In the time of one vector multiply-add.
+double cost_per_image(const ConvolutionShape& shape) {
+  constexpr double kProduct = 1.15 * kWinogradPlanes;
+  constexpr double kTransform = 150;
+  const double products = static_cast<double>(shape.channels) * vectors_in(shape.filters);
+  const double transforms = vectors_in(shape.channels) + vectors_in(shape.filters);
+  return tiles_per_image(shape) * (kProduct * products + kTransform * transforms);
+}
+
+int worthwhile_parts_of(const ConvolutionShape& shape) {
+  return worthwhile_parts(
+      multiply_add_nanoseconds<float>(shape.batch * cost_per_image(shape) * kRowMultiple));
+}
+
+/// The same product for each plane.
+class PlaneProducts {
+ public:
+  /// `a_step` goes between a's rows, and `a_term_step` along them.
+  PlaneProducts(int64_t rows, int64_t columns, int64_t terms, int64_t a_step, int64_t a_term_step)
+      : rows_(rows),
+        panels_(kernels_, round_up(columns, kernels_.lanes)),
+        work_{.depth = {&run_, 1, terms, a_term_step, padded(columns)},
+              .row_step = {a_step, padded(columns)}} {}
+
+  /// The planes are taken in order, so each of c's may replace the one before it in `a`.
+  void run(Planes a, const float* b, int64_t b_plane_step, Planes c) const {
+    const TileColumn<float> wide(kernels_, rows_, panels_.vectors(0));
+    const TileColumn<float> narrow(kernels_, rows_, panels_.vectors(panels_.count() - 1));
+    for (int plane = 0; plane < kWinogradPlanes; ++plane) {
+      for (int64_t panel = 0; panel < panels_.count(); ++panel) {
+        const int64_t column = panels_.first_column(panel);
+        (panels_.vectors(panel) == panels_.vectors(0) ? wide : narrow)
+            .run(work_, a.data, b + column, c.data + column, nullptr, panels_.columns(panel));
+      }
+      a.data += a.plane_step;
+      b += b_plane_step;
+      c.data += c.plane_step;
+    }
+  }
+
+ private:
+  const TileKernels<float>& kernels_ = tile_kernels<float>();
+  Offset run_{};
+  int64_t rows_;
+  Panels<float> panels_;
+  TileWork work_;
+};
+
+/// One side of a pass between images and planes.
+template <class Element, class Transform>
+struct Side {
+  TiledImages grid;
+  Element* images;
+  Transform transform;
+};
+using Source = Side<const float, WinogradTransforms::FromImages>;
+using Target = Side<float, WinogradTransforms::ToImages>;
+
+void convolve_tiles(const Source& from, const float* filters, const Target& to, int64_t first_tile,
+                    int64_t tiles) {
+  if (tiles == 0) return;
+  const int64_t terms = from.grid.channels;
+  const int64_t columns = to.grid.channels;
+  const int64_t filter_plane = plane_step(terms, padded(columns));
+  // Filters that overflow L2 have to be used by more tiles each time that they are fetched.
+  static const int64_t kBlock = knob("WT", 24);
+  const bool large = filter_plane * kWinogradPlanes * sizeof(float) > 768 * 1024;
+  const EvenParts blocks(tiles, large ? 48 : kBlock);
+  const int64_t step = plane_step(blocks.size_of(0), padded(std::max(terms, columns)));
+  const Scratch<float> scratch((kWinogradPlanes + 1) * step);
+  const Planes sources{&scratch[step], padded(terms), step};
+  const Planes results{scratch.data(), padded(columns), step};
+  for (int64_t block = 0; block < blocks.count; ++block) {
+    const int64_t first = first_tile + blocks.begin(block);
+    const int64_t count = blocks.size_of(block);
+    from.transform(from.grid, {first, count, 0, terms}, from.images, sources);
+    PlaneProducts(count, columns, terms, sources.row_step, 1)
+        .run(sources, filters, filter_plane, results);
+    to.transform(to.grid, {first, count, 0, columns}, to.images, results);
+  }
+}
+
+/// Each block's sums go back to taps at once, a few channels at a time, so that the transformed
+/// gradient, four times the size of the filters, is never all in memory.
+void sum_tiles(const ConvolutionShape& shape, const float* input, const float* output_gradient,
+               int64_t first_tile, int64_t tiles, float* sum) {
+  constexpr int64_t kSlice = kRowMultiple;
+  static const int64_t kBlock = knob("WF", 48);
+  const WinogradTransforms& transforms = winograd_transforms();
+  const TiledImages in = input_tiles(shape);
+  const TiledImages out = output_tiles(shape);
+  const int64_t width = padded(shape.filters);
+  const EvenParts blocks(tiles, kBlock);
+  Planes inputs{nullptr, kSlice, plane_step(blocks.size_of(0), kSlice)};
+  Planes gradients{nullptr, width, plane_step(blocks.size_of(0), width)};
+  Planes sums{nullptr, width, plane_step(kSlice, width)};
+  const Scratch<float> scratch(kWinogradPlanes *
+                               (inputs.plane_step + gradients.plane_step + sums.plane_step));
+  inputs.data = scratch.data();
+  gradients.data = inputs.data + kWinogradPlanes * inputs.plane_step;
+  sums.data = gradients.data + kWinogradPlanes * gradients.plane_step;
+  for (int64_t block = 0; block < blocks.count; ++block) {
+    const int64_t first = first_tile + blocks.begin(block);
+    const int64_t count = blocks.size_of(block);
+    transforms.output_adjoint(out, {first, count, 0, shape.filters}, output_gradient, gradients);
+    for (int64_t channel = 0; channel < shape.channels; channel += kSlice) {
+      const int64_t rows = std::min(kSlice, shape.channels - channel);
+      transforms.input(in, {first, count, channel, rows}, input, inputs);
+      PlaneProducts(rows, shape.filters, count, 1, kSlice)
+          .run(inputs, gradients.data, gradients.plane_step, sums);
+      transforms.filters_adjoint(sum + channel * shape.filters, rows, shape.filters,
+                                 shape.channels * shape.filters, sums, block > 0);
+    }
+  }
+}
+
+}  // namespace
+
+bool suits_winograd(const ConvolutionShape& shape) {
+  const auto fits = [](const ConvolutionAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.before <= 2 &&
+           axis.outputs <= axis.inputs + axis.before;
+  };
+  const auto& [depth, height, width] = shape.axes;
+  const bool flat = depth.inputs == 1 && depth.outputs == 1 && depth.taps == 1 && depth.before == 0;
+  if (shape.groups != 1 || !flat || !fits(height) || !fits(width)) return false;
+  // Making and fetching the transformed filters, shared among a typical few images.
+  constexpr double kFilterCost = 50;
+  constexpr double kMargin = 1.25;
+  const double products = static_cast<double>(shape.channels) * vectors_in(shape.filters);
+  // The direct sum has a kernel for narrow results.
+  const double filled = std::min(1.0, 2.0 * shape.filters / kRowMultiple);
+  return kMargin * (cost_per_image(shape) + kFilterCost * products) <
+         kTaps * shape.output_pixels() * products * filled;
+}
+
+int64_t winograd_filter_size(int64_t terms, int64_t columns) {
+  return kWinogradPlanes * plane_step(terms, padded(columns));
+}
+
+void winograd_filters(FilterShape shape, const float* plain, bool transposed, float* transformed) {
+  const int64_t terms = transposed ? shape.filters : shape.channels;
+  const int64_t columns = transposed ? shape.channels : shape.filters;
+  const int64_t width = padded(columns);
+  const int64_t tap_step = shape.channels * shape.filters;
+  const auto transform = winograd_transforms().filters;
+  parallel_for(terms, 2.0 * width, [&](int64_t begin, int64_t end) {
+    const auto planes_at = [&](int64_t row) {
+      return Planes{transformed + row * width, width, plane_step(terms, width)};
+    };
+    if (!transposed) {
+      return transform(plain + begin * columns, end - begin, columns, tap_step, planes_at(begin));
+    }
+    constexpr int64_t kRows = 16;
+    const Scratch<float> taps(kTaps * kRows * width);
+    std::fill_n(taps.data(), kTaps * kRows * width, 0.0F);
+    for (int64_t row = begin; row < end; row += kRows) {
+      const int64_t rows = std::min(kRows, end - row);
+      for (int64_t tap = 0; tap < kTaps; ++tap) {
+        tile_kernels<float>().pack(plain + tap * tap_step + row, 1, terms, rows, columns,
+                                   &taps[tap * kRows * width], width);
+      }
+      transform(taps.data(), rows, width, kRows * width, planes_at(row));
+    }
+  });
+}
+
+void winograd_forward(const ConvolutionShape& shape, const float* input, const float* transformed,
+                      float* output) {
+  const WinogradTransforms& transforms = winograd_transforms();
+  const int64_t tiles = shape.batch * tiles_per_image(shape);
+  const int parts = worthwhile_parts_of(shape);
+  run_tasks(parts, [&](int part) {
+    const int64_t first = tiles * part / parts;
+    convolve_tiles({input_tiles(shape), input, transforms.input}, transformed,
+                   {output_tiles(shape), output, transforms.output}, first,
+                   tiles * (part + 1) / parts - first);
+  });
+}
+
+void winograd_input_gradient(const ConvolutionShape& shape, const float* output_gradient,
+                             const float* transformed, float* input_gradient) {
+  const WinogradTransforms& transforms = winograd_transforms();
+  const int64_t per_image = tiles_per_image(shape);
+  const int parts = worthwhile_parts_of(shape);
+  run_tasks(parts, [&](int part) {
+    const int64_t first = shape.batch * part / parts;
+    convolve_tiles({output_tiles(shape), output_gradient, transforms.output_adjoint}, transformed,
+                   {input_tiles(shape), input_gradient, transforms.input_adjoint},
+                   first * per_image, (shape.batch * (part + 1) / parts - first) * per_image);
+  });
+}
+
+void winograd_filter_gradient(const ConvolutionShape& shape, const float* input,
+                              const float* output_gradient, float* filter_gradient) {
+  const int64_t tiles = shape.batch * tiles_per_image(shape);
+  const int parts = static_cast<int>(std::min<int64_t>(worthwhile_parts_of(shape), tiles));
+  sum_parts<float>(parts, shape.filter_size(), filter_gradient, [&](int part, float* sum) {
+    const int64_t first = tiles * part / parts;
+    sum_tiles(shape, input, output_gradient, first, tiles * (part + 1) / parts - first, sum);
+  });
+}
+
+}  // namespace ef::cpu
