@@ -160,7 +160,7 @@ Tensor dispatch_filtering(const Primitive& primitive, ConvolutionPass pass, cons
   if (input.fully_known() && filters.shape().fully_known()) {
     OutputTypes checked;
     const Tensor operands[] = {x, filters};
-    primitive.infer(operands, attrs, checked);
+    primitive.infer(Inputs(operands, 2), attrs, checked);
     if (filters.size() > 0) {
       layout = layout_for(pass, filters.dtype(),
                           kernel_shape(input.values(), filters.shape().values(), attrs));
