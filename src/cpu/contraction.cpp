@@ -10,7 +10,10 @@
 #include "core/allocator.h"
 
 namespace ef::cpu {
-int64_t knob(const char* name, int64_t fallback) { const char* v = getenv(name); return v ? atoll(v) : fallback; }
+int64_t knob(const char* name, int64_t fallback) {
+  const char* v = getenv(name);
+  return v ? atoll(v) : fallback;
+}
 
 void Loops::add(int64_t count, Offset step) {
   if (count == 1) return;
@@ -107,8 +110,8 @@ class Contractor {
     const bool contiguous_depth = inner.step.a == 1 && inner.step.other == 1;
     if (job_.lanewise) {
       run_whole_rows(kernels_.lanewise, kDepthBlock);
-    } else if (contiguous_depth && prefers_dot(rows_, job_.columns, job_.depth.total(), inner.count,
-                                               kernels_.lanes)) {
+    } else if (contiguous_depth &&
+               prefers_dot(rows_, job_.columns, job_.depth.total(), inner.count, kernels_.lanes)) {
       run_whole_rows(kernels_.dot, kDepthBlock * kernels_.lanes);
     } else {
       run_panels();
@@ -176,8 +179,8 @@ class Contractor {
   void run_panels() {
     const int64_t panel_width = int64_t{kernels_.max_vectors} * kernels_.lanes;
     const bool scattered = job_.depth.innermost().step.other > panel_width;
-    work_.packed = (job_.b_column_step != 1 && job_.columns > 1) ||
-                   (scattered && rows_ >= kRowsWorthPacking);
+    work_.packed =
+        (job_.b_column_step != 1 && job_.columns > 1) || (scattered && rows_ >= kRowsWorthPacking);
     const int64_t depth = std::min(job_.depth.total(), kDepthBlock);
     // If a block of all the rows stays in cache, each panel can be used as soon as it is packed.
     const int64_t panel_bytes = depth * panel_width * sizeof(T);

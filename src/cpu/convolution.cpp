@@ -85,12 +85,12 @@ void convolve_filter_gradient(const ConvolutionShape& shape, const T* input,
   direct_filter_gradient(shape, input, output_gradient, filter_gradient);
 }
 
-#define EF_INSTANTIATE(T)                                                                  \
-  template FilterLayout forward_layout<T>(const ConvolutionShape&);                        \
-  template FilterLayout input_gradient_layout<T>(const ConvolutionShape&);                 \
-  template void lay_out_filters(FilterLayout, FilterShape, const T*, T*);                  \
-  template void convolve(const ConvolutionShape&, const T*, const T*, T*);                 \
-  template void convolve_input_gradient(const ConvolutionShape&, const T*, const T*, T*);  \
+#define EF_INSTANTIATE(T)                                                                 \
+  template FilterLayout forward_layout<T>(const ConvolutionShape&);                       \
+  template FilterLayout input_gradient_layout<T>(const ConvolutionShape&);                \
+  template void lay_out_filters(FilterLayout, FilterShape, const T*, T*);                 \
+  template void convolve(const ConvolutionShape&, const T*, const T*, T*);                \
+  template void convolve_input_gradient(const ConvolutionShape&, const T*, const T*, T*); \
   template void convolve_filter_gradient(const ConvolutionShape&, const T*, const T*, T*);
 EF_INSTANTIATE(float)
 EF_INSTANTIATE(double)

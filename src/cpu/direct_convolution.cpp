@@ -89,9 +89,9 @@ template <class T>
 int worthwhile_parts_of(const ConvolutionShape& shape) {
   const int64_t groups = is_depthwise(shape) ? 1 : shape.groups;
   const int64_t columns = groups * round_up(shape.filters / groups, kRowMultiple);
-  return worthwhile_parts(
-      multiply_add_nanoseconds<T>(static_cast<double>(shape.batch * shape.output_pixels()) *
-                                  static_cast<double>(shape.taps() * shape.group_channels() * columns)));
+  return worthwhile_parts(multiply_add_nanoseconds<T>(
+      static_cast<double>(shape.batch * shape.output_pixels()) *
+      static_cast<double>(shape.taps() * shape.group_channels() * columns)));
 }
 
 /// Whole images if they divide evenly enough, since a thread then keeps to its own cache lines.
@@ -177,9 +177,8 @@ void for_each_chunk(const ConvolutionShape& shape, const ConvolutionShape& padde
 
 template <class T>
 void clear(T* data, int64_t count) {
-  parallel_for(count, 0.03, [&](int64_t begin, int64_t end) {
-    std::fill(data + begin, data + end, T{0});
-  });
+  parallel_for(count, 0.03,
+               [&](int64_t begin, int64_t end) { std::fill(data + begin, data + end, T{0}); });
 }
 
 }  // namespace
@@ -276,7 +275,8 @@ void direct_filter_gradient(const ConvolutionShape& shape, const T* input, const
   };
   // Dividing the images costs a sum of filters, and dividing the filters rereads the images.
   const int parts = worthwhile_parts_of<T>(shape);
-  if (images_divide(shape, parts) && taps.image * parts * 2 < shape.batch * (in.image + out.image)) {
+  if (images_divide(shape, parts) &&
+      taps.image * parts * 2 < shape.batch * (in.image + out.image)) {
     sum_parts<T>(parts, taps.image, filter_gradient, [&](int part, T* sum) {
       if (products.has_gaps()) std::fill_n(sum, taps.image, T{0});
       sum_share(share_of(shape, part, parts, true), sum);
@@ -301,11 +301,11 @@ void sum_parts(int parts, int64_t size, T* total, FunctionRef<void(int part, T* 
   });
 }
 
-#define EF_INSTANTIATE(T)                                                                       \
-  template void direct_forward(const ConvolutionShape&, const T*, const T*, T*);                \
+#define EF_INSTANTIATE(T)                                                                        \
+  template void direct_forward(const ConvolutionShape&, const T*, const T*, T*);                 \
   template void direct_input_gradient(const ConvolutionShape&, const T*, const T*, FilterLayout, \
-                                      T*);                                                      \
-  template void direct_filter_gradient(const ConvolutionShape&, const T*, const T*, T*);        \
+                                      T*);                                                       \
+  template void direct_filter_gradient(const ConvolutionShape&, const T*, const T*, T*);         \
   template void sum_parts(int, int64_t, T*, FunctionRef<void(int, T*)>);
 EF_INSTANTIATE(float)
 EF_INSTANTIATE(double)

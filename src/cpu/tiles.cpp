@@ -18,7 +18,7 @@ namespace {
 constexpr bool kManyRegisters = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON;
 
 template <class T>
-constexpr bool kTuned = std::is_same_v<T, float> && FirstLanes<T>::kLanes > 1;
+constexpr bool kTuned = std::is_same_v<T, float>&& FirstLanes<T>::kLanes > 1;
 
 template <class T>
 constexpr int kMaxVectors = !kTuned<T> ? 2 : (kManyRegisters ? 4 : 3);
@@ -187,11 +187,9 @@ HWY_NOINLINE void dot_columns(const TileWork& work, const T* a, const T* b, T* c
   for (int64_t first = 0; first < count; first += Rows) {
     const ClampedRows<Rows> tile(work, rows, first, count);
     V sums[Rows][Columns];
-    EF_UNROLL for (auto& row : sums) {
-      EF_UNROLL for (V& sum : row) sum = hn::Zero(d);
-    }
-    const auto add_terms = [&](const T* a_terms, const T* b_terms,
-                               FirstLanes<T> lanes) HWY_ATTR __attribute__((always_inline)) {
+    EF_UNROLL for (auto& row : sums) { EF_UNROLL for (V& sum : row) sum = hn::Zero(d); }
+    const auto add_terms = [&](const T* a_terms, const T* b_terms, FirstLanes<T> lanes) HWY_ATTR
+        __attribute__((always_inline)) {
       V factors[Columns];
       EF_UNROLL for (int j = 0; j < Columns; ++j) {
         factors[j] = lanes.load(b_terms + j * b_column_step);

@@ -195,7 +195,8 @@ class TileWalk {
       : grid_(grid),
         row_size_(grid.width * grid.channels),
         outside_(Size * grid.channels),
-        image_(images + first_tile / (grid.tiles_down * grid.tiles_across) * grid.height * row_size_),
+        image_(images +
+               first_tile / (grid.tiles_down * grid.tiles_across) * grid.height * row_size_),
         down_(first_tile / grid.tiles_across % grid.tiles_down),
         across_(first_tile % grid.tiles_across) {
     std::fill_n(outside_.data(), Size * grid.channels, 0.0F);
@@ -271,10 +272,9 @@ void planes_to_images(const TiledImages& grid, const TileRange& tiles, float* im
     }
     const auto patch = walk.patch();
     for (int64_t channel = 0; channel < range.channels; channel += Lanes::kLanes) {
-      planes_to_patch<Transform>(patch, range.first_channel + channel,
-                                 Lanes(range.channels - channel),
-                                 planes.data + tile * planes.row_step + channel, planes.plane_step,
-                                 Transform::kOverlap);
+      planes_to_patch<Transform>(
+          patch, range.first_channel + channel, Lanes(range.channels - channel),
+          planes.data + tile * planes.row_step + channel, planes.plane_step, Transform::kOverlap);
     }
   }
 }

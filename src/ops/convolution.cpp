@@ -18,9 +18,10 @@ int spatial_axes_of_filters(std::string_view op, const Tensor& filters) {
 
 void check_image_rank(std::string_view op, const Tensor& input, const Tensor& filters) {
   if (input.shape().has_rank() && input.rank() < filters.rank()) {
-    fail("{}: with filters {}, the input needs a batch axis, {} spatial axes and channels, but is "
-         "{}.",
-         op, filters.shape(), filters.rank() - 2, input.shape());
+    fail(
+        "{}: with filters {}, the input needs a batch axis, {} spatial axes and channels, but is "
+        "{}.",
+        op, filters.shape(), filters.rank() - 2, input.shape());
   }
 }
 

@@ -49,9 +49,10 @@ Shape convolved_shape(std::string_view op, const Shape& input, const Shape& filt
   if (channels.known() && group_channels.known()) {
     const int64_t group = group_channels.value();
     if (group == 0 || channels.value() == 0 || channels.value() % group != 0) {
-      fail("{}: the images {} have {} channels, which is not a positive multiple of the {} that "
-           "the filters {} take.",
-           op, input, channels, group, filters);
+      fail(
+          "{}: the images {} have {} channels, which is not a positive multiple of the {} that "
+          "the filters {} take.",
+          op, input, channels, group, filters);
     }
     if (filters[-1].value_or(0) % (channels.value() / group) != 0) {
       fail("{}: the images {} and the filters {} make {} groups, which do not divide {} filters.",
@@ -208,7 +209,8 @@ void infer_input_gradient(Inputs inputs, const Attrs& attrs, OutputTypes& output
   check_rank(kOp, "input", inputs[0], result.rank());
   result.set(0, inputs[0].dim(0));
   for (int64_t size : result.values()) {
-    if (size < 0 && size != Dim::kUnknown) fail("{}: the output shape {} is negative.", kOp, result);
+    if (size < 0 && size != Dim::kUnknown)
+      fail("{}: the output shape {} is negative.", kOp, result);
   }
   const Shape expected = convolved_shape(kOp, result, inputs[1].shape(), attrs);
   if (!compatible(expected, inputs[0].shape())) {

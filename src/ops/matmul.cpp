@@ -23,9 +23,10 @@ void infer_matmul(Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
   const Shape& a = inputs[0].shape();
   const Shape& b = inputs[1].shape();
   if ((a.has_rank() && a.rank() < 2) || (b.has_rank() && b.rank() < 2)) {
-    fail("matmul: both operands need at least two axes: a is {} and b is {}. For a vector, use "
-         "matvec.",
-         a, b);
+    fail(
+        "matmul: both operands need at least two axes: a is {} and b is {}. For a vector, use "
+        "matvec.",
+        a, b);
   }
   if (!a.has_rank() || !b.has_rank()) {
     outputs.emplace_back(inputs[0].dtype(), Shape::unknown_rank());

@@ -66,9 +66,10 @@ WindowPlacement place_window(std::string_view op, const Dim& inputs, const Windo
   const Dim padded = inputs + placement.before + placement.after;
   placement.outputs = floor_div(padded - span + window.stride, window.stride);
   if (placement.outputs.value_or(0) < 0) {
-    fail("{}: a window that spans {} does not fit in an axis of size {}. Use 'same' padding, or a "
-         "smaller window.",
-         op, span, padded);
+    fail(
+        "{}: a window that spans {} does not fit in an axis of size {}. Use 'same' padding, or a "
+        "smaller window.",
+        op, span, padded);
   }
   return placement;
 }

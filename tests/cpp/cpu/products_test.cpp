@@ -154,8 +154,12 @@ TEST_P(Products, SmallMatricesOfAnyStrides) {
 }
 
 TEST_P(Products, MatricesOfSeveralBlocks) {
-  for (const GemmSize size : {GemmSize{230, 70, 30}, {5, 90, 1100}, {1, 300, 600}, {40, 1, 9000},
-                              {410, 300, 20}, {3, 1500, 40}}) {
+  for (const GemmSize size : {GemmSize{230, 70, 30},
+                              {5, 90, 1100},
+                              {1, 300, 600},
+                              {40, 1, 9000},
+                              {410, 300, 20},
+                              {3, 1500, 40}}) {
     for (int round = 0; round < 3; ++round) check_gemm<float>(size);
   }
 }
