@@ -31,17 +31,19 @@ Shape replace_axes(const Shape& shape, int begin, int end, const Shape& middle) 
   return result;
 }
 
-Attrs attrs_of(Attrs head, const Shape& sizes) {
+void check_no_none(const Shape& sizes) {
   for (int axis = 0; axis < sizes.rank(); ++axis) {
-    const Dim size = sizes.at(axis);
-    if (!size.known() && !size.expression()) {
-      fail(ErrorKind::Value,
-           "the sizes {} hold None where a number is needed. For a size that is not known yet, use "
-           "tf.shape(x)[i] in place of x.shape[i].",
-           sizes);
-    }
-    head.push_back(size);
+    if (sizes.values()[axis] != Dim::kUnknown || sizes.at(axis).expression()) continue;
+    fail(ErrorKind::Value,
+         "the sizes {} hold None where a number is needed. For a size that is not known yet, use "
+         "tf.shape(x)[i] in place of x.shape[i].",
+         sizes);
   }
+}
+
+Attrs attrs_of(Attrs head, const Shape& sizes) {
+  check_no_none(sizes);
+  head.append(sizes);
   return head;
 }
 

@@ -15,7 +15,9 @@ void broadcast_source(CopyAxes& axes, std::span<const int64_t> source_sizes);
 
 /// `shape`, with the axes [begin, end) replaced by `middle`.
 Shape replace_axes(const Shape& shape, int begin, int end, const Shape& middle);
-/// `head`, then `sizes`. Throws a Value error for a size that is neither known nor symbolic.
+/// Throws a Value error for a size that is neither known nor symbolic.
+void check_no_none(const Shape& sizes);
+/// `head`, then `sizes`, which must pass that check.
 Attrs attrs_of(Attrs head, const Shape& sizes);
 
 /// Throws if a size is negative. `argument` names the list in the error.

@@ -181,26 +181,29 @@ void split_gradient(Backward& backward) {
                concat(part_gradients(backward, shape_at), static_cast<int>(backward.attrs()[0])));
 }
 
-constexpr Primitive kConcat{.name = "concat",
-                            .infer = infer_concat,
-                            .kernel = join_kernel,
-                            .gradient = concat_gradient,
-                            .split = split_join};
-constexpr Primitive kStack{.name = "stack",
-                           .infer = infer_stack,
-                           .kernel = join_kernel,
-                           .gradient = stack_gradient,
-                           .split = split_join};
-constexpr Primitive kUnstack{.name = "unstack",
-                             .infer = infer_unstack,
-                             .kernel = divide_kernel,
-                             .gradient = unstack_gradient,
-                             .split = split_divide};
-constexpr Primitive kSplit{.name = "split",
-                           .infer = infer_split,
-                           .kernel = divide_kernel,
-                           .gradient = split_gradient,
-                           .split = split_divide};
+using InferRule = decltype(Primitive::infer);
+using GradientOfOp = decltype(Primitive::gradient);
+
+constexpr Primitive joining(std::string_view name, InferRule infer, GradientOfOp gradient) {
+  return {.name = name,
+          .infer = infer,
+          .kernel = join_kernel,
+          .gradient = gradient,
+          .split = split_join};
+}
+
+constexpr Primitive dividing(std::string_view name, InferRule infer, GradientOfOp gradient) {
+  return {.name = name,
+          .infer = infer,
+          .kernel = divide_kernel,
+          .gradient = gradient,
+          .split = split_divide};
+}
+
+constexpr Primitive kConcat = joining("concat", infer_concat, concat_gradient);
+constexpr Primitive kStack = joining("stack", infer_stack, stack_gradient);
+constexpr Primitive kUnstack = dividing("unstack", infer_unstack, unstack_gradient);
+constexpr Primitive kSplit = dividing("split", infer_split, split_gradient);
 
 /// The join of values of this rank, if they are sizes and some are symbolic; else no tensor.
 Tensor joined_sizes(Inputs values, int rank, int axis) {

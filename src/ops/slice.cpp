@@ -277,6 +277,8 @@ Tensor slice(const Tensor& x, const Shape& begin, const Shape& size) {
     fail("slice: begin, {}, and size, {}, must have an entry for each axis of {}.", begin, size,
          x.shape());
   }
+  check_no_none(begin);
+  check_no_none(size);
   Indices indices;
   for (int axis = 0; axis < begin.rank(); ++axis) {
     indices.push_back(Index::block(begin.at(axis), size.at(axis)));

@@ -22,7 +22,12 @@ Tensor range_of(nb::handle start, nb::handle limit, nb::handle delta, std::optio
   }
   const auto as_dtype = [&](nb::handle number) {
     const bool literal = PyLong_Check(number.ptr()) || PyFloat_Check(number.ptr());
-    return literal ? to_tensor(number, dtype) : cast(to_tensor(number), *dtype);
+    if (!literal) return cast(to_tensor(number), *dtype);
+    Tensor scalar = to_tensor(number, dtype);
+    if (is_integer(*dtype) && scalar.item<double>() != to_real(number)) {
+      fail(ErrorKind::Value, "range: {} does not fit in {}.", to_real(number), *dtype);
+    }
+    return scalar;
   };
   return range(as_dtype(given[0]), as_dtype(given[1]), as_dtype(given[2]));
 }

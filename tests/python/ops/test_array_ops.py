@@ -77,6 +77,8 @@ BAD_CALLS = {
         lambda x: tf.zeros(None),
         lambda x: tf.zeros([None, 3]),
         lambda x: tf.reshape(x, [None, 3]),
+        lambda x: tf.slice(x, [0, 0], [None, 1]),
+        lambda x: tf.range(0, 300, 100, dtype=tf.uint8),
         lambda x: tf.stack([x, x], 3),
         lambda x: tf.repeat(x, [1, 2], 1),
         lambda x: tf.pad(x, [[0, 0], [0, 0]], "wrap"),

@@ -19,6 +19,13 @@ FAMILIES = {
 ROWS = [(family, row) for family, module in FAMILIES.items() for row in module.ROWS]
 TOLERANCES = {"float16": 1e-2, "float32": 2e-5, "float64": 1e-10}
 STEP = 1e-6
+# The top level's functions that have no values of their own to check against NumPy.
+NOT_OPS = """
+    Assert as_dtype case cond constant control_dependencies convert_to_tensor custom_gradient device
+    executing_eagerly explain foldl foldr function get_current_name_scope gradients group init_scope
+    install_as_tensorflow is_tensor map_fn name_scope no_op numpy_function print py_function scan
+    stop_gradient switch_case while_loop
+"""
 
 every_row = pytest.mark.parametrize(
     "row", [pytest.param(row, id=f"{family}-{row.name}") for family, row in ROWS]
@@ -253,9 +260,11 @@ def test_every_public_op_has_a_row():
         elsewhere |= getattr(module, "TESTED_ELSEWHERE", {})
     tests = {path.name: path for path in FOLDER.parent.rglob("test_*.py")}
     for name, file in elsewhere.items():
+        assert file in tests, f"there is no {file} to test {name}"
         assert name.split(".")[-1] in tests[file].read_text(), f"{file} does not test {name}"
 
-    covered = {id(public(name)) for name in [*elsewhere, *(row.name for _, row in ROWS)]}
+    names = [*NOT_OPS.split(), *elsewhere, *(row.name for _, row in ROWS)]
+    covered = {id(public(name)) for name in names}
     missing = [
         f"{module.__name__}.{name}"
         for module in (tf, tf.math, tf.nn, tf.linalg, tf.random)
@@ -263,4 +272,4 @@ def test_every_public_op_has_a_row():
         if callable(op) and not inspect.isclass(op) and not name.startswith("_")
         if id(op) not in covered
     ]
-    assert not missing, f"add these to ROWS or TESTED_ELSEWHERE in a rows file: {missing}"
+    assert not missing, f"add these to ROWS, TESTED_ELSEWHERE or NOT_OPS: {missing}"
