@@ -17,7 +17,7 @@ def run_script(tmp_path):
 def test_every_form_of_import(run_script):
     result = run_script("""
 import importlib.util
-for name in ["tensorflow", "keras", "tf_keras", "tensorflow_probability", "tensorflow.keras.layers"]:
+for name in ["tensorflow", "keras", "tf_keras", "tensorflow.keras.layers"]:
     assert importlib.util.find_spec(name), name
 
 import eagerflow
@@ -26,7 +26,6 @@ import tensorflow as tf
 import tensorflow.compat.v1 as v1
 import tensorflow.keras.layers
 import tensorflow.nest as nest
-import tensorflow_probability as tfp
 import tf_keras
 from keras import *
 from tensorflow import *
@@ -35,18 +34,25 @@ from tensorflow.keras.datasets import mnist
 from tensorflow.python import keras as private_keras
 from tensorflow.python.framework.ops import disable_eager_execution
 from tensorflow.python.keras.layers import Dense
-from tensorflow_probability.python.layers import DenseFlipout
 from tf_keras.layers import Dense as OldDense
 
 assert tf.keras is keras is private_keras is eagerflow.keras
 assert Dense is OldDense is layers.Dense is tf_keras.layers.Dense is tf.keras.layers.Dense
-assert DenseFlipout is tfp.layers.DenseFlipout
 assert constant is tf.constant is eagerflow.constant
 assert nest is eagerflow.nest and nest.__name__ == "eagerflow.nest"
 assert mnist is keras.datasets.mnist and v1 is tf.compat.v1
-print(*(module.__version__ for module in (tf, keras, tf_keras, tfp, eagerflow)))
+print(*(module.__version__ for module in (tf, keras, tf_keras, eagerflow)))
 """)
-    assert (result.stdout, result.stderr) == ("2.21.0 3.16.0 2.21.0 0.25.0 0.1.0\n", "")
+    assert (result.stdout, result.stderr) == ("2.21.0 3.16.0 2.21.0 0.1.0\n", "")
+
+
+def test_tensorflow_probability_is_answered(run_script):
+    result = run_script("""
+import tensorflow_probability as tfp
+from tensorflow_probability.python.layers import DenseFlipout
+print(tfp.__name__, tfp.__version__, DenseFlipout is tfp.layers.DenseFlipout)
+""")
+    assert (result.stdout, result.stderr) == ("eagerflow.probability 0.25.0 True\n", "")
 
 
 def test_missing_names_raise_pythons_usual_errors(run_script):
@@ -107,7 +113,8 @@ if __name__ == "__main__":
     for method in ["spawn", "forkserver"]:
         with multiprocessing.get_context(method).Pool(1) as pool:
             print(int(pool.apply_async(double, [tf.constant(2)]).get(30)), flush=True)
-    subprocess.run([sys.executable, "-c", "from keras.datasets import mnist; print(mnist.__name__)"])
+    program = "from keras.datasets import mnist; print(mnist.__name__)"
+    subprocess.run([sys.executable, "-c", program])
 """)
     assert (result.stdout, result.stderr) == ("4\n4\neagerflow.keras.datasets.mnist\n", "")
 

@@ -106,7 +106,8 @@ def test_length_and_iteration():
         (
             [[1], [2]],
             "tf.Tensor(\n[[1]\n [2]], shape=(2, 1), dtype=int32)",
-            "<tf.Tensor: shape=(2, 1), dtype=int32, numpy=\narray([[1],\n       [2]], dtype=int32)>",
+            "<tf.Tensor: shape=(2, 1), dtype=int32, numpy=\n"
+            "array([[1],\n       [2]], dtype=int32)>",
         ),
     ],
 )
