@@ -1,9 +1,9 @@
 #include "eagerflow/core/threads.h"
-#include "runtime/plan/program.h"
+#include "runtime/plan/dataflow.h"
 
 namespace ef {
 
-std::vector<int> Program::last_readers() const {
+std::vector<int> Dataflow::last_readers() const {
   std::vector<int> readers(values.size(), -1);
   for (int index = 0; index < nodes.size(); ++index) {
     for (int input : nodes[index].inputs) readers[root(input)] = index;
@@ -11,7 +11,7 @@ std::vector<int> Program::last_readers() const {
   return readers;
 }
 
-std::vector<int> Program::writers() const {
+std::vector<int> Dataflow::writers() const {
   std::vector<int> found(values.size(), -1);
   for (int index = 0; index < nodes.size(); ++index) {
     for (int output : nodes[index].outputs) found[output] = index;
@@ -19,25 +19,25 @@ std::vector<int> Program::writers() const {
   return found;
 }
 
-Program read_trace(const Trace& trace) {
-  Program program;
+Dataflow read_trace(const Trace& trace) {
+  Dataflow flow;
   for (const Trace::Slot& slot : trace.slots()) {
-    program.values.push_back({.type = {slot.storage->dtype, slot.storage->shape},
-                              .bytes = view_of(*slot.storage).bytes(),
-                              .root = static_cast<int>(program.values.size()),
-                              .is_input = slot.is_input,
-                              .donated = slot.donated,
-                              .wanted = slot.wanted});
+    flow.values.push_back({.type = {slot.storage->dtype, slot.storage->shape},
+                           .bytes = view_of(*slot.storage).bytes(),
+                           .root = static_cast<int>(flow.values.size()),
+                           .is_input = slot.is_input,
+                           .donated = slot.donated,
+                           .wanted = slot.wanted});
   }
-  program.nodes.reserve(trace.ops().size());
+  flow.nodes.reserve(trace.ops().size());
   for (int index = 0; index < trace.ops().size(); ++index) {
     const Trace::Op& op = trace.ops()[index];
     const std::span<const int64_t> inputs = trace.input_slots(op);
     if (op.primitive->aliasing == Primitive::Aliasing::Reshape) {
-      program.values[op.first_output].root = program.root(static_cast<int>(inputs[0]));
+      flow.values[op.first_output].root = flow.root(static_cast<int>(inputs[0]));
       continue;
     }
-    Program::Node& node = program.nodes.emplace_back();
+    Dataflow::Node& node = flow.nodes.emplace_back();
     node.computation.primitive = op.primitive;
     node.computation.attrs = trace.attrs(op);
     node.computation.ops = {index};
@@ -46,19 +46,19 @@ Program read_trace(const Trace& trace) {
       node.outputs.push_back(static_cast<int>(op.first_output + i));
     }
   }
-  return program;
+  return flow;
 }
 
 Ref<const Plan> compile(const Trace& trace) {
   auto plan = make_ref<Plan>();
   plan->key = trace.key();
   plan->threads = available_threads();
-  Program program = read_trace(trace);
-  merge_common_subexpressions(program);
-  remove_dead_code(program);
-  fuse_elementwise_chains(program);
-  tile_rows(program, plan->threads);
-  plan_memory(program, *plan);
+  Dataflow flow = read_trace(trace);
+  merge_common_subexpressions(flow);
+  remove_dead_code(flow);
+  fuse_elementwise_chains(flow);
+  tile_rows(flow, plan->threads);
+  plan_memory(flow, *plan);
   return plan;
 }
 

@@ -4,44 +4,44 @@
 // chain's results. Failing that it joins the chain, if its other inputs are ready by then.
 #include <algorithm>
 
-#include "runtime/plan/program.h"
+#include "runtime/plan/dataflow.h"
 
 namespace ef {
 namespace {
 
 class ChainFusion {
  public:
-  explicit ChainFusion(Program& program)
-      : program_(program),
-        writers_(program.writers()),
-        readers_(program.values.size()),
-        chains_(program.nodes.size()) {}
+  explicit ChainFusion(Dataflow& flow)
+      : flow_(flow),
+        writers_(flow.writers()),
+        readers_(flow.values.size()),
+        chains_(flow.nodes.size()) {}
 
   void run() {
-    for (int index = 0; index < program_.nodes.size(); ++index) {
+    for (int index = 0; index < flow_.nodes.size(); ++index) {
       positions_.push_back(index);
-      for (int input : node(index).inputs) readers_[program_.root(input)].push_back(index);
+      for (int input : node(index).inputs) readers_[flow_.root(input)].push_back(index);
     }
-    for (int index = 0; index < program_.nodes.size(); ++index) {
+    for (int index = 0; index < flow_.nodes.size(); ++index) {
       if (node(index).computation.primitive->element_op >= 0) add_to_chains(index);
     }
-    std::vector<Program::Node> fused;
-    for (int index = 0; index < program_.nodes.size(); ++index) {
+    std::vector<Dataflow::Node> fused;
+    for (int index = 0; index < flow_.nodes.size(); ++index) {
       if (!chains_[index].empty()) {
         fused.push_back(build_chain(index));
       } else if (positions_[index] == index) {
         fused.push_back(node(index));
       }
     }
-    program_.nodes = std::move(fused);
+    flow_.nodes = std::move(fused);
   }
 
  private:
   /// An op has at most three operands and a result.
   static constexpr size_t kLongestChain = cpu::kMaxElementValues / 4;
 
-  const Program::Node& node(int index) const { return program_.nodes[index]; }
-  const Shape& shape_of_value(int value) const { return program_.values[value].type.shape; }
+  const Dataflow::Node& node(int index) const { return flow_.nodes[index]; }
+  const Shape& shape_of_value(int value) const { return flow_.values[value].type.shape; }
 
   /// Where a root is computed; -1 for an input.
   int position_of_root(int root) const {
@@ -56,7 +56,7 @@ class ChainFusion {
     for (int member : chains_[later]) {
       if (!(shape_of_value(node(member).outputs[0]) == shape)) return false;
       for (int input : node(member).inputs) {
-        const bool passed = position_of_root(program_.root(input)) == earlier;
+        const bool passed = position_of_root(flow_.root(input)) == earlier;
         if (passed && !(shape_of_value(input) == shape)) return false;
       }
     }
@@ -75,7 +75,7 @@ class ChainFusion {
   bool can_advance(int chain, int position) const {
     for (int member : chains_[chain]) {
       for (int input : node(member).inputs) {
-        const int source = position_of_root(program_.root(input));
+        const int source = position_of_root(flow_.root(input));
         if (source != chain && source > position) return false;
       }
     }
@@ -92,53 +92,53 @@ class ChainFusion {
   void add_to_chains(int index) {
     chains_[index] = {index};
     for (int input : node(index).inputs) {
-      const int source = position_of_root(program_.root(input));
+      const int source = position_of_root(flow_.root(input));
       if (source >= 0 && can_merge(source, index) && can_delay(source, index)) {
         move_chain(source, index);
       }
     }
     for (int input : node(index).inputs) {
-      const int source = position_of_root(program_.root(input));
+      const int source = position_of_root(flow_.root(input));
       if (source >= 0 && can_merge(source, index) && can_advance(index, source)) {
         return move_chain(index, source);
       }
     }
   }
 
-  Program::Node build_chain(int position) {
+  Dataflow::Node build_chain(int position) {
     std::vector<int>& members = chains_[position];
     std::sort(members.begin(), members.end());
-    Program::Node chain;
+    Dataflow::Node chain;
     const auto index_in = [](const std::vector<int>& list, int item) {
       return static_cast<size_t>(std::find(list.begin(), list.end(), item) - list.begin());
     };
     for (int member : members) {
       for (int input : node(member).inputs) {
-        const bool inner = position_of_root(program_.root(input)) == position;
+        const bool inner = position_of_root(flow_.root(input)) == position;
         if (!inner && index_in(chain.inputs, input) == chain.inputs.size()) {
           chain.inputs.push_back(input);
         }
       }
     }
     const auto number_of = [&](int value) {
-      const int root = program_.root(value);
+      const int root = flow_.root(value);
       return static_cast<uint8_t>(position_of_root(root) == position
                                       ? chain.inputs.size() + index_in(members, writers_[root])
                                       : index_in(chain.inputs, value));
     };
     for (int member : members) {
-      const Program::Node& op = node(member);
+      const Dataflow::Node& op = node(member);
       const int result = op.outputs[0];
       cpu::ElementInstruction instruction{
           .op = static_cast<cpu::ElementOp>(op.computation.primitive->element_op),
-          .result_type = program_.values[result].type.dtype,
+          .result_type = flow_.values[result].type.dtype,
           .operand_count = static_cast<uint8_t>(op.inputs.size())};
       for (size_t i = 0; i < op.inputs.size(); ++i)
         instruction.operands[i] = number_of(op.inputs[i]);
       chain.computation.chain.push_back(instruction);
       chain.computation.ops.push_back(op.computation.ops[0]);
       const auto is_outside = [&](int reader) { return positions_[reader] != position; };
-      if (program_.values[result].escapes ||
+      if (flow_.values[result].escapes ||
           std::any_of(readers_[result].begin(), readers_[result].end(), is_outside)) {
         chain.outputs.push_back(result);
         chain.computation.chain_outputs.push_back(number_of(result));
@@ -147,7 +147,7 @@ class ChainFusion {
     return chain;
   }
 
-  Program& program_;
+  Dataflow& flow_;
   const std::vector<int> writers_;
   std::vector<std::vector<int>> readers_;  // by root
   std::vector<std::vector<int>> chains_;   // the nodes that run at each position
@@ -156,6 +156,6 @@ class ChainFusion {
 
 }  // namespace
 
-void fuse_elementwise_chains(Program& program) { ChainFusion(program).run(); }
+void fuse_elementwise_chains(Dataflow& flow) { ChainFusion(flow).run(); }
 
 }  // namespace ef

@@ -7,7 +7,7 @@
 
 #include "core/allocator.h"
 #include "runtime/kernel_call.h"
-#include "runtime/plan/program.h"
+#include "runtime/plan/dataflow.h"
 
 namespace ef {
 namespace {
@@ -66,18 +66,18 @@ class RangeAllocator {
 
 class MemoryPlanner {
  public:
-  MemoryPlanner(Program& program, Plan& plan)
-      : program_(program),
+  MemoryPlanner(Dataflow& flow, Plan& plan)
+      : flow_(flow),
         plan_(plan),
-        last_readers_(program.last_readers()),
-        writers_(program.writers()),
-        places_(program.values.size()),
-        held_bytes_(program.values.size()) {}
+        last_readers_(flow.last_readers()),
+        writers_(flow.writers()),
+        places_(flow.values.size()),
+        held_bytes_(flow.values.size()) {}
 
   void run() {
     place_inputs_and_results();
-    plan_.kernels.reserve(program_.nodes.size());
-    for (const Plan::Stage& stage : program_.stages) plan_stage(stage);
+    plan_.kernels.reserve(flow_.nodes.size());
+    for (const Plan::Stage& stage : flow_.stages) plan_stage(stage);
     plan_.arena_bytes = arena_.size();
   }
 
@@ -85,22 +85,22 @@ class MemoryPlanner {
   /// The donated input whose memory this root can take, or -1.
   int donor_of(int root) const {
     if (writers_[root] < 0) return -1;
-    const Program::Node& node = program_.nodes[writers_[root]];
+    const Dataflow::Node& node = flow_.nodes[writers_[root]];
     const size_t index =
         std::find(node.outputs.begin(), node.outputs.end(), root) - node.outputs.begin();
     const Primitive* primitive = node.computation.primitive;
     if (!primitive || !has_operand(primitive->in_place, index)) return -1;
-    const int donor = program_.root(node.inputs[index]);
-    const auto is_donor = [&](int input) { return program_.root(input) == donor; };
-    const bool available = program_.values[donor].donated && !program_.values[donor].escapes &&
+    const int donor = flow_.root(node.inputs[index]);
+    const auto is_donor = [&](int input) { return flow_.root(input) == donor; };
+    const bool available = flow_.values[donor].donated && !flow_.values[donor].escapes &&
                            last_readers_[donor] == writers_[root] &&
                            std::count_if(node.inputs.begin(), node.inputs.end(), is_donor) == 1;
     return available ? donor : -1;
   }
 
   void place_inputs_and_results() {
-    for (int index = 0; index < program_.values.size(); ++index) {
-      const Program::Value& value = program_.values[index];
+    for (int index = 0; index < flow_.values.size(); ++index) {
+      const Dataflow::Value& value = flow_.values[index];
       if (value.is_input) places_[index].base = index;
       if (!value.wanted) continue;
       Plan::Place& place = places_[value.root];
@@ -111,8 +111,8 @@ class MemoryPlanner {
   }
 
   void place_output(int root, const Plan::Stage& stage, bool by_rows) {
-    if (program_.values[root].escapes) return;
-    const size_t bytes = program_.values[root].bytes;
+    if (flow_.values[root].escapes) return;
+    const size_t bytes = flow_.values[root].bytes;
     if (by_rows && last_readers_[root] < static_cast<int>(stage.end)) {
       held_bytes_[root] = bytes / stage.rows * stage.tile_rows;
       places_[root] = {Plan::Place::kScratch, scratch_.take(held_bytes_[root])};
@@ -123,10 +123,10 @@ class MemoryPlanner {
   }
 
   /// Frees the node's operands in `base` that no node from `end` on reads.
-  void release_operands(const Program::Node& node, int base, size_t end) {
+  void release_operands(const Dataflow::Node& node, int base, size_t end) {
     for (const std::vector<int>* list : {&node.inputs, &node.outputs}) {
       for (int value : *list) {
-        const int root = program_.root(value);
+        const int root = flow_.root(value);
         if (places_[root].base != base || last_readers_[root] >= static_cast<int>(end)) continue;
         if (const size_t bytes = std::exchange(held_bytes_[root], 0)) {
           (base == Plan::Place::kArena ? arena_ : scratch_).give(places_[root].offset, bytes);
@@ -136,7 +136,7 @@ class MemoryPlanner {
   }
 
   Plan::Operand operand_for(int index, bool by_rows) {
-    const Program::Value& value = program_.values[index];
+    const Dataflow::Value& value = flow_.values[index];
     Plan::Operand operand{.type = value.type, .place = places_[value.root], .bytes = value.bytes};
     if (by_rows) {
       const bool in_scratch = operand.place.base == Plan::Place::kScratch;
@@ -146,7 +146,7 @@ class MemoryPlanner {
     return operand;
   }
 
-  void add_kernel(Program::Node& node, const Plan::Stage& stage, const size_t*& total_offsets) {
+  void add_kernel(Dataflow::Node& node, const Plan::Stage& stage, const size_t*& total_offsets) {
     const bool tiled = stage.tile_rows > 0;
     Plan::Kernel& kernel = plan_.kernels.emplace_back();
     kernel.computation = std::move(node.computation);
@@ -156,7 +156,7 @@ class MemoryPlanner {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const bool by_rows = tiled && !has_operand(node.split.shared_inputs, i);
       kernel.operands.push_back(operand_for(node.inputs[i], by_rows));
-      const int source = writers_[program_.root(node.inputs[i])];
+      const int source = writers_[flow_.root(node.inputs[i])];
       if (source >= 0) kernel.sources.push_back(source);
     }
     for (size_t i = 0; i < node.outputs.size(); ++i) {
@@ -177,14 +177,14 @@ class MemoryPlanner {
   }
 
   void plan_stage(Plan::Stage stage) {
-    const std::span nodes = std::span(program_.nodes).subspan(stage.begin, stage.end - stage.begin);
+    const std::span nodes = std::span(flow_.nodes).subspan(stage.begin, stage.end - stage.begin);
     // Totals last from tile to tile, so no tile's values may share their ranges.
     scratch_ = {};
     std::vector<size_t> total_offsets;
-    for (const Program::Node& node : nodes) {
+    for (const Dataflow::Node& node : nodes) {
       for (size_t i = 0; stage.tile_rows > 0 && i < node.outputs.size(); ++i) {
         if (!has_operand(node.split.summed_outputs, i)) continue;
-        total_offsets.push_back(scratch_.take(program_.values[node.outputs[i]].bytes));
+        total_offsets.push_back(scratch_.take(flow_.values[node.outputs[i]].bytes));
       }
     }
     const size_t* next_total = total_offsets.data();
@@ -197,11 +197,11 @@ class MemoryPlanner {
       stage.scratch_offset = arena_.take(stage.scratch_bytes * stage.parts);
       arena_.give(stage.scratch_offset, stage.scratch_bytes * stage.parts);
     }
-    for (const Program::Node& node : nodes) release_operands(node, Plan::Place::kArena, stage.end);
+    for (const Dataflow::Node& node : nodes) release_operands(node, Plan::Place::kArena, stage.end);
     plan_.stages.push_back(stage);
   }
 
-  Program& program_;
+  Dataflow& flow_;
   Plan& plan_;
   const std::vector<int> last_readers_;
   const std::vector<int> writers_;
@@ -213,6 +213,6 @@ class MemoryPlanner {
 
 }  // namespace
 
-void plan_memory(Program& program, Plan& plan) { MemoryPlanner(program, plan).run(); }
+void plan_memory(Dataflow& flow, Plan& plan) { MemoryPlanner(flow, plan).run(); }
 
 }  // namespace ef

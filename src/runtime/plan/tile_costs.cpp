@@ -44,10 +44,10 @@ struct TileCosts::NodeTraffic {
   double summed_bytes = 0;
 };
 
-TileCosts::TileCosts(const Program& program, int threads)
-    : program_(program), threads_(threads), reader_counts_(program.values.size()) {
-  for (const Program::Node& node : program.nodes) {
-    for (int input : node.inputs) ++reader_counts_[program.root(input)];
+TileCosts::TileCosts(const Dataflow& flow, int threads)
+    : flow_(flow), threads_(threads), reader_counts_(flow.values.size()) {
+  for (const Dataflow::Node& node : flow.nodes) {
+    for (int input : node.inputs) ++reader_counts_[flow.root(input)];
   }
 }
 
@@ -60,14 +60,14 @@ std::vector<TileCosts::NodeTraffic> TileCosts::traffic_of(std::span<const int> r
   std::unordered_map<int, History> histories;
   std::vector<NodeTraffic> all(run.size());
   for (int position = 0; position < run.size(); ++position) {
-    const Program::Node& node = program_.nodes[run[position]];
+    const Dataflow::Node& node = flow_.nodes[run[position]];
     NodeTraffic& traffic = all[position];
     if (position > 0) {
       traffic.new_row_bytes_before =
           all[position - 1].new_row_bytes_before + all[position - 1].new_row_bytes;
     }
     const auto touch = [&](int root, bool written) {
-      const Program::Value& value = program_.values[root];
+      const Dataflow::Value& value = flow_.values[root];
       const auto bytes = static_cast<double>(value.bytes);
       History& history = histories[root];
       if (written) history.writer = position;
@@ -79,14 +79,14 @@ std::vector<TileCosts::NodeTraffic> TileCosts::traffic_of(std::span<const int> r
     };
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (has_operand(node.split.shared_inputs, i)) {
-        traffic.shared_bytes += static_cast<double>(program_.values[node.inputs[i]].bytes);
+        traffic.shared_bytes += static_cast<double>(flow_.values[node.inputs[i]].bytes);
       } else {
-        touch(program_.root(node.inputs[i]), false);
+        touch(flow_.root(node.inputs[i]), false);
       }
     }
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (has_operand(node.split.summed_outputs, i)) {
-        traffic.summed_bytes += static_cast<double>(program_.values[node.outputs[i]].bytes);
+        traffic.summed_bytes += static_cast<double>(flow_.values[node.outputs[i]].bytes);
       } else {
         touch(node.outputs[i], true);
       }
@@ -124,7 +124,7 @@ std::vector<Plan::Stage> TileCosts::cut_into_stages(std::span<const int> run, in
       double row_cost = 0;
       double resident = 0;  // what every tile touches: weights, and sums with their shares
       for (size_t end = begin + 1; end <= std::min(run.size(), begin + kLongestStage); ++end) {
-        const Program::Node& node = program_.nodes[run[end - 1]];
+        const Dataflow::Node& node = flow_.nodes[run[end - 1]];
         if (tile_count > 1 && tile_rows * (node.rows / rows) < node.split.min_rows) break;
         const NodeTraffic& current = traffic[end - 1];
         resident += current.shared_bytes + 3 * current.summed_bytes;

@@ -5,13 +5,13 @@
 // add up the weights' gradients more often. Timing is never consulted, so results are reproducible.
 #pragma once
 
-#include "runtime/plan/program.h"
+#include "runtime/plan/dataflow.h"
 
 namespace ef {
 
 class TileCosts {
  public:
-  TileCosts(const Program& program, int threads);
+  TileCosts(const Dataflow& flow, int threads);
 
   /// The cheapest stages for `run`, a list of nodes over `rows` rows. Their ranges index into it.
   std::vector<Plan::Stage> cut_into_stages(std::span<const int> run, int64_t rows) const;
@@ -20,7 +20,7 @@ class TileCosts {
   struct NodeTraffic;
   std::vector<NodeTraffic> traffic_of(std::span<const int> run) const;
 
-  const Program& program_;
+  const Dataflow& flow_;
   int threads_;
   std::vector<int> reader_counts_;  // by root
 };

@@ -8,7 +8,7 @@
 #include <deque>
 
 #include "runtime/kernel_call.h"
-#include "runtime/plan/program.h"
+#include "runtime/plan/dataflow.h"
 #include "runtime/plan/tile_costs.h"
 
 namespace ef {
@@ -19,24 +19,24 @@ constexpr size_t kBytesThatStartARun = 192 << 10;
 /// How far ahead a run looks, which bounds the time that compiling takes.
 constexpr size_t kRunWindow = 400;
 
-RowSplit split_of_chain(const Program& program, const Program::Node& node) {
-  const Shape& shape = program.values[node.outputs[0]].type.shape;
+RowSplit split_of_chain(const Dataflow& flow, const Dataflow::Node& node) {
+  const Shape& shape = flow.values[node.outputs[0]].type.shape;
   RowSplit split{.possible = shape.rank() > 0 && node.inputs.size() < 32};
   for (size_t i = 0; split.possible && i < node.inputs.size(); ++i) {
-    const Shape& input = program.values[node.inputs[i]].type.shape;
+    const Shape& input = flow.values[node.inputs[i]].type.shape;
     if (input.rank() < shape.rank() || !(input[0] == shape[0])) split.shared_inputs |= 1U << i;
   }
   return split;
 }
 
-RowSplit split_of_node(const Program& program, const Program::Node& node) {
+RowSplit split_of_node(const Dataflow& flow, const Dataflow::Node& node) {
   const Primitive* primitive = node.computation.primitive;
-  if (!primitive) return split_of_chain(program, node);
+  if (!primitive) return split_of_chain(flow, node);
   if (!primitive->split || primitive->in_place != 0) return {};
   SmallVector<View, 12> views;
   for (const std::vector<int>* list : {&node.inputs, &node.outputs}) {
     for (int value : *list) {
-      const TensorType& type = program.values[value].type;
+      const TensorType& type = flow.values[value].type;
       views.push_back({nullptr, type.dtype, type.shape.values()});
     }
   }
@@ -52,12 +52,12 @@ bool rows_suit_threads(int64_t rows, int threads) {
 
 /// Sets the node's `split` and `rows`, and returns the bytes of the operands that are split. A node
 /// is left whole if every part would have to read, or add up, more than its share of the rows.
-size_t decide_split(const Program& program, Program::Node& node, int threads) {
-  node.split = split_of_node(program, node);
+size_t decide_split(const Dataflow& flow, Dataflow::Node& node, int threads) {
+  node.split = split_of_node(flow, node);
   size_t row_bytes = 0;
   size_t part_bytes = 0;
   const auto count = [&](int index, bool whole, size_t weight) {
-    const Program::Value& value = program.values[index];
+    const Dataflow::Value& value = flow.values[index];
     if (whole) {
       part_bytes += weight * value.bytes;
       return;
@@ -72,7 +72,7 @@ size_t decide_split(const Program& program, Program::Node& node, int threads) {
   }
   for (size_t i = 0; node.split.possible && i < node.outputs.size(); ++i) {
     const bool summed = has_operand(node.split.summed_outputs, i);
-    const DType dtype = program.values[node.outputs[i]].type.dtype;
+    const DType dtype = flow.values[node.outputs[i]].type.dtype;
     if (summed && dtype != float32 && dtype != float64) node.split.possible = false;
     count(node.outputs[i], summed, 2);
   }
@@ -82,22 +82,22 @@ size_t decide_split(const Program& program, Program::Node& node, int threads) {
 
 class RunFinder {
  public:
-  RunFinder(Program& program, int threads)
-      : program_(program), threads_(threads), marks_(program.values.size()) {
-    for (Program::Node& node : program.nodes) {
-      row_bytes_.push_back(decide_split(program, node, threads));
+  RunFinder(Dataflow& flow, int threads)
+      : flow_(flow), threads_(threads), marks_(flow.values.size()) {
+    for (Dataflow::Node& node : flow.nodes) {
+      row_bytes_.push_back(decide_split(flow, node, threads));
     }
   }
 
   void run() {
-    std::deque<int> all(program_.nodes.size());
+    std::deque<int> all(flow_.nodes.size());
     for (int index = 0; index < all.size(); ++index) all[index] = index;
-    const TileCosts costs(program_, threads_);
+    const TileCosts costs(flow_, threads_);
     schedule(std::move(all), costs);
-    std::vector<Program::Node> ordered;
+    std::vector<Dataflow::Node> ordered;
     ordered.reserve(order_.size());
-    for (int index : order_) ordered.push_back(std::move(program_.nodes[index]));
-    program_.nodes = std::move(ordered);
+    for (int index : order_) ordered.push_back(std::move(flow_.nodes[index]));
+    flow_.nodes = std::move(ordered);
   }
 
  private:
@@ -113,12 +113,12 @@ class RunFinder {
   };
 
   Mark& mark(int value) {
-    Mark& found = marks_[program_.root(value)];
+    Mark& found = marks_[flow_.root(value)];
     if (found.run != run_count_) found = {.run = run_count_};
     return found;
   }
 
-  void note_member(const Program::Node& node) {
+  void note_member(const Dataflow::Node& node) {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       Mark& input = mark(node.inputs[i]);
       (has_operand(node.split.shared_inputs, i) ? input.needed_before : input.read_by_rows) = true;
@@ -126,7 +126,7 @@ class RunFinder {
   }
 
   /// The side of a node that comes after the run's first. `rows` may shrink to a divisor.
-  Side side_of_follower(const Program::Node& node, int64_t& rows) {
+  Side side_of_follower(const Dataflow::Node& node, int64_t& rows) {
     bool follows = false;
     bool shares_input = false;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -143,7 +143,7 @@ class RunFinder {
   }
 
   /// The side of a node that does not depend on the run, given what the nodes after it need.
-  Side side_of_supplier(const Program::Node& node, int64_t rows) {
+  Side side_of_supplier(const Dataflow::Node& node, int64_t rows) {
     bool needed = false;
     bool by_rows = node.split.possible && node.rows % rows == 0 && node.split.summed_outputs == 0;
     for (int output : node.outputs) {
@@ -159,7 +159,7 @@ class RunFinder {
     ++run_count_;
     std::vector<Side> sides;
     for (int index : window) {
-      const Program::Node& node = program_.nodes[index];
+      const Dataflow::Node& node = flow_.nodes[index];
       const Side side = sides.empty() ? Side::Inside : side_of_follower(node, rows);
       if (side == Side::Inside) note_member(node);
       for (size_t i = 0; side != Side::Free && i < node.outputs.size(); ++i) {
@@ -170,7 +170,7 @@ class RunFinder {
     }
     for (size_t position = window.size(); position-- > 0;) {
       if (sides[position] != Side::Free) continue;
-      const Program::Node& node = program_.nodes[window[position]];
+      const Dataflow::Node& node = flow_.nodes[window[position]];
       sides[position] = side_of_supplier(node, rows);
       if (sides[position] == Side::Inside) note_member(node);
       if (sides[position] == Side::Before) {
@@ -184,7 +184,7 @@ class RunFinder {
     stage.begin = order_.size();
     order_.insert(order_.end(), nodes.begin(), nodes.end());
     stage.end = order_.size();
-    program_.stages.push_back(stage);
+    flow_.stages.push_back(stage);
   }
 
   void schedule(std::deque<int> waiting, const TileCosts& costs) {
@@ -197,7 +197,7 @@ class RunFinder {
       const auto window_end = waiting.begin() + std::min<int64_t>(waiting.size(), kRunWindow);
       const std::vector<int> window(waiting.begin(), window_end);
       waiting.erase(waiting.begin(), window_end);
-      int64_t rows = program_.nodes[window[0]].rows;
+      int64_t rows = flow_.nodes[window[0]].rows;
       const std::vector<Side> sides = sort_to_sides(window, rows);
       std::deque<int> before;
       std::vector<int> inside;
@@ -215,7 +215,7 @@ class RunFinder {
     }
   }
 
-  Program& program_;
+  Dataflow& flow_;
   int threads_;
   std::vector<size_t> row_bytes_;
   std::vector<Mark> marks_;
@@ -225,6 +225,6 @@ class RunFinder {
 
 }  // namespace
 
-void tile_rows(Program& program, int threads) { RunFinder(program, threads).run(); }
+void tile_rows(Dataflow& flow, int threads) { RunFinder(flow, threads).run(); }
 
 }  // namespace ef

@@ -6,10 +6,8 @@
 #include "runtime/plan/plan.h"
 
 namespace ef {
-// A graph has a Program too, whose symbols must differ.
-inline namespace plan {
 
-struct Program {
+struct Dataflow {
   /// Numbered like the trace's slots. Reshapes and repeated computations have no node: their value
   /// names another as its root, the value whose memory it is.
   struct Value {
@@ -44,14 +42,12 @@ struct Program {
   std::vector<int> writers() const;
 };
 
-}  // namespace plan
-
 // The passes, in the order in which they run.
-Program read_trace(const Trace& trace);
-void merge_common_subexpressions(Program& program);
-void remove_dead_code(Program& program);
-void fuse_elementwise_chains(Program& program);
-void tile_rows(Program& program, int threads);
-void plan_memory(Program& program, Plan& plan);
+Dataflow read_trace(const Trace& trace);
+void merge_common_subexpressions(Dataflow& flow);
+void remove_dead_code(Dataflow& flow);
+void fuse_elementwise_chains(Dataflow& flow);
+void tile_rows(Dataflow& flow, int threads);
+void plan_memory(Dataflow& flow, Plan& plan);
 
 }  // namespace ef
