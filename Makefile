@@ -76,4 +76,5 @@ $(VENV)/ready: pyproject.toml | packages
 $(BUILD)/build.ninja: $(VENV)/ready
 	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_UNITY_BUILD=ON \
 	  -DCMAKE_CXX_COMPILER_LAUNCHER="$$(command -v ccache)" \
-	  -DEAGERFLOW_PYTHON=ON -DEAGERFLOW_TESTS=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
+	  -DEAGERFLOW_PYTHON=ON -DEAGERFLOW_TESTS=ON -DEAGERFLOW_BENCHMARKS=ON \
+	  -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"

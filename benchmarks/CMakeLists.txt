@@ -1,5 +1,3 @@
-find_package(benchmark REQUIRED)
-
 # One program for each source here: kernels.cpp becomes kernels_benchmark.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)

@@ -25,3 +25,11 @@ if(EAGERFLOW_TESTS)
     DEBIAN libgtest-dev
     OFF BUILD_GMOCK INSTALL_GTEST)
 endif()
+
+if(EAGERFLOW_BENCHMARKS)
+  find_or_fetch(benchmark 1.6
+    ARCHIVE google/benchmark/archive/refs/tags/v1.8.3.tar.gz
+    SHA256 6bc180a57d23d4d9515519f92b0c83d61b05b5bab188961f36ac7b06b0d9e9ce
+    DEBIAN libbenchmark-dev
+    OFF BENCHMARK_ENABLE_INSTALL BENCHMARK_ENABLE_TESTING BENCHMARK_ENABLE_WERROR)
+endif()

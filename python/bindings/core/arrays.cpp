@@ -79,6 +79,16 @@ Tensor copy_elements(DType dtype, const ExportedBuffer& source) {
   return tensor;
 }
 
+/// NumPy's default float meets TensorFlow's in most programs.
+Tensor narrow_elements(const ExportedBuffer& source) {
+  Tensor tensor = Tensor::empty(float32, source.shape());
+  const auto* wide = static_cast<const double*>(source.data());
+  auto* narrow = tensor.mutable_data<float>();
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i)
+    narrow[i] = static_cast<float>(wide[i]);
+  return tensor;
+}
+
 Tensor strings_to_tensor(nb::handle array) {
   const nb::object items = array.attr("ravel")().attr("tolist")();
   std::vector<std::string_view> texts;
@@ -129,6 +139,7 @@ Tensor array_to_tensor(nb::handle object, std::optional<DType> dtype) {
     const ExportedBuffer source(object);
     const std::optional<DType> own = source.dense_dtype();
     if (own && dtype.value_or(*own) == *own) return copy_elements(*own, source);
+    if (own == float64 && dtype == float32) return narrow_elements(source);
   }
   const nb::object dense = EF_IMPORTED("eagerflow._arrays", "dense_array")(
       object, Convert<std::optional<DType>>::to(dtype));

@@ -1,6 +1,7 @@
 // What Tensor and Variable have in common: operators, and the protocols that read a value.
 #include "core/fail.h"
 #include "core/internal.h"
+#include "eagerflow/graph/graph.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/matmul.h"
 #include "eagerflow/runtime/context.h"
@@ -63,6 +64,11 @@ Tensor compare_any_shapes(Operand x, Operand y) {
 
 PyObject* compare_slot(PyObject* x, PyObject* y, int operation) {
   if (y == Py_None) return Py_NewRef(Py_NotImplemented);
+  // In TensorFlow 1's graphs `==` is identity, which `variable in variables` depends on.
+  if (const Graph* graph = Graph::current(); graph && graph->role() == Graph::Role::Session) {
+    if (operation == Py_EQ) return PyBool_FromLong(x == y);
+    if (operation == Py_NE) return PyBool_FromLong(x != y);
+  }
   static_assert(Py_LT == 0 && Py_LE == 1 && Py_EQ == 2 && Py_NE == 3 && Py_GT == 4 && Py_GE == 5);
   constexpr BinaryOp kComparisons[] = {
       less,    less_equal,   compare_any_shapes<true>, compare_any_shapes<false>,

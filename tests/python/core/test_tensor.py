@@ -54,6 +54,12 @@ def test_equality_answers_for_none_and_for_other_shapes():
     assert 2 in x and 3 not in x
 
 
+def test_equality_is_identity_in_a_graph_for_sessions():
+    with tf.Graph().as_default():
+        x, y = tf.Variable([1, 2]), tf.Variable([1, 2])
+        assert x in [y, x] and x not in [y]
+
+
 def test_an_unknown_operand_gets_its_turn():
     class Interval:
         def __radd__(self, other):
