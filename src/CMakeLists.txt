@@ -16,6 +16,7 @@ foreach(folder IN LISTS folders)
     set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
 endforeach()
+unity_build_by_folder(eagerflow)
 
 # For the project's own code that needs the headers under src/.
 add_library(eagerflow_internal INTERFACE)
