@@ -47,7 +47,7 @@ HWY_INLINE void store_result(hn::Mask<D> mask, D /*d*/, void* out, size_t index,
 /// A Body has a lane type, a number of operands, and a function that computes one vector of
 /// results, or with `Whole` false its first `count` lanes.
 template <class Body>
-void vector_loop(const LoopOperand* operands, void* out, size_t count) {
+void vector_loop(LoopOperands operands, void* out, size_t count) {
   // A local copy stays in registers, since no store can alias it.
   constexpr int kLast = Body::kOperands - 1;
   const LoopOperand in[] = {operands[0], operands[kLast > 0 ? 1 : 0], operands[kLast]};

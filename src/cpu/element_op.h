@@ -47,8 +47,20 @@ struct LoopOperand {
   size_t index_mask;
 };
 
+/// An op's operands, picked from a program's values.
+struct LoopOperands {
+  static constexpr uint8_t kInOrder[] = {0, 1, 2};
+
+  LoopOperands(const LoopOperand* all, const uint8_t* picks = kInOrder)
+      : values(all), order(picks) {}
+  const LoopOperand& operator[](int index) const { return values[order[index]]; }
+
+  const LoopOperand* values;
+  const uint8_t* order;
+};
+
 /// `out` may be one of the operands, if their elements have the same size.
-using ElementLoop = void (*)(const LoopOperand* operands, void* out, size_t count);
+using ElementLoop = void (*)(LoopOperands operands, void* out, size_t count);
 
 /// Writes `rows` rows of `width` items, and perhaps up to kMaxVectorBytes beyond them.
 using RowFiller = void (*)(const void* from, void* to, size_t rows, size_t width);

@@ -13,7 +13,7 @@ namespace {
 using enum ElementOp;
 
 template <class T, class Function>
-void scalar_loop(const LoopOperand* operands, void* out, size_t count) {
+void scalar_loop(LoopOperands operands, void* out, size_t count) {
   const LoopOperand a = operands[0];
   if constexpr (std::is_invocable_v<Function, T>) {
     auto* results = static_cast<std::invoke_result_t<Function, T>*>(out);
@@ -145,7 +145,7 @@ void add_rare_float_loops(ElementLoops& loops) {
 }
 
 template <class T>
-void scalar_select(const LoopOperand* operands, void* out, size_t count) {
+void scalar_select(LoopOperands operands, void* out, size_t count) {
   for (size_t i = 0; i < count; ++i) {
     static_cast<T*>(out)[i] = *operands[*operands[0].at<bool>(i) ? 1 : 2].at<T>(i);
   }

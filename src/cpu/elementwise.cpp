@@ -16,6 +16,7 @@ namespace {
 
 /// Elements in a tile: the few buffers that a program needs at once fit in L1.
 constexpr int64_t kTile = 1024;
+constexpr size_t kStackBytes = 24 * 1024;
 constexpr size_t kArray = ~size_t{0};
 
 int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -42,21 +43,22 @@ float op_cost(ElementOp op, DType dtype) {
 
 /// An instruction with its loop.
 struct ReadyInstruction {
-  void prepare(const ElementLoops& loops, const ElementInstruction& source, DType operand_dtype) {
+  void prepare(const ElementLoops& loops, const ElementInstruction& source, const DType* dtypes) {
     instruction = source;
-    dtype = operand_dtype;
+    dtype = dtypes[source.operands[source.operand_count - 1]];
     loop = source.op == ElementOp::Cast ? loops.cast(dtype, source.result_type)
                                         : loops.of(source.op, dtype);
   }
-  void run(const ElementLoops& loops, const LoopOperand* operands, void* out, size_t count) const {
+  void run(const ElementLoops& loops, const LoopOperand* values, void* out, size_t count) const {
+    const LoopOperands operands(values, instruction.operands.data());
     if (loop) [[likely]] {
       loop(operands, out, count);
     } else {
       run_widened(loops, operands, out, count);
     }
   }
-  [[gnu::noinline]] void run_widened(const ElementLoops& loops, const LoopOperand* operands,
-                                     void* out, size_t count) const;
+  [[gnu::noinline]] void run_widened(const ElementLoops& loops, LoopOperands operands, void* out,
+                                     size_t count) const;
 
   ElementInstruction instruction;
   DType dtype;
@@ -64,8 +66,8 @@ struct ReadyInstruction {
 };
 
 /// Converts a narrow dtype to one that has loops, and the result back.
-void ReadyInstruction::run_widened(const ElementLoops& loops, const LoopOperand* operands,
-                                   void* out, size_t count) const {
+void ReadyInstruction::run_widened(const ElementLoops& loops, LoopOperands operands, void* out,
+                                   size_t count) const {
   constexpr size_t kChunk = 256;
   const DType wide = is_half(dtype) ? float32 : dtype == uint32 ? int64 : int32;
   const bool compares =
@@ -141,7 +143,6 @@ class TiledProgram {
 
   void run() const {
     parallel_for(slab_count_, cost_ * slab_, [&](int64_t begin, int64_t end) {
-      constexpr size_t kStackBytes = 24 * 1024;
       const size_t bytes = buffer_count_ * buffer_bytes_;
       if (bytes <= kStackBytes) {
         alignas(kMaxVectorBytes) std::byte buffers[kStackBytes];
@@ -217,9 +218,8 @@ void TiledProgram::assign_buffers(std::span<const ElementInstruction> program,
   }
   for (int i = 0; i < instruction_count_; ++i) {
     const ElementInstruction& instruction = program[i];
-    const DType dtype = dtypes[instruction.operands[instruction.operand_count - 1]];
-    instructions_[i].prepare(loops_, instruction, dtype);
-    cost_ += op_cost(instruction.op, dtype);
+    instructions_[i].prepare(loops_, instruction, dtypes);
+    cost_ += op_cost(instruction.op, instructions_[i].dtype);
     dtypes[input_count + i] = instruction.result_type;
     places_[input_count + i].is_output = false;
     last_use[input_count + i] = i;
@@ -325,11 +325,7 @@ void TiledProgram::run_slabs(int64_t begin, int64_t end, std::byte* buffers) con
       std::byte* out = place.is_output ? outputs_[place.index].as<std::byte>() +
                                              begin * slab_ * item_size(instruction.result_type)
                                        : buffers + place.index * buffer_bytes_;
-      LoopOperand operands[3];
-      for (int k = 0; k < instruction.operand_count; ++k) {
-        operands[k] = values[instruction.operands[k]];
-      }
-      instructions_[i].run(loops_, operands, out, slabs * slab_);
+      instructions_[i].run(loops_, values, out, slabs * slab_);
       values[input_count + i] = {out, kArray};
     }
     begin += slabs;
@@ -341,34 +337,58 @@ void TiledProgram::run_slabs(int64_t begin, int64_t end, std::byte* buffers) con
   }
 }
 
-/// The usual small call, which needs no tiles: one op on arrays, scalars and repeated
-/// rows. Returns false for any other.
-bool run_small(const ElementInstruction& instruction, std::span<const View> inputs,
-               const View& output, int64_t count) {
+/// The usual small call needs no tiles: its inputs are arrays, scalars and repeated rows, and all
+/// its values fit in L1 at once. Returns false, having written nothing, for any other.
+bool run_small(std::span<const ElementInstruction> program, std::span<const View> inputs,
+               std::span<const View> outputs, std::span<const uint8_t> output_values,
+               int64_t count) {
+  const auto room_for = [&](DType dtype) {
+    return (count * item_size(dtype) / kMaxVectorBytes + 2) * kMaxVectorBytes;
+  };
+  alignas(kMaxVectorBytes) std::byte arena[kStackBytes];
+  size_t used = 0;
+  std::byte* results[kMaxElementValues];
+  for (size_t i = 0; i < program.size(); ++i) results[i] = nullptr;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    results[output_values[i] - inputs.size()] = outputs[i].as<std::byte>();
+  }
+  for (size_t i = 0; i < program.size(); ++i) {
+    if (results[i]) continue;
+    results[i] = arena + used;
+    used += room_for(program[i].result_type);
+    if (used > kStackBytes) return false;
+  }
+
   const ElementLoops& loops = element_loops();
-  alignas(kMaxVectorBytes) std::byte buffers[3][kTile * sizeof(double) + kMaxVectorBytes];
-  LoopOperand operands[3];
-  DType dtype = output.dtype;
-  for (int k = 0; k < instruction.operand_count; ++k) {
-    const View& input = inputs[instruction.operands[k]];
+  LoopOperand values[kMaxElementValues];
+  DType dtypes[kMaxElementValues];
+  int value = 0;
+  for (const View& input : inputs) {
     const int64_t length = input.count();
-    dtype = input.dtype;
-    const int shift = item_shift(dtype);
+    const int shift = item_shift(input.dtype);
+    std::byte* buffer = arena + used;
     if (length == count) {
-      operands[k] = {input.data, kArray};
-    } else if (length == 1) {
-      loops.repeat_items[shift](input.data, buffers[k], 1, kMaxVectorBytes >> shift);
-      operands[k] = {buffers[k], 0};
-    } else if (count <= kTile && length == input.sizes.back()) {
-      loops.repeat_row[shift](input.data, buffers[k], output.count(0, output.rank() - 1), length);
-      operands[k] = {buffers[k], kArray};
+      values[value] = {input.data, kArray};
+    } else if (length == 1 && (used += kMaxVectorBytes) <= kStackBytes) {
+      loops.repeat_items[shift](input.data, buffer, 1, kMaxVectorBytes >> shift);
+      values[value] = {buffer, 0};
+    } else if (length > 1 && length == input.sizes.back() && count <= kTile &&
+               (used += room_for(input.dtype)) <= kStackBytes) {
+      loops.repeat_row[shift](input.data, buffer, outputs[0].count(0, outputs[0].rank() - 1),
+                              length);
+      values[value] = {buffer, kArray};
     } else {
       return false;
     }
+    dtypes[value++] = input.dtype;
   }
-  ReadyInstruction ready;
-  ready.prepare(loops, instruction, dtype);
-  ready.run(loops, operands, output.data, count);
+  for (size_t i = 0; i < program.size(); ++i, ++value) {
+    ReadyInstruction ready;
+    ready.prepare(loops, program[i], dtypes);
+    ready.run(loops, values, results[i], count);
+    values[value] = {results[i], kArray};
+    dtypes[value] = program[i].result_type;
+  }
   return true;
 }
 
@@ -378,8 +398,7 @@ void run_elementwise(std::span<const ElementInstruction> program, std::span<cons
                      std::span<const View> outputs, std::span<const uint8_t> output_values) {
   const int64_t count = outputs[0].count();
   if (count == 0) return;
-  const bool small = program.size() == 1 && count <= 4 * kTile;
-  if (small && run_small(program[0], inputs, outputs[0], count)) return;
+  if (count <= 2 * kTile && run_small(program, inputs, outputs, output_values, count)) return;
   TiledProgram(program, inputs, outputs, output_values).run();
 }
 

@@ -25,6 +25,9 @@ using Floats = hn::Vec<DF>;
 constexpr int kCounters = kRandomBlock / 4;
 constexpr int kLanes = hn::MaxLanes(DU());
 
+/// Several vectors of counters at once: each round waits for the one before, so one vector alone
+/// would leave most of the core idle.
+template <int Count>
 class Threefry {
  public:
   HWY_INLINE explicit Threefry(RandomKey key)
@@ -33,32 +36,45 @@ class Threefry {
     key_[4] = 0x1BD11BDA ^ key_[0] ^ key_[1] ^ key_[2] ^ key_[3];
   }
 
-  /// Encrypts the counters from `first` on, one in each lane.
-  HWY_INLINE void run(uint64_t first) {
+  /// Encrypts the counters from `base + index` on, one in each lane. The block of `base` is at
+  /// `out`.
+  HWY_INLINE void run(uint64_t base, uint64_t index, uint32_t* out) {
     const DU d;
-    x0 = hn::Add(hn::Iota(d, 0), hn::Set(d, uint32_t(first)));
-    x1 = hn::Set(d, uint32_t(first >> 32));
-    x2 = x3 = hn::Zero(d);
+    HWY_UNROLL(4)
+    for (int v = 0; v < Count; ++v) {
+      const uint64_t first = base + index + v * kLanes;
+      x_[v][0] = hn::Add(hn::Iota(d, 0), hn::Set(d, uint32_t(first)));
+      x_[v][1] = hn::Set(d, uint32_t(first >> 32));
+      x_[v][2] = x_[v][3] = hn::Zero(d);
+    }
     add_key<0>();
     four_rounds<1>();
     four_rounds<2>();
     four_rounds<3>();
+    HWY_UNROLL(16)
+    for (int i = 0; i < 4 * Count; ++i) {
+      const uint64_t counter = index + i / 4 * kLanes;
+      hn::StoreU(
+          x_[i / 4][i % 4], d,
+          out + counter / kCounters * kRandomBlock + i % 4 * kCounters + counter % kCounters);
+    }
   }
 
-  Words x0, x1, x2, x3;
-
  private:
-  template <int Rotation>
-  static HWY_INLINE void mix(Words& a, Words& b) {
-    a = hn::Add(a, b);
-    b = hn::Xor(hn::RotateRight<32 - Rotation>(b), a);
+  template <int Rotation, int A, int B>
+  HWY_INLINE void mix() {
+    HWY_UNROLL(4)
+    for (auto& x : x_) {
+      x[A] = hn::Add(x[A], x[B]);
+      x[B] = hn::Xor(hn::RotateRight<32 - Rotation>(x[B]), x[A]);
+    }
   }
   template <int R0, int R1, int R2, int R3>
   HWY_INLINE void two_rounds() {
-    mix<R0>(x0, x1);
-    mix<R1>(x2, x3);
-    mix<R2>(x0, x3);
-    mix<R3>(x2, x1);
+    mix<R0, 0, 1>();
+    mix<R1, 2, 3>();
+    mix<R2, 0, 3>();
+    mix<R3, 2, 1>();
   }
   template <int Number>
   HWY_INLINE void four_rounds() {
@@ -73,14 +89,15 @@ class Threefry {
   }
   template <int Number>
   HWY_INLINE void add_key() {
-    const DU d;
-    x0 = hn::Add(x0, hn::Set(d, key_[Number % 5]));
-    x1 = hn::Add(x1, hn::Set(d, key_[(Number + 1) % 5]));
-    x2 = hn::Add(x2, hn::Set(d, key_[(Number + 2) % 5]));
-    x3 = hn::Add(x3, hn::Set(d, key_[(Number + 3) % 5] + Number));
+    HWY_UNROLL(16)
+    for (int i = 0; i < 4 * Count; ++i) {
+      const uint32_t word = key_[(Number + i % 4) % 5] + (i % 4 == 3 ? Number : 0);
+      x_[i / 4][i % 4] = hn::Add(x_[i / 4][i % 4], hn::Set(DU(), word));
+    }
   }
 
   uint32_t key_[5];
+  Words x_[Count][4];
 };
 
 /// a * b + c with one rounding, on every instruction set. The compiler may fuse a product with a
@@ -139,16 +156,15 @@ HWY_INLINE void store_normal_pair(Words radial, Words angular, float* first, flo
 }  // namespace
 
 void bit_blocks(RandomKey key, int64_t first_block, int64_t blocks, uint32_t* out) {
-  Threefry generator(key);
-  for (int64_t block = 0; block < blocks; ++block, out += kRandomBlock) {
-    for (int lane = 0; lane < kCounters; lane += kLanes) {
-      generator.run((first_block + block) * kCounters + lane);
-      hn::StoreU(generator.x0, DU(), out + lane);
-      hn::StoreU(generator.x1, DU(), out + lane + kCounters);
-      hn::StoreU(generator.x2, DU(), out + lane + 2 * kCounters);
-      hn::StoreU(generator.x3, DU(), out + lane + 3 * kCounters);
-    }
+  constexpr int kTogether = HWY_TARGET == HWY_AVX3 ? 4 : 2;
+  const int64_t base = first_block * kCounters;
+  const int64_t count = blocks * kCounters;
+  int64_t index = 0;
+  for (Threefry<kTogether> many(key); index + kTogether * kLanes <= count;
+       index += kTogether * kLanes) {
+    many.run(base, index, out);
   }
+  for (Threefry<1> one(key); index < count; index += kLanes) one.run(base, index, out);
 }
 
 // These turn whole blocks of words into as many floats.

@@ -66,14 +66,21 @@ class Reduction {
     const int64_t strips = blocks_in(inner, kColumnBlock);
     const double cost = 5 + kNanosecondsPerElement * block * block_size(inner, kColumnBlock, 0);
     parallel_for(outer * blocks * strips, cost, [&](int64_t begin, int64_t end) {
+      // Tasks may be tiny, so these count along instead of dividing.
+      int64_t strip = begin % strips;
+      int64_t part = begin / strips % blocks;
+      int64_t matrix = begin / strips / blocks;
       for (int64_t task = begin; task < end; ++task) {
-        const int64_t strip = task % strips;
-        const int64_t result = task / strips;
-        const int64_t first_row = result / blocks * length + result % blocks * block;
-        reduce_block(x + (first_row * inner + strip * kColumnBlock) * item_,
-                     out + (result * inner + strip * kColumnBlock) * item_,
-                     block_size(length, block, result % blocks),
-                     block_size(inner, kColumnBlock, strip), inner);
+        const int64_t column = strip * kColumnBlock;
+        reduce_block(x + ((matrix * length + part * block) * inner + column) * item_,
+                     out + ((matrix * blocks + part) * inner + column) * item_,
+                     block_size(length, block, part), block_size(inner, kColumnBlock, strip),
+                     inner);
+        if (++strip < strips) continue;
+        strip = 0;
+        if (++part < blocks) continue;
+        part = 0;
+        ++matrix;
       }
     });
   }
