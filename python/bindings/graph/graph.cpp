@@ -49,6 +49,10 @@ void set_eager_mode(bool enabled) {
   exchange_graph(enabled ? nullptr : &session_graph());
 }
 
+Tensor value_if_any(const Variable& variable) {
+  return variable.initialized() ? variable.snapshot() : Tensor();
+}
+
 std::string symbolic_name(const Tensor& tensor) {
   const Node* node = node_of(tensor);
   if (!node) fail(ErrorKind::Attribute, "Tensor.name: only a symbolic tensor has a name.");
@@ -97,10 +101,12 @@ EF_BINDINGS(graph_sessions) {
       });
   def(m, "rename_variable(variable, name)", "Changes the name of a new variable.",
       [](const Variable& variable, std::string name) { variable.state()->name = std::move(name); });
+  def(m, "current_value(variable)", "The value, unseen by graphs and tapes; None if it has none.",
+      &value_if_any);
   def(m, "exchange_value(variable, value=None)",
       "Sets or clears a variable, unseen by graphs and tapes, and returns what it held.",
       [](const Variable& variable, const Tensor& value) {
-        Tensor previous = variable.initialized() ? variable.snapshot() : Tensor();
+        Tensor previous = value_if_any(variable);
         variable.restore(value);
         return previous;
       });

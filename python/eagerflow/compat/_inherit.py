@@ -1,0 +1,58 @@
+"""Namespaces that have every name of another."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import eagerflow
+from eagerflow import _namespace
+
+
+def inheriting(module: str, *parent: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`: its own submodules, then the names of `eagerflow.PARENT`."""
+    own_submodule = _namespace.submodule_getter(module)
+
+    def get(name: str) -> Any:
+        if name == "__version__" and not parent:
+            return eagerflow.version.VERSION
+        if name == "__all__":
+            inherited = getattr(_resolve(parent), "__all__", ())
+            own = (key for key in vars(sys.modules[module]) if not key.startswith("_"))
+            return sorted({*inherited, *own})
+        try:
+            return own_submodule(name)
+        except AttributeError:
+            if name.startswith("_") or not hasattr(_resolve(parent), name):
+                raise
+        return vars(sys.modules[module]).setdefault(name, getattr(_resolve(parent), name))
+
+    return get
+
+
+def _resolve(path: tuple[str, ...]) -> Any:
+    return functools.reduce(lambda owner, name: getattr(owner, name, None), path, eagerflow)
+
+
+def renaming(function: Callable[..., Any], **new_names: str) -> Callable[..., Any]:
+    """`function`, which also takes some of its keyword arguments under older names."""
+
+    @functools.wraps(function, updated=())
+    def call(*args: Any, **kwargs: Any) -> Any:
+        for old, new in new_names.items():
+            value = kwargs.pop(old, None)
+            if value is None:
+                continue
+            if kwargs.get(new) is not None:
+                raise ValueError(f"{call.__name__}: give `{new}` or `{old}`, but not both.")
+            kwargs[new] = value
+        return function(*args, **kwargs)
+
+    return call
+
+
+def refuse(op: str, **arguments: Any) -> None:
+    """Raises if any of these arguments, which are not implemented, is given."""
+    for name, value in arguments.items():
+        if value is not None:
+            raise NotImplementedError(f"{op}: `{name}` is not implemented.")
