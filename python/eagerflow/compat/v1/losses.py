@@ -49,7 +49,7 @@ def compute_weighted_loss(
     loss_collection: Any = GraphKeys.LOSSES,
     reduction: str = Reduction.SUM_BY_NONZERO_WEIGHTS,
 ) -> Tensor:
-    """`losses * weights`, reduced. By default the sum is divided by the count of nonzero weights."""
+    """`losses * weights`, reduced: by default, the sum over the count of nonzero weights."""
     losses = tf.convert_to_tensor(losses)
     weights = tf.cast(weights, losses.dtype)
     loss = losses * weights
