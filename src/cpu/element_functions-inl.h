@@ -18,7 +18,7 @@ template <class D>
 struct Gaussian {
   HWY_INLINE Gaussian(D d, hn::Vec<D> x) {
     const auto one = hn::Set(d, 1);
-    const auto bell = vector_exp(d, hn::Mul(hn::Mul(x, x), hn::Set(d, -0.5)));
+    const auto bell = vector_exp_of_negative(d, hn::Mul(hn::Mul(x, x), hn::Set(d, -0.5)));
     density = hn::Mul(bell, hn::Set(d, 0.3989422804014327));
     if constexpr (kDoubleLanes<D>) {
       const auto scaled = hn::Mul(x, hn::Set(d, -0.7071067811865476));

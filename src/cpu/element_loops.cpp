@@ -105,7 +105,7 @@ struct SelectBody {
 
 template <class From, class To>
 struct CastBody {
-  using Lane = std::conditional_t<(sizeof(From) > sizeof(To)), From, To>;
+  using Lane = std::conditional_t<(sizeof(From) >= sizeof(To)), From, To>;
   static constexpr int kOperands = 1;
 
   template <bool Whole, class D>
@@ -115,6 +115,19 @@ struct CastBody {
     hn::Vec<decltype(to)> result;
     if constexpr (sizeof(From) == 1) {
       result = hn::ConvertTo(to, hn::PromoteTo(hn::Rebind<int32_t, D>(), x));
+    } else if constexpr (std::is_same_v<To, hwy::bfloat16_t>) {
+      // Highway drops the lower half, so round to nearest even first.
+      const hn::RebindToUnsigned<D> du;
+      const auto bits = hn::BitCast(du, x);
+      const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(du, 1));
+      const auto rounded =
+          hn::And(hn::Add(bits, hn::Add(odd, hn::Set(du, 0x7FFF))), hn::Set(du, 0xFFFF0000));
+      const auto nan = hn::Set(D(), std::numeric_limits<float>::quiet_NaN());
+      result = hn::DemoteTo(to, hn::IfThenElse(hn::Eq(x, x), hn::BitCast(D(), rounded), nan));
+    } else if constexpr (std::is_same_v<To, int32_t>) {
+      // As in the scalar loop, whatever is out of range becomes the lowest integer.
+      const auto fits = hn::Lt(hn::Abs(x), hn::Set(D(), 0x1p31F));
+      result = hn::ConvertTo(to, hn::IfThenElse(fits, x, hn::Set(D(), -0x1p31F)));
     } else if constexpr (sizeof(From) < sizeof(To)) {
       result = hn::PromoteTo(to, x);
     } else if constexpr (sizeof(From) > sizeof(To)) {
@@ -169,18 +182,18 @@ void add_loops(ElementLoops& loops, DType dtype = dtype_of<T>()) {
 }
 
 template <class T>
-void add_arithmetic_loops(ElementLoops& loops) {
-  add_loops<T, 1, Negative, Abs, Square, Reciprocal, Sqrt, Relu>(loops);
+void add_common_loops(ElementLoops& loops) {
+  add_loops<T, 1, Negative, Abs, Square, Reciprocal, Sqrt, Exp, Tanh, Sigmoid, Relu>(loops);
   add_loops<T, 2, Add, Subtract, Multiply, Divide, Maximum, Minimum, SquaredDifference, Equal,
-            NotEqual, Less, LessEqual, ReluGrad>(loops);
+            NotEqual, Less, LessEqual, ReluGrad, SigmoidGrad, TanhGrad>(loops);
 }
 
 template <class T>
-void add_function_loops(ElementLoops& loops) {
-  add_loops<T, 1, Sign, Rsqrt, Exp, Expm1, Log, Log1p, Sin, Cos, Tanh, Erf, Floor, Ceil, Round,
-            Relu6, Sigmoid, Softplus, Silu, Gelu, GeluTanh>(loops);
-  add_loops<T, 2, DivideNoNan, MultiplyNoNan, FloorDivide, LeakyRelu, Elu, Relu6Grad, SigmoidGrad,
-            TanhGrad, SoftplusGrad, SiluGrad, GeluGrad, GeluTanhGrad>(loops);
+void add_other_float_loops(ElementLoops& loops) {
+  add_loops<T, 1, Sign, Rsqrt, Expm1, Log, Log1p, Sin, Cos, Erf, Floor, Ceil, Round, Relu6,
+            Softplus, Silu, Gelu, GeluTanh>(loops);
+  add_loops<T, 2, DivideNoNan, MultiplyNoNan, FloorDivide, LeakyRelu, Elu, Relu6Grad, SoftplusGrad,
+            SiluGrad, GeluGrad, GeluTanhGrad>(loops);
   add_loops<T, 3, LeakyReluGrad, EluGrad>(loops);
 }
 
@@ -197,13 +210,13 @@ ElementLoops make_loops() {
 #if HWY_TARGET == HWY_STATIC_TARGET
   ElementLoops loops{};
   add_scalar_loops(loops);
-  add_function_loops<double>(loops);
+  add_other_float_loops<double>(loops);
 #else
   ElementLoops loops = baseline_element_loops();
 #endif
-  add_arithmetic_loops<float>(loops);
-  add_arithmetic_loops<double>(loops);
-  add_function_loops<float>(loops);
+  add_common_loops<float>(loops);
+  add_common_loops<double>(loops);
+  add_other_float_loops<float>(loops);
   add_moving_loops<uint32_t>(loops);
   add_moving_loops<uint64_t>(loops);
   add_loops<uint8_t, 2, And, Or, Xor>(loops, bool_);
@@ -212,6 +225,8 @@ ElementLoops make_loops() {
   add_loops<int64_t, 2, Add, Subtract, Equal, NotEqual, Less>(loops);
   loops.cast(bool_, float32) = loops.cast(uint8, float32) = vector_loop<CastBody<uint8_t, float>>;
   loops.cast(int32, float32) = vector_loop<CastBody<int32_t, float>>;
+  loops.cast(float32, int32) = vector_loop<CastBody<float, int32_t>>;
+  loops.cast(float32, bfloat16) = vector_loop<CastBody<float, hwy::bfloat16_t>>;
   loops.cast(int32, int64) = vector_loop<CastBody<int32_t, int64_t>>;
   loops.cast(float32, float64) = vector_loop<CastBody<float, double>>;
   loops.cast(float64, float32) = vector_loop<CastBody<double, float>>;

@@ -3,6 +3,7 @@
 // error, as pairwise summation does, and gives threads work without changing the result.
 #include "cpu/reduce.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/allocator.h"
@@ -13,11 +14,12 @@
 namespace ef::cpu {
 namespace {
 
-constexpr double kNanosecondsPerElement = 0.05;
+constexpr double kNanosecondsPerElement = 0.03;
+constexpr int64_t kScanWidth = 64;
 
 int64_t blocks_in(int64_t count, int64_t block) { return (count + block - 1) / block; }
 int64_t block_size(int64_t count, int64_t block, int64_t index) {
-  return count - index * block < block ? count - index * block : block;
+  return std::min(count - index * block, block);
 }
 
 class Reduction {
@@ -101,30 +103,35 @@ class Reduction {
   int64_t item_;
 };
 
-/// `Sign` is 1 for the greatest and -1 for the least.
-template <int Sign, class T>
+template <Reducer R, class T>
 int64_t extreme_index(const T* x, int64_t length, int64_t stride) {
-  T best = reducer_identity<T>(Sign > 0 ? Reducer::Max : Reducer::Min);
+  if (stride == 1 && length >= 32) {
+    T extreme;
+    reduce_loops(R, dtype_of<T>()).rows(x, &extreme, 1, length);
+    // This finds nothing only if the row holds a NaN.
+    if (const T* found = std::find(x, x + length, extreme); found != x + length) return found - x;
+  }
+  T best = reducer_identity<T>(R);
   int64_t index = 0;
   for (int64_t i = 0; i < length; ++i) {
     // Written without a branch, which data like this would defeat.
     const T value = x[i * stride];
-    const bool better = Sign > 0 ? value > best : value < best;
+    const bool better = R == Reducer::Max ? value > best : value < best;
     index += (i - index) & -int64_t{better};
-    best = (Sign > 0 ? value > best : value < best) ? value : best;
+    best = better ? value : best;
   }
   return index;
 }
 
-/// Scans up to kScanWidth neighbouring columns. `step` is negative for a scan in reverse.
-constexpr int64_t kScanWidth = 64;
-template <class T>
+/// Scans `width` neighbouring columns, at most `Capacity`. `step` is negative for a scan in
+/// reverse.
+template <int64_t Capacity, class T>
 void scan_columns(Reducer reducer, const T* x, T* out, int64_t length, int64_t width, int64_t step,
                   bool exclusive) {
-  Accumulator<T> totals[kScanWidth];
-  for (int64_t c = 0; c < width; ++c) totals[c] = reducer_identity<T>(reducer);
+  Accumulator<T> totals[Capacity];
+  for (auto& total : totals) total = reducer_identity<T>(reducer);
   for (int64_t i = 0; i < length; ++i) {
-    for (int64_t c = 0; c < width; ++c) {
+    for (int64_t c = 0; c < (Capacity == 1 ? 1 : width); ++c) {
       const Accumulator<T> before = totals[c];
       const T value = x[i * step + c];
       totals[c] = reducer == Reducer::Sum ? before + value : before * value;
@@ -168,8 +175,8 @@ void find_extreme(Reducer reducer, const View& x, int axis, int64_t* out) {
       for (int64_t i = begin; i < end; ++i) {
         const T* line =
             x.as<T>() + (inner == 1 ? i * length : i / inner * length * inner + i % inner);
-        out[i] = reducer == Reducer::Max ? extreme_index<1>(line, length, inner)
-                                         : extreme_index<-1>(line, length, inner);
+        out[i] = reducer == Reducer::Max ? extreme_index<Reducer::Max>(line, length, inner)
+                                         : extreme_index<Reducer::Min>(line, length, inner);
       }
     });
   });
@@ -185,9 +192,10 @@ void scan(Reducer reducer, const View& x, int axis, bool exclusive, bool reverse
       for (int64_t task = begin; task < end; ++task) {
         const int64_t row = task / strips * length + (reverse ? length - 1 : 0);
         const int64_t start = row * inner + task % strips * kScanWidth;
-        scan_columns(reducer, x.as<const T>() + start, static_cast<T*>(out) + start, length,
-                     block_size(inner, kScanWidth, task % strips), reverse ? -inner : inner,
-                     exclusive);
+        // A single column keeps its total in a register.
+        const auto run = inner == 1 ? scan_columns<1, T> : scan_columns<kScanWidth, T>;
+        run(reducer, x.as<const T>() + start, static_cast<T*>(out) + start, length,
+            block_size(inner, kScanWidth, task % strips), reverse ? -inner : inner, exclusive);
       }
     });
   });

@@ -1,6 +1,6 @@
 // Vector mathematics for kernels, on float and double lanes. Include it after hwy/highway.h.
-// For float, each function is within 4 ulp wherever the result is a normal number, and treats NaN
-// and infinities as <cmath> does. For double, each lane goes through <cmath>.
+// Each function is within 4 ulp wherever the result is a normal number, and treats NaN and
+// infinities as <cmath> does. For double, the logarithms and erf send each lane through <cmath>.
 
 #if defined(EF_CPU_VECTOR_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef EF_CPU_VECTOR_MATH_INL_H
@@ -105,18 +105,30 @@ HWY_INLINE hn::Vec<D> each_lane(D d, hn::Vec<D> x, double (*function)(double)) {
 template <class D>
 inline constexpr bool kDoubleLanes = std::is_same_v<hn::TFromD<D>, double>;
 
+/// `for_float` or `for_double`, as the lanes are.
+template <class D>
+constexpr hn::TFromD<D> by_lane(double for_float, double for_double) {
+  return static_cast<hn::TFromD<D>>(kDoubleLanes<D> ? for_double : for_float);
+}
+
 /// exp(x) = 2^n * (1 + fraction), for x of moderate size.
 template <class D>
 struct ExpParts {
   HWY_INLINE ExpParts(D d, hn::Vec<D> x) {
-    // Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
-    const auto shifter = hn::Set(d, 0x1.8p23F);
-    const auto shifted = hn::MulAdd(x, hn::Set(d, 1.44269504F), shifter);
+    // Adding this rounds to an integer, and leaves it in the low bits.
+    const auto shifter = hn::Set(d, by_lane<D>(0x1.8p23, 0x1.8p52));
+    const auto shifted = hn::MulAdd(x, hn::Set(d, 1.4426950408889634), shifter);
     const auto whole = hn::Sub(shifted, shifter);
-    auto r = hn::MulAdd(whole, hn::Set(d, -0.693359375F), x);
-    r = hn::MulAdd(whole, hn::Set(d, 2.12194440e-4F), r);
-    const auto tail =
-        polynomial(d, r, 0.5F, 0.16666542F, 0.041666273F, 0.00836666953F, 0.001394719F);
+    // log(2) in two parts, the first so short that its product with `whole` is exact.
+    auto r = hn::MulAdd(whole, hn::Set(d, by_lane<D>(-0.693359375, -0.6931471803691238)), x);
+    r = hn::MulAdd(whole, hn::Set(d, by_lane<D>(2.12194440e-4, -1.9082149292705877e-10)), r);
+    hn::Vec<D> tail;
+    if constexpr (kDoubleLanes<D>) {
+      tail = polynomial(d, r, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320,
+                        1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800);
+    } else {
+      tail = polynomial(d, r, 0.5F, 0.16666542F, 0.041666273F, 0.00836666953F, 0.001394719F);
+    }
     fraction = hn::MulAdd(hn::Mul(r, r), tail, r);
     n = hn::Sub(hn::BitCast(hn::RebindToSigned<D>(), shifted),
                 hn::BitCast(hn::RebindToSigned<D>(), shifter));
@@ -125,37 +137,39 @@ struct ExpParts {
   hn::Vec<D> fraction;
 };
 
-/// For n in [-126, 127].
+/// For the exponent of a normal number. One less gives zero, and one more infinity.
 template <class D>
 HWY_INLINE hn::Vec<D> power_of_two(D d, hn::Vec<hn::RebindToSigned<D>> n) {
-  return hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(n, hn::Set(hn::RebindToSigned<D>(), 127))));
+  using Limits = std::numeric_limits<hn::TFromD<D>>;
+  const auto biased = hn::Add(n, hn::Set(hn::RebindToSigned<D>(), Limits::max_exponent - 1));
+  return hn::BitCast(d, hn::ShiftLeft<Limits::digits - 1>(biased));
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> vector_exp(D d, hn::Vec<D> x) {
-  if constexpr (kDoubleLanes<D>) {
-    return each_lane(d, x, std::exp);
-  } else {
-    const ExpParts<D> parts(d, clamp_or_nan(d, x, -104.0F, 89.0F));
-    // Two factors reach both overflow and underflow, which one could not.
-    const auto half = hn::ShiftRight<1>(parts.n);
-    const auto scale = power_of_two(d, half);
-    return hn::Mul(hn::MulAdd(parts.fraction, scale, scale),
-                   power_of_two(d, hn::Sub(parts.n, half)));
-  }
+  const ExpParts<D> parts(d, clamp_or_nan(d, x, by_lane<D>(-104, -746), by_lane<D>(89, 710)));
+  // Two factors reach both overflow and underflow, which one could not.
+  const auto half = hn::ShiftRight<1>(parts.n);
+  const auto scale = power_of_two(d, half);
+  return hn::Mul(hn::MulAdd(parts.fraction, scale, scale), power_of_two(d, hn::Sub(parts.n, half)));
+}
+
+/// A quicker exp(x), for x <= 0.
+template <class D>
+HWY_INLINE hn::Vec<D> vector_exp_of_negative(D d, hn::Vec<D> x) {
+  const auto lowest = hn::Set(d, by_lane<D>(-88, -709));
+  const ExpParts<D> parts(d, hn::IfThenElse(hn::Lt(x, lowest), lowest, x));
+  const auto scale = power_of_two(d, parts.n);
+  return hn::MulAdd(parts.fraction, scale, scale);
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> vector_expm1(D d, hn::Vec<D> x) {
-  if constexpr (kDoubleLanes<D>) {
-    return each_lane(d, x, std::expm1);
-  } else {
-    const ExpParts<D> parts(d, clamp_or_nan(d, x, -30.0F, 89.0F));
-    // Working at half scale keeps 2^128 in range, but would flush the smallest results.
-    const auto scale = power_of_two(d, hn::Sub(parts.n, hn::Set(hn::RebindToSigned<D>(), 1)));
-    const auto half = hn::MulAdd(parts.fraction, scale, hn::Sub(scale, hn::Set(d, 0.5F)));
-    return hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(d, 1e-30F)), x, hn::Add(half, half));
-  }
+  const ExpParts<D> parts(d, clamp_or_nan(d, x, -40, by_lane<D>(89, 710)));
+  // Working at half scale keeps the largest results in range, but would flush the smallest.
+  const auto scale = power_of_two(d, hn::Sub(parts.n, hn::Set(hn::RebindToSigned<D>(), 1)));
+  const auto half = hn::MulAdd(parts.fraction, scale, hn::Sub(scale, hn::Set(d, 0.5F)));
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), hn::Set(d, 1e-30F)), x, hn::Add(half, half));
 }
 
 /// x = 2^exponent * (1 + fraction) with 1 + fraction in [sqrt(1/2), sqrt(2)), for normal x > 0.
@@ -212,33 +226,25 @@ HWY_INLINE hn::Vec<D> vector_log1p(D d, hn::Vec<D> x) {
 
 template <class D>
 HWY_INLINE hn::Vec<D> vector_tanh(D d, hn::Vec<D> x) {
-  if constexpr (kDoubleLanes<D>) {
-    return each_lane(d, x, std::tanh);
-  } else {
-    const auto size = clamp_or_nan(d, hn::Abs(x), 0.0F, 10.0F);
-    const ExpParts<D> parts(d, hn::Add(size, size));
-    const auto scale = power_of_two(d, parts.n);
-    const auto less_one = hn::MulAdd(parts.fraction, scale, hn::Sub(scale, hn::Set(d, 1.0F)));
-    return hn::CopySignToAbs(hn::Div(less_one, hn::Add(less_one, hn::Set(d, 2.0F))), x);
-  }
+  const auto size = clamp_or_nan(d, hn::Abs(x), 0, 20);
+  const ExpParts<D> parts(d, hn::Add(size, size));
+  const auto scale = power_of_two(d, parts.n);
+  const auto less_one = hn::MulAdd(parts.fraction, scale, hn::Sub(scale, hn::Set(d, 1)));
+  return hn::CopySignToAbs(hn::Div(less_one, hn::Add(less_one, hn::Set(d, 2))), x);
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> vector_sigmoid(D d, hn::Vec<D> x) {
   const auto one = hn::Set(d, 1);
-  if constexpr (kDoubleLanes<D>) {
-    return hn::Div(one, hn::Add(one, vector_exp(d, hn::Neg(x))));
-  } else {
-    // The upper bound makes the scale infinite, and so the result zero.
-    const ExpParts<D> parts(d, clamp_or_nan(d, hn::Neg(x), -30.0F, 88.8F));
-    return hn::Div(one, hn::MulAdd(hn::Add(parts.fraction, one), power_of_two(d, parts.n), one));
-  }
+  // The upper bound makes the scale infinite, and so the result zero.
+  const ExpParts<D> parts(d, clamp_or_nan(d, hn::Neg(x), -40, by_lane<D>(88.8, 709.9)));
+  return hn::Div(one, hn::MulAdd(hn::Add(parts.fraction, one), power_of_two(d, parts.n), one));
 }
 
 /// log(1 + exp(x)).
 template <class D>
 HWY_INLINE hn::Vec<D> vector_softplus(D d, hn::Vec<D> x) {
-  const auto small = vector_exp(d, hn::Neg(hn::Abs(x)));
+  const auto small = vector_exp_of_negative(d, hn::Neg(hn::Abs(x)));
   const auto positive = hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x);
   if constexpr (kDoubleLanes<D>) {
     return hn::Add(positive, vector_log1p(d, small));

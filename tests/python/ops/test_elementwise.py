@@ -51,6 +51,15 @@ def test_float32_is_within_four_ulp_everywhere(op, reference):
     assert errors.max() <= 4, x[finite][errors.argmax()]
 
 
+@pytest.mark.parametrize(("op", "reference"), FUNCTIONS[:7], ids=lambda f: f.__name__)
+def test_float64_is_precise_everywhere(op, reference):
+    rng = np.random.default_rng(0)
+    sizes = (1e-20, 1, 50, 700)
+    x = np.concatenate([*(rng.uniform(-s, s, 5000) for s in sizes), SPECIALS, [709.7, 709.8]])
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(op(x), reference(x), rtol=1e-15, atol=1e-307)
+
+
 def test_gelu_keeps_its_precision_in_the_lower_tail():
     x = np.linspace(-12, 12, 5001, dtype=np.float32)
     np.testing.assert_allclose(tf.nn.gelu(x), gelu(x.astype(np.float64)), rtol=1e-5)
@@ -119,7 +128,8 @@ def test_casts_to_16_bits_round_to_nearest_even():
     x = np.float32([1 + 2**-11, 1 + 3 * 2**-11, 1 + 2**-8, 1 + 3 * 2**-8, 7e4, 1e-7, np.nan] * 5)
     with np.errstate(over="ignore"):
         np.testing.assert_array_equal(tf.cast(x, tf.float16), x.astype(np.float16))
-    np.testing.assert_array_equal(tf.cast(tf.cast(x[2:4], tf.bfloat16), tf.float32), [1, 1 + 2**-6])
+    narrow = tf.cast(tf.cast(x[[2, 3, 6] * 7], tf.bfloat16), tf.float32)
+    np.testing.assert_array_equal(narrow, [1, 1 + 2**-6, np.nan] * 7)
 
 
 def test_casts_out_of_range():

@@ -85,6 +85,7 @@ def test_one_nan_anywhere_makes_the_extremes_nan():
 
 def test_special_values():
     assert tf.argmax([np.nan, 1, 2, 2]) == 2
+    assert tf.argmax([1, np.nan, 2, 2] * 20) == 2
     assert tf.argmin([1, np.nan, 0]) == 2
     assert tf.reduce_max(tf.zeros([0])) == -np.inf
     assert tf.reduce_min(tf.zeros([0], tf.int8)) == 127
