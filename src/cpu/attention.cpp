@@ -3,6 +3,8 @@
 // each query.
 #include "cpu/attention.h"
 
+#include <optional>
+
 #include "cpu/gemm.h"
 #include "cpu/target.h"
 #include "eagerflow/core/threads.h"
@@ -48,19 +50,22 @@ class AttentionHead {
   /// `index` counts over batch and heads.
   void forward(int64_t index) {
     select(index);
-    const PackedMatrix<T> keys(depth_, keys_, matrix(call_.key).transposed());
-    const PackedMatrix<T> values(keys_, value_depth_, matrix(call_.value));
+    std::optional<PackedMatrix<T>> keys, values;
     T* weights = scores_.data();
     for (int64_t first = 0; first < queries_; first += block_) {
       const int64_t rows = HWY_MIN(block_, queries_ - first);
-      keys.multiply(rows, matrix(call_.query, first), {weights, pitch_});
+      if (limit_keys(first + rows)) {
+        keys.emplace(depth_, seen_, matrix(call_.key).transposed());
+        values.emplace(seen_, value_depth_, matrix(call_.value));
+      }
+      keys->multiply(rows, matrix(call_.query, first), {weights, pitch_});
       // Separate loops let the long dependency chains of neighbouring rows overlap.
       for (int64_t row = 0; row < rows; ++row) hide(first + row, weights + row * pitch_);
       for (int64_t row = 0; row < rows; ++row) find_top(first + row, weights + row * pitch_);
       for (int64_t row = 0; row < rows; ++row) exponentiate(first + row, weights + row * pitch_);
       for (int64_t row = 0; row < rows; ++row) drop(first + row, weights + row * pitch_);
       const Product<T> out = product(call_.output, first);
-      values.multiply(rows, {weights, pitch_}, out);
+      values->multiply(rows, {weights, pitch_}, out);
       for (int64_t row = 0; row < rows; ++row) {
         T* result = out.data + row * out.row_stride;
         const V inverse_sum = hn::Set(d, statistics_[2 * (first + row) + 1]);
@@ -73,18 +78,22 @@ class AttentionHead {
 
   void backward(int64_t index, const AttentionGradients& gradients) {
     select(index);
-    const PackedMatrix<T> keys(depth_, keys_, matrix(call_.key).transposed());
-    const PackedMatrix<T> values(value_depth_, keys_, matrix(call_.value).transposed());
-    const PackedMatrix<T> key_rows(keys_, depth_, matrix(call_.key));
+    std::optional<PackedMatrix<T>> keys, values, key_rows;
     T* weights = scores_.data();
     T* slopes = weights + block_ * pitch_;
-    // The first block also runs without queries, since it clears the sums.
-    for (int64_t first = 0; first == 0 || first < queries_; first += block_) {
+    // The last block, which sees every key, starts the keys' and the values' sums.
+    const int64_t last = HWY_MAX(queries_ - 1, 0) / block_ * block_;
+    for (int64_t first = last; first >= 0; first -= block_) {
       const int64_t rows = HWY_MIN(block_, queries_ - first);
+      if (limit_keys(first + rows)) {
+        keys.emplace(depth_, seen_, matrix(call_.key).transposed());
+        values.emplace(value_depth_, seen_, matrix(call_.value).transposed());
+        key_rows.emplace(seen_, depth_, matrix(call_.key));
+      }
       const Matrix<T> query = matrix(call_.query, first);
       const Matrix<T> d_output = matrix(gradients.output, first);
-      keys.multiply(rows, query, {weights, pitch_});
-      values.multiply(rows, d_output, {slopes, pitch_});
+      keys->multiply(rows, query, {weights, pitch_});
+      values->multiply(rows, d_output, {slopes, pitch_});
       for (int64_t row = 0; row < rows; ++row) {
         hide(first + row, weights + row * pitch_);
         drop(first + row, slopes + row * pitch_);
@@ -92,11 +101,11 @@ class AttentionHead {
                       slopes + row * pitch_);
         drop(first + row, weights + row * pitch_);
       }
-      gemm<T>({keys_, value_depth_, rows}, {weights, 1, pitch_}, d_output,
-              product(gradients.value, 0, first > 0));
-      gemm<T>({keys_, depth_, rows}, {slopes, 1, pitch_}, query,
-              product(gradients.key, 0, first > 0));
-      key_rows.multiply(rows, {slopes, pitch_}, product(gradients.query, first));
+      gemm<T>({seen_, value_depth_, rows}, {weights, 1, pitch_}, d_output,
+              product(gradients.value, 0, first < last));
+      gemm<T>({seen_, depth_, rows}, {slopes, 1, pitch_}, query,
+              product(gradients.key, 0, first < last));
+      key_rows->multiply(rows, {slopes, pitch_}, product(gradients.query, first));
     }
   }
 
@@ -116,9 +125,16 @@ class AttentionHead {
 
   void select(int64_t index) {
     index_ = index;
+    seen_ = -1;
     row_ = index / heads_;
     head_ = index % heads_;
     statistics_ = call_.statistics.as<T>() + index * queries_ * 2;
+  }
+  /// Leaves out the keys that no query before `end` sees. Returns whether their number changed.
+  bool limit_keys(int64_t end) {
+    const bool averages = call_.average_if_all_masked && !call_.masks.empty();
+    const int64_t seen = call_.causal && !averages && end < queries_ ? HWY_MIN(end, keys_) : keys_;
+    return std::exchange(seen_, seen) != seen;
   }
   /// The selected head's part of a tensor, from time `first` on.
   Product<T> product(const View& tensor, int64_t first, bool accumulate = false) const {
@@ -132,14 +148,14 @@ class AttentionHead {
 
   /// The scores from `begin` to the end of the last vector.
   HWY_INLINE void hide_from(int64_t begin, T* scores) const {
-    const int64_t end = (keys_ + kLanes - 1) / kLanes * kLanes;
+    const int64_t end = (seen_ + kLanes - 1) / kLanes * kLanes;
     for_each_vector(d, end - begin, [&](int64_t i, auto part) EF_LOOP_BODY {
       part.store(hn::Set(d, kHidden), scores + begin + i);
     });
   }
 
   HWY_INLINE void hide(int64_t query, T* scores) const {
-    hide_from(call_.causal ? HWY_MIN(query + 1, keys_) : keys_, scores);
+    hide_from(call_.causal ? HWY_MIN(query + 1, seen_) : seen_, scores);
     for (const View& mask : call_.masks) apply_mask(mask, query, scores);
   }
 
@@ -152,19 +168,19 @@ class AttentionHead {
     int64_t i = 0;
     if constexpr (!kDoubleLanes<D>) {
       const hn::RebindToSigned<D> di;
-      for (; i + kLanes <= keys_; i += kLanes) {
+      for (; i + kLanes <= seen_; i += kLanes) {
         const auto flags = hn::PromoteTo(di, hn::LoadU(hn::Rebind<uint8_t, D>(), allowed + i));
         const auto hidden = hn::RebindMask(d, hn::Eq(flags, hn::Zero(di)));
         const V kept = hn::Load(d, scores + i);
         hn::Store(hn::IfThenElse(hidden, hn::Set(d, kHidden), kept), d, scores + i);
       }
     }
-    for (; i < keys_; ++i) scores[i] = allowed[i] ? scores[i] : kHidden;
+    for (; i < seen_; ++i) scores[i] = allowed[i] ? scores[i] : kHidden;
   }
 
   HWY_INLINE void find_top(int64_t query, const T* scores) const {
     V top = hn::Set(d, kHidden);
-    for (int64_t i = 0; i < keys_; i += kLanes) top = hn::Max(top, hn::Load(d, scores + i));
+    for (int64_t i = 0; i < seen_; i += kLanes) top = hn::Max(top, hn::Load(d, scores + i));
     statistics_[2 * query] = hn::GetLane(hn::MaxOfLanes(d, top));
   }
 
@@ -177,7 +193,7 @@ class AttentionHead {
     const T top = statistics_[2 * query];
     const V scale = hn::Set(d, static_cast<T>(call_.scale));
     V sum = hn::Zero(d);
-    for (int64_t i = 0, keys = keys_; i < keys; i += kLanes) {
+    for (int64_t i = 0, keys = seen_; i < keys; i += kLanes) {
       const V weight = weight_of(scores + i, hn::Set(d, top), scale);
       hn::Store(weight, d, scores + i);
       sum = hn::Add(sum, weight);
@@ -191,7 +207,7 @@ class AttentionHead {
   HWY_INLINE void drop(int64_t query, T* row) const {
     if (call_.dropout.rate == 0) return;
     const int64_t first = ((call_.first_row * heads_ + index_) * queries_ + query) * keys_;
-    apply_dropout(call_.dropout, first, keys_, dtype_of<T>(), row, row);
+    apply_dropout(call_.dropout, first, seen_, dtype_of<T>(), row, row);
   }
 
   /// Turns scores into weights, and the weights' gradients into the scores'.
@@ -206,7 +222,7 @@ class AttentionHead {
     const V inverse_sum = hn::Set(d, statistics_[2 * query + 1]);
     const V scale = hn::Set(d, static_cast<T>(call_.scale));
     const V gain = top == kHidden ? hn::Zero(d) : scale;
-    for (int64_t i = 0, keys = keys_; i < keys; i += kLanes) {
+    for (int64_t i = 0, keys = seen_; i < keys; i += kLanes) {
       const V weight = hn::Mul(weight_of(scores + i, hn::Set(d, top), scale), inverse_sum);
       const V excess = hn::Mul(hn::Sub(hn::Load(d, slopes + i), mean), gain);
       hn::Store(weight, d, scores + i);
@@ -220,6 +236,7 @@ class AttentionHead {
   const int64_t block_;  // queries at a time
   const Scratch<T> scores_;
   int64_t index_ = 0, row_ = 0, head_ = 0;
+  int64_t seen_ = 0;  // how many keys the current block works on
   T* statistics_ = nullptr;
 };
 

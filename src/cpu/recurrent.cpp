@@ -2,6 +2,8 @@
 // barrier. The operands of the per-step product are compact arrays that stay in its cache.
 #include "cpu/recurrent.h"
 
+#include <optional>
+
 #include "cpu/gemm.h"
 #include "cpu/target.h"
 #include "eagerflow/core/threads.h"
@@ -29,8 +31,9 @@ struct RecurrentPass {
   void* product_gradients;
   /// For each row of the batch, its part of the bias's gradient.
   void* bias_parts;
-  /// A PackedMatrix of the recurrent kernel or, backward, of its transpose.
-  const void* packed_kernel;
+  /// Optional PackedMatrix objects of the recurrent kernel or, backward, of its transpose: one for
+  /// each gate if there are state masks, else one for all.
+  const void* packed_kernels;
 };
 
 }  // namespace ef::cpu
@@ -47,7 +50,7 @@ class RecurrentBlock {
   RecurrentBlock(const RecurrentPass& pass, int64_t first, int64_t rows)
       : pass_(pass),
         call_(pass.call),
-        kernel_(*static_cast<const PackedMatrix<T>*>(pass.packed_kernel)),
+        kernels_(static_cast<const std::optional<PackedMatrix<T>>*>(pass.packed_kernels)),
         first_(first),
         rows_(rows),
         steps_(pass.projected.dim(1)),
@@ -55,7 +58,7 @@ class RecurrentBlock {
         width_(call_.recurrent_kernel.dim(1)),
         state_pitch_(padded_pitch(units_)),
         product_pitch_(padded_pitch(width_)),
-        memory_(rows * (2 * state_pitch_ + product_pitch_)) {}
+        memory_(rows * (3 * state_pitch_ + product_pitch_)) {}
 
   void run() {
     copy_states(pass_.from, true);
@@ -71,7 +74,8 @@ class RecurrentBlock {
   // The states or, backward, their gradients; and the recurrent product or its gradient.
   T* h(int64_t row) const { return &memory_[row * state_pitch_]; }
   T* c(int64_t row) const { return h(rows_ + row); }
-  T* product(int64_t row) const { return h(2 * rows_) + row * product_pitch_; }
+  T* masked(int64_t row) const { return h(2 * rows_ + row); }
+  T* product(int64_t row) const { return h(3 * rows_) + row * product_pitch_; }
   T* at(const View& sequence, int64_t row, int64_t step) const {
     return sequence.as<T>() + ((first_ + row) * steps_ + step) * sequence.dim(2);
   }
@@ -114,10 +118,48 @@ class RecurrentBlock {
     return hn::Mul(gradient, hn::NegMulAdd(y, y, y));
   }
 
+  const T* state_mask(int64_t gate, int64_t row) const {
+    const int64_t batch = pass_.projected.dim(0);
+    return static_cast<const T*>(call_.state_masks) + (gate * batch + first_ + row) * units_;
+  }
+
+  void multiply_states() const {
+    if (!call_.state_masks) {
+      return kernels_[0]->multiply(rows_, {h(0), state_pitch_}, {product(0), product_pitch_});
+    }
+    for (int64_t gate = 0; gate * units_ < width_; ++gate) {
+      for (int64_t row = 0; row < rows_; ++row) {
+        clear(masked(row), units_);
+        add_product_to(masked(row), h(row), state_mask(gate, row));
+      }
+      kernels_[gate]->multiply(rows_, {masked(0), state_pitch_},
+                               {product(0) + gate * units_, product_pitch_});
+    }
+  }
+
+  /// The transpose of multiply_states().
+  void add_state_gradients() const {
+    if (!call_.state_masks) {
+      return kernels_[0]->multiply(rows_, {product(0), product_pitch_}, {h(0), state_pitch_, true});
+    }
+    for (int64_t gate = 0; gate * units_ < width_; ++gate) {
+      kernels_[gate]->multiply(rows_, {product(0) + gate * units_, product_pitch_},
+                               {masked(0), state_pitch_});
+      for (int64_t row = 0; row < rows_; ++row)
+        add_product_to(h(row), masked(row), state_mask(gate, row));
+    }
+  }
+
+  HWY_NOINLINE void add_product_to(T* sums, const T* a, const T* b) const {
+    for_each_unit([&](int64_t i, auto part) EF_LOOP_BODY {
+      part.store(hn::MulAdd(part.load(a + i), part.load(b + i), part.load(sums + i)), sums + i);
+    });
+  }
+
   void forward() const {
     const RecurrentRecord& record = call_.record;
     for (int64_t step = 0; step < steps_; ++step) {
-      kernel_.multiply(rows_, {h(0), state_pitch_}, {product(0), product_pitch_});
+      multiply_states();
       for (int64_t row = 0; row < rows_; ++row) {
         copy_units(h(row), at(record.previous, row, step));
         if (!skips(row, step)) {
@@ -225,7 +267,7 @@ class RecurrentBlock {
             static_cast<T*>(pass_.product_gradients) + (d_projected - pass_.projected.as<T>()),
             product(row), width_ * sizeof(T));
       }
-      kernel_.multiply(rows_, {product(0), product_pitch_}, {h(0), state_pitch_, true});
+      add_state_gradients();
     }
   }
 
@@ -285,7 +327,7 @@ class RecurrentBlock {
 
   const RecurrentPass& pass_;
   const RecurrentCall& call_;
-  const PackedMatrix<T>& kernel_;
+  const std::optional<PackedMatrix<T>>* kernels_;
   const int64_t first_, rows_, steps_, units_;
   const int64_t width_;  // of all gates together
   const int64_t state_pitch_, product_pitch_;
@@ -317,10 +359,14 @@ void run_recurrent(RecurrentPass pass) {
   const View& weights = pass.call.recurrent_kernel;
   const int64_t units = weights.dim(0);
   const int64_t width = weights.dim(1);
-  const Matrix<T> kernel{weights.as<const T>(), width};
-  const PackedMatrix<T> packed = pass.backward ? PackedMatrix<T>(width, units, kernel.transposed())
-                                               : PackedMatrix<T>(units, width, kernel);
-  pass.packed_kernel = &packed;
+  const int64_t columns = pass.call.state_masks ? units : width;
+  std::optional<PackedMatrix<T>> packed[4];
+  for (int64_t part = 0; part * columns < width; ++part) {
+    const Matrix<T> kernel{weights.as<const T>() + part * columns, width};
+    pass.backward ? packed[part].emplace(columns, units, kernel.transposed())
+                  : packed[part].emplace(units, columns, kernel);
+  }
+  pass.packed_kernels = packed;
   const double nanoseconds = (0.01 * units + 0.3) * width * pass.projected.dim(1);
   parallel_for(pass.projected.dim(0), nanoseconds, [&](int64_t begin, int64_t end) {
     constexpr int64_t kMostRows = 48;
@@ -330,6 +376,33 @@ void run_recurrent(RecurrentPass pass) {
       begin += rows;
     }
   });
+}
+
+template <class T>
+void recurrent_kernel_gradient(const RecurrentCall& call, const T* product_gradients, T* out) {
+  const View& previous = call.record.previous;
+  const int64_t batch = previous.dim(0);
+  const int64_t steps = previous.dim(1);
+  const int64_t units = previous.dim(2);
+  const int64_t width = call.recurrent_kernel.dim(1);
+  const T* states = previous.as<const T>();
+  if (!call.state_masks) {
+    return parallel_gemm<T>({units, width, batch * steps}, {states, 1, units},
+                            {product_gradients, width}, {out, width});
+  }
+  const Scratch<T> masked(previous.count());
+  for (int64_t column = 0; column < width; column += units) {
+    const T* masks = static_cast<const T*>(call.state_masks) + column * batch;
+    parallel_for(batch * steps, 0.3 * units, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        const T* mask = masks + row / steps * units;
+        for (int64_t i = 0; i < units; ++i)
+          masked[row * units + i] = states[row * units + i] * mask[i];
+      }
+    });
+    parallel_gemm<T>({units, units, batch * steps}, {masked.data(), 1, units},
+                     {product_gradients + column, width}, {out + column, width});
+  }
 }
 
 template <class T>
@@ -346,12 +419,8 @@ void run_recurrent_backward(const RecurrentCall& call, const RecurrentStates& fi
   const T one = 1;
   gemm<T>({1, bias_size, batch}, {&one, 0, 0}, {bias_parts.data(), bias_size},
           {out.bias.as<T>(), bias_size});
-  const int64_t units = out.recurrent_kernel.dim(0);
-  const int64_t width = out.recurrent_kernel.dim(1);
-  parallel_gemm<T>({units, width, out.projected.count(0, 2)},
-                   {call.record.previous.as<const T>(), 1, units},
-                   {gru ? products.data() : out.projected.as<T>(), width},
-                   {out.recurrent_kernel.as<T>(), width});
+  recurrent_kernel_gradient(call, gru ? products.data() : out.projected.as<T>(),
+                            out.recurrent_kernel.as<T>());
 }
 
 }  // namespace

@@ -23,6 +23,8 @@ struct RecurrentCall {
   bool relu;  // else tanh
   View recurrent_kernel;
   const bool* mask;  // (batch, time), or null
+  /// (gates, batch, units): a factor for the h that each gate sees; or null.
+  const void* state_masks;
   RecurrentRecord record;
 };
 

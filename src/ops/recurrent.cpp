@@ -13,15 +13,15 @@
 namespace ef {
 namespace {
 
-/// The forward primitive's inputs, which the mask follows if there is one. Without c, or without
-/// the sequence among the outputs, an empty tensor stands in.
+/// The forward primitive's inputs, which the mask and the state masks follow if the attrs say so.
+/// Without c, or without the sequence among the outputs, an empty tensor stands in.
 enum RecurrentOperand { kProjected, kRecurrentKernel, kCellBias, kFirstH, kFirstC, kCellOperands };
 /// Its outputs are the sequence, h and c, then the three of cpu::RecurrentRecord. The backward
 /// primitive takes the forward one's operands, the first three outputs' gradients, and the record.
 constexpr int kCellResults = 3;
 constexpr int kCellRecordAt = kCellOperands + kCellResults;
 constexpr int kCellGradientOperands = kCellRecordAt + 3;
-enum RecurrentAttr { kCellKind, kCellActivation, kKeepsSequence };
+enum RecurrentAttr { kCellKind, kCellActivation, kKeepsSequence, kHasStepMask, kHasStateMasks };
 
 static_assert(static_cast<int>(CellKind::Gru) == static_cast<int>(cpu::RecurrentKind::Gru));
 
@@ -47,7 +47,11 @@ void infer_recurrent(Inputs in, const Attrs& attrs, OutputTypes& outputs) {
   expect(kCellBias, "the bias", dtype, cell_bias_shape(kind, width));
   expect(kFirstH, "the state h", dtype, {batch, units});
   expect(kFirstC, "the state c", dtype, c);
-  if (in.size() > kCellOperands) expect(kCellOperands, "the mask", bool_, {batch, steps});
+  if (attrs[kHasStepMask] != 0) expect(kCellOperands, "the mask", bool_, {batch, steps});
+  if (attrs[kHasStateMasks] != 0) {
+    expect(static_cast<int>(in.size()) - 1, "the state masks", dtype,
+           {gate_count(kind), batch, units});
+  }
   outputs.push_back({dtype, {batch, attrs[kKeepsSequence] != 0 ? steps : 0, units}});
   outputs.push_back({dtype, {batch, units}});
   outputs.push_back({dtype, c});
@@ -60,12 +64,13 @@ cpu::RecurrentCall recurrent_call(const KernelCall& call, int operands, const Vi
   return {.kind = call.attrs.as<cpu::RecurrentKind>(kCellKind),
           .relu = call.attrs.as<CellActivation>(kCellActivation) == CellActivation::Relu,
           .recurrent_kernel = call.inputs[kRecurrentKernel],
-          .mask = call.inputs.size() > operands ? call.inputs.back().as<const bool>() : nullptr,
+          .mask = call.attrs[kHasStepMask] != 0 ? call.inputs[operands].as<const bool>() : nullptr,
+          .state_masks = call.attrs[kHasStateMasks] != 0 ? call.inputs.back().data : nullptr,
           .record = {record[0], record[1], record[2]}};
 }
 
 /// The forward primitive's first three outputs, in ordinary ops.
-Outputs composed_recurrent(Inputs in, const Attrs& attrs, const Tensor& mask) {
+Outputs composed_recurrent(Inputs in, const Attrs& attrs, const Tensor& mask, Inputs state_masks) {
   const auto kind = attrs.as<CellKind>(kCellKind);
   const auto activation = [&](const Tensor& x) {
     return attrs.as<CellActivation>(kCellActivation) == CellActivation::Relu ? relu(x) : tanh(x);
@@ -75,7 +80,8 @@ Outputs composed_recurrent(Inputs in, const Attrs& attrs, const Tensor& mask) {
   std::vector<Tensor> sequence;
   const std::vector<Tensor> steps = unstack(in[kProjected], 1);
   for (int64_t step = 0; step < steps.size(); ++step) {
-    const Outputs next = recurrent_step(kind, steps[step], states, weights, {activation, &sigmoid});
+    const Outputs next =
+        recurrent_step(kind, steps[step], states, weights, {activation, &sigmoid}, state_masks);
     for (int i = 0; i < states.size(); ++i) {
       states[i] =
           mask.defined() ? where(slice_axis(mask, 1, step, 1), next[i], states[i]) : next[i];
@@ -88,11 +94,13 @@ Outputs composed_recurrent(Inputs in, const Attrs& attrs, const Tensor& mask) {
 }
 
 void recurrent_second_gradient(Backward& b) {
-  const bool masked = b.input_count() > kCellGradientOperands;
+  const bool masked = b.attrs()[kHasStepMask] != 0;
   const Tensor mask = masked ? b.input(kCellGradientOperands) : Tensor();
+  std::vector<Tensor> state_masks;
+  if (b.attrs()[kHasStateMasks] != 0) state_masks = unstack(b.input(b.input_count() - 1));
   differentiate_as(b, kCellRecordAt, [&](Inputs in) {
     return pull_back(in.first(kCellOperands), in.last(kCellResults), [&](Inputs operands) {
-      return composed_recurrent(operands, b.attrs(), mask);
+      return composed_recurrent(operands, b.attrs(), mask, state_masks);
     });
   });
 }
@@ -117,7 +125,7 @@ constexpr Primitive kRecurrentGradient{
 };
 
 void recurrent_gradient(Backward& b) {
-  SmallVector<Tensor, kCellGradientOperands + 1> inputs;
+  SmallVector<Tensor, kCellGradientOperands + 2> inputs;
   for (int i = 0; i < kCellOperands; ++i) inputs.push_back(b.input(i));
   const Tensor& h = b.input(kFirstH);
   const Shape unused[] = {{h.dim(0), 0, h.dim(1)}, h.shape(), b.input_shape(kFirstC)};
@@ -125,7 +133,7 @@ void recurrent_gradient(Backward& b) {
     inputs.push_back(b.grad(i).defined() ? b.grad(i) : zeros(unused[i], h.dtype()));
   }
   for (int i = 0; i < 3; ++i) inputs.push_back(b.output(kCellResults + i));
-  if (b.input_count() > kCellOperands) inputs.push_back(b.input(kCellOperands));
+  for (int i = kCellOperands; i < b.input_count(); ++i) inputs.push_back(b.input(i));
   Attrs attrs = b.attrs();
   attrs.set(kKeepsSequence, b.grad(0).defined());
   set_needed(b, dispatch_all(kRecurrentGradient, inputs, attrs));
@@ -199,10 +207,14 @@ RecurrentResult recurrent(const Tensor& x, const CellWeights& weights, Inputs in
   }
   if (!initial_states.empty()) check_cell_states(kind, initial_states);
 
-  const Tensor projected = matmul(widened(x), widened(weights.kernel));
+  Outputs input_masks;
+  if (options.input_masks.defined()) {
+    input_masks = Inputs(unstack(expand_dims(widened(options.input_masks), 2)));
+  }
+  const Tensor projected = project_gates(widened(x), widened(weights.kernel), input_masks);
   const DType dtype = projected.dtype();
   const Dim units = weights.recurrent_kernel.dim(0);
-  SmallVector<Tensor, kCellOperands + 1> inputs{projected, widened(weights.recurrent_kernel)};
+  SmallVector<Tensor, kCellOperands + 2> inputs{projected, widened(weights.recurrent_kernel)};
   inputs.push_back(weights.bias.defined() ? widened(weights.bias)
                                           : zeros(cell_bias_shape(kind, projected.dim(2)), dtype));
   for (int i = 0; i < 2; ++i) {
@@ -211,9 +223,11 @@ RecurrentResult recurrent(const Tensor& x, const CellWeights& weights, Inputs in
                          : zeros({x.dim(0), i < state_count(kind) ? units : 0}, dtype));
   }
   if (options.mask.defined()) inputs.push_back(options.mask);
+  if (options.state_masks.defined()) inputs.push_back(widened(stop_gradient(options.state_masks)));
   const Outputs outputs =
       dispatch_all(kRecurrent, inputs,
-                   {enum_attr(kind), enum_attr(options.activation), options.return_sequences});
+                   {enum_attr(kind), enum_attr(options.activation), options.return_sequences,
+                    options.mask.defined(), options.state_masks.defined()});
 
   RecurrentResult result;
   if (options.return_sequences) result.sequence = cast(outputs[0], x.dtype());

@@ -197,9 +197,10 @@ Tensor softmax_cross_entropy_with_logits(const Tensor& labels, const Tensor& log
   Tensor x = logits;
   Tensor targets = cast(labels, logits.dtype());
   if (!compatible(x.shape(), targets.shape())) {
-    const Shape shape = broadcast_shapes(kOp, x.shape(), targets.shape());
-    x = broadcast_to(x, shape);
-    targets = broadcast_to(targets, shape);
+    broadcast_shapes(kOp, x.shape(), targets.shape());
+    // Adding broadcasts sizes that a graph does not know yet, too.
+    targets += zeros_like(x);
+    x += zeros_like(targets);
   }
   if (is_last_axis(kOp, x, axis)) return dispatch_widened(kCrossEntropy, {x, targets});
   return dispatch_widened(kCrossEntropy, {move_axis(x, axis, -1), move_axis(targets, axis, -1)});

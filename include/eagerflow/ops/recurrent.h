@@ -33,6 +33,10 @@ struct RecurrentOptions {
   CellActivation activation = CellActivation::Tanh;
   /// Bool, (batch, time). A step where it is false leaves the states as they are.
   Tensor mask;
+  /// For dropout: factors for what each gate sees at every step. Those of the input are (gates or
+  /// 1, batch, features). Those of h are (gates, batch, units), and get no gradient.
+  Tensor input_masks;
+  Tensor state_masks;
   bool return_sequences = false;
 };
 
