@@ -177,8 +177,10 @@ void add_moving_loops(ElementLoops& loops) {
 }
 
 template <class T, int OperandCount, ElementOp... Ops>
-void add_loops(ElementLoops& loops, DType dtype = dtype_of<T>()) {
-  ((loops.of(Ops, dtype) = vector_loop<FunctionBody<Ops, T, OperandCount>>), ...);
+void add_loops(ElementLoops& loops) {
+  // Highway has no bool lanes, so bytes stand for them.
+  constexpr DType kDType = std::is_same_v<T, uint8_t> ? bool_ : dtype_of<T>();
+  ((loops.of(Ops, kDType) = vector_loop<FunctionBody<Ops, T, OperandCount>>), ...);
 }
 
 template <class T>
@@ -219,7 +221,7 @@ ElementLoops make_loops() {
   add_other_float_loops<float>(loops);
   add_moving_loops<uint32_t>(loops);
   add_moving_loops<uint64_t>(loops);
-  add_loops<uint8_t, 2, And, Or, Xor>(loops, bool_);
+  add_loops<uint8_t, 2, And, Or, Xor>(loops);
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
   add_loops<int32_t, 2, Add, Subtract, Multiply, Maximum, Minimum, Equal, NotEqual, Less>(loops);
   add_loops<int64_t, 2, Add, Subtract, Equal, NotEqual, Less>(loops);
