@@ -76,6 +76,7 @@ class PythonHost final : public Host {
     uint64_t path = 0;
     if (!holds_gil()) return path;
     walk_frames([&](PyFrameObject* frame, PyCodeObject* code) {
+      if (frame == CallPathRoot::frame) return false;
       if (!is_users(code)) return true;
       const int64_t instruction = to_integer(nb::handle((PyObject*)frame).attr("f_lasti"));
       for (const uint64_t part : {reinterpret_cast<uint64_t>(code), uint64_t(instruction)}) {

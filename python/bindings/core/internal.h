@@ -25,6 +25,25 @@ nb::handle imported(const char* module, const char* name);
     return cached;                                \
   }()
 
+/// While the outermost one lives, Host::call_path() leaves out the frames that were open before it.
+/// So a function's seeded ops go on drawing from the same streams wherever it is called from.
+class CallPathRoot {
+ public:
+  CallPathRoot() : outermost_(frame == nullptr) {
+    if (outermost_) frame = PyEval_GetFrame();
+  }
+  CallPathRoot(const CallPathRoot&) = delete;
+  CallPathRoot& operator=(const CallPathRoot&) = delete;
+  ~CallPathRoot() {
+    if (outermost_) frame = nullptr;
+  }
+
+  static inline thread_local const PyFrameObject* frame = nullptr;
+
+ private:
+  bool outermost_;
+};
+
 /// Runs the body of a hand-written slot, which returns a Python object.
 template <class Body>
 PyObject* guarded(const Body& body) noexcept {

@@ -106,6 +106,7 @@ PyObject* call_function_object(PyObject* self, PyObject* args, PyObject* kwargs)
       // As one node, its effects run whenever any of its results is fetched.
       return wrap(ConcreteFunction({}, [&](Inputs) { return to_carried(call()); }).call({}));
     }
+    const CallPathRoot root;
     const FunctionScope scope(function.log);
     return with_results_as_tensors(call());
   });

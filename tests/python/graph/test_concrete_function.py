@@ -50,7 +50,9 @@ def test_sizes_that_are_known_stay_known():
 
 
 def test_unknown_rank():
-    function = traced(lambda x: tf.reduce_sum(x * x) + tf.cast(tf.size(x), x.dtype), tf.TensorSpec(None))
+    function = traced(
+        lambda x: tf.reduce_sum(x * x) + tf.cast(tf.size(x), x.dtype), tf.TensorSpec(None)
+    )
     assert [float(function(tf.ones(shape))) for shape in [[], [2], [2, 3]]] == [2, 4, 12]
 
 
@@ -73,7 +75,9 @@ def test_structures_constants_and_keywords():
 def test_arguments_have_to_fit():
     function = traced(lambda x: x, ROWS)
     for wrong in [tf.ones([2, 4]), tf.ones([2, 3], tf.int32)]:
-        with pytest.raises(tf.errors.InvalidArgumentError, match=r"'x' as float32 with shape \(None, 3\)"):
+        with pytest.raises(
+            tf.errors.InvalidArgumentError, match=r"'x' as float32 with shape \(None, 3\)"
+        ):
             function(wrong)
     with pytest.raises(TypeError, match="input_signature"):
         tf.function(lambda x: x, input_signature=[ROWS]).get_concrete_function(SCALAR)

@@ -67,8 +67,17 @@ def test_case_and_switch_case(run):
     def first_true(x, **options):
         return tf.case([(x > 5, branches[0]), (x > 0, branches[1])], **options)
 
-    assert [run(lambda x: first_true(x, default=branches[2]), x) for x in (7, 3, -1)] == [10, 20, 30]
-    assert [run(lambda i: tf.switch_case(i, branches), i) for i in (0, 1, 9, -1)] == [10, 20, 30, 30]
+    assert [run(lambda x: first_true(x, default=branches[2]), x) for x in (7, 3, -1)] == [
+        10,
+        20,
+        30,
+    ]
+    assert [run(lambda i: tf.switch_case(i, branches), i) for i in (0, 1, 9, -1)] == [
+        10,
+        20,
+        30,
+        30,
+    ]
     assert run(lambda i: tf.switch_case(i, {0: branches[1]}, branches[0]), 1) == 10
     with pytest.raises(tf.errors.InvalidArgumentError, match="more than one"):
         run(lambda x: first_true(x, exclusive=True), 7)
@@ -101,9 +110,21 @@ def test_while_loop(run):
         (lambda p: tf.cond(p, lambda: 1.0, lambda: 2), TypeError, "same dtypes"),
         (lambda p: tf.cond(tf.stack([p, p]), tf.no_op, tf.no_op), ValueError, "one bool"),
         (lambda p: tf.cond(p, 1, 2), TypeError, "true_fn"),
-        (lambda p: tf.while_loop(lambda x: p, lambda x: tf.tile(x, [2]), [tf.ones(1)]), ValueError, "shape_invariants"),
-        (lambda p: tf.while_loop(lambda x: p, lambda x: tf.cast(x, "int32"), [1.0]), TypeError, "float32"),
-        (lambda p: tf.while_loop(lambda x, y: p, lambda x, y: [x], [1, 2]), ValueError, "structure"),
+        (
+            lambda p: tf.while_loop(lambda x: p, lambda x: tf.tile(x, [2]), [tf.ones(1)]),
+            ValueError,
+            "shape_invariants",
+        ),
+        (
+            lambda p: tf.while_loop(lambda x: p, lambda x: tf.cast(x, "int32"), [1.0]),
+            TypeError,
+            "float32",
+        ),
+        (
+            lambda p: tf.while_loop(lambda x, y: p, lambda x, y: [x], [1, 2]),
+            ValueError,
+            "structure",
+        ),
         (lambda p: tf.map_fn(abs, p), ValueError, "scalar"),
         (lambda p: tf.map_fn(abs, (tf.ones(2), tf.ones(3))), ValueError, "number of rows"),
     ],
@@ -167,10 +188,22 @@ def test_tensor_array_methods(run):
         rows = tf.TensorArray(tf.float32, tf.shape(x)[0]).unstack(x)
         sparse = tf.TensorArray(tf.float32, 3).scatter([2, 0], x)
         blocks = tf.TensorArray(tf.float32, 2, infer_shape=False).split(x[0], [0, 2])
-        return [rows.size(), rows.read(1), rows.gather([1, 1]), rows.concat(), sparse.stack(), blocks.read(1)]
+        return [
+            rows.size(),
+            rows.read(1),
+            rows.gather([1, 1]),
+            rows.concat(),
+            sparse.stack(),
+            blocks.read(1),
+        ]
 
     assert run(body, [[1.0, 2.0], [3.0, 4.0]]) == [
-        2, [3, 4], [[3, 4], [3, 4]], [1, 2, 3, 4], [[3, 4], [0, 0], [1, 2]], [1, 2],
+        2,
+        [3, 4],
+        [[3, 4], [3, 4]],
+        [1, 2, 3, 4],
+        [[3, 4], [0, 0], [1, 2]],
+        [1, 2],
     ]
 
 
@@ -178,7 +211,9 @@ def test_tensor_array_methods(run):
 def test_tensor_arrays_are_values(mode):
     def body(x):
         base = tf.TensorArray(tf.float32, 2).write(0, x)
-        return [a.stack() for a in (base.write(1, 2.0), base.write(1, 3.0), base.write(0, 4.0), base)]
+        return [
+            a.stack() for a in (base.write(1, 2.0), base.write(1, 3.0), base.write(0, 4.0), base)
+        ]
 
     assert np.array(mode(body)(1.0)).tolist() == [[1, 2], [1, 3], [4, 0], [1, 0]]
 
@@ -238,12 +273,18 @@ def test_assert(run):
     ("inputs", "text"),
     [
         ([tf.range(10)], "[0 1 2 ... 7 8 9]"),
-        ([tf.constant([[1.5, 2], [1e-7, 1 / 3]]), "x", 1.0, None], "[[1.5 2]\n [1e-07 0.333333343]] x 1.0 None"),
+        (
+            [tf.constant([[1.5, 2], [1e-7, 1 / 3]]), "x", 1.0, None],
+            "[[1.5 2]\n [1e-07 0.333333343]] x 1.0 None",
+        ),
         ([tf.ones([2, 1, 2], tf.int8)], "[[[1 1]]\n\n [[1 1]]]"),
         ([tf.range(7)[:, None]], "[[0]\n [1]\n [2]\n ...\n [4]\n [5]\n [6]]"),
         ([{"b": tf.constant("s"), "a": [tf.constant(True), "z"]}], "{'a': [1, 'z'], 'b': \"s\"}"),
         ([tf.constant("alone")], "alone"),
-        ([tf.constant(1 / 3, tf.float64), tf.zeros([0, 2]), tf.constant(123456789.0)], "0.33333333333333331 [] 123456792"),
+        (
+            [tf.constant(1 / 3, tf.float64), tf.zeros([0, 2]), tf.constant(123456789.0)],
+            "0.33333333333333331 [] 123456792",
+        ),
     ],
 )
 def test_print_writes_what_tensorflow_does(capsys, inputs, text):

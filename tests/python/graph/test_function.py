@@ -114,7 +114,9 @@ def test_arrays_become_tensors_and_other_arguments_stay_themselves():
 
 def test_python_results_become_tensors():
     other = object()
-    result = tf.function(lambda: {"a": Pair(1, [2.0, None]), "b": "text", "c": np.ones(1), "d": other})()
+    result = tf.function(
+        lambda: {"a": Pair(1, [2.0, None]), "b": "text", "c": np.ones(1), "d": other}
+    )()
     assert result["a"].left.dtype == tf.int32 and result["a"].right[0].dtype == tf.float32
     assert result["a"].right[1] is None and result["d"] is other
     assert result["b"].numpy() == b"text" and result["c"].dtype == tf.float64
@@ -210,7 +212,9 @@ def test_gradients_pass_in_both_directions():
         assert (float(y), float(tape.gradient(y, x))) == (24 * value**2, 48 * value)
 
 
-@pytest.mark.parametrize("options", [{"jit_compile": True}, {"reduce_retracing": True}, {"autograph": False}])
+@pytest.mark.parametrize(
+    "options", [{"jit_compile": True}, {"reduce_retracing": True}, {"autograph": False}]
+)
 def test_compiler_options_change_nothing(options):
     assert int(tf.function(**options)(lambda x: x if x > 0 else -x)(tf.constant(-3))) == 3
 

@@ -63,7 +63,9 @@ class Program:
         return tf.where(self.pool[0] > self.scalar, x, self.pick())
 
     def dense(self, x):
-        return tf.tanh(tf.matmul(x, self.kernel, transpose_b=self.choices.random() < 0.3) + self.bias)
+        return tf.tanh(
+            tf.matmul(x, self.kernel, transpose_b=self.choices.random() < 0.3) + self.bias
+        )
 
     def convolve(self, x):
         images = tf.reshape(x, [-1, 2, self.width // 8, 4])
@@ -119,6 +121,7 @@ def assert_agree(actual, expected, what):
         assert far <= wanted.size // 5000, (what, position, far, np.abs(got - wanted).max())
 
 
+@pytest.mark.filterwarnings("ignore:the gradient for")
 @pytest.mark.parametrize("seed", range(PROGRAMS))
 def test_every_way_of_running_agrees(seed):
     large = seed % 3 == 0

@@ -133,7 +133,9 @@ def test_older_spellings(session):
     dropped = tf.nn.dropout(tf.ones(1000), keep)
     assert set(dropped.eval({keep: 0.5})) == {0, 2} and set(dropped.eval({keep: 1})) == {1}
     assert tf.losses.mean_squared_error(x, x + 2, weights=[[1], [0]]).eval() == 4
-    assert tf.math.log is tf.log and tf.while_loop(lambda i: i < 3, lambda i: i + 1, [0]).eval() == 3
+    assert (
+        tf.math.log is tf.log and tf.while_loop(lambda i: i < 3, lambda i: i + 1, [0]).eval() == 3
+    )
 
 
 def test_disabling_eager_execution_and_the_report_at_exit(tmp_path):
