@@ -1,6 +1,7 @@
 // Chooses each convolution's algorithm, and with it the layout of the filters.
 #include "cpu/convolution.h"
 
+#include <algorithm>
 #include <type_traits>
 
 #include "cpu/contraction.h"
@@ -12,6 +13,11 @@ namespace ef::cpu {
 
 template <class T>
 constexpr bool kHasWinograd = std::is_same_v<T, float>;
+
+int64_t fewest_efficient_images(const ConvolutionShape& shape) {
+  const int64_t pixels = suits_winograd(shape) ? 256 : 96;
+  return divide_up(pixels, std::max<int64_t>(shape.output_pixels(), 1));
+}
 
 template <class T>
 FilterLayout forward_layout(const ConvolutionShape& shape) {

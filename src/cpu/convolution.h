@@ -31,6 +31,9 @@ struct ConvolutionShape {
   int64_t filter_size() const { return taps() * group_channels() * filters; }
 };
 
+/// With a smaller batch, tiles are short and fetching the filters takes much of the time.
+int64_t fewest_efficient_images(const ConvolutionShape& shape);
+
 /// The form in which a kernel reads filters. Making it is a step of its own, so that many calls can
 /// share it. Layouts are the same on every instruction set.
 enum class FilterLayout : uint8_t {

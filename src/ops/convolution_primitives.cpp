@@ -172,6 +172,26 @@ Tensor dispatch_filtering(const Primitive& primitive, ConvolutionPass pass, cons
                   attrs);
 }
 
+/// `input` and `filters` are as in the forward pass.
+RowSplit split_by_images(const View& input, const View& filters, const Attrs& attrs,
+                         RowSplit split) {
+  split.possible = input.count() > 0 && filters.count() > 0;
+  if (split.possible) {
+    split.min_rows = cpu::fewest_efficient_images(kernel_shape(input.sizes, filters.sizes, attrs));
+  }
+  return split;
+}
+
+template <ConvolutionPass Pass>
+RowSplit split_filtering(const KernelCall& call) {
+  return split_by_images(Pass == ConvolutionPass::Forward ? call.inputs[0] : call.outputs[0],
+                         call.inputs[1], call.attrs, {.shared_inputs = 0b110});
+}
+
+RowSplit split_filter_gradient(const KernelCall& call) {
+  return split_by_images(call.inputs[0], call.outputs[0], call.attrs, {.summed_outputs = 1});
+}
+
 void check_convolution_dtypes(std::string_view op, Inputs inputs) {
   check_same_dtype(op, inputs[0], inputs[1]);
   check_floating(op, inputs[0]);
@@ -200,7 +220,7 @@ constexpr Primitive kConvolution{.name = "convolution",
                                  .kernel = filtering_kernel<ConvolutionPass::Forward>,
                                  .gradient = gradient_of_convolution,
                                  .saved_inputs = 0b11,
-                                 .split = split_by_rows<0b110>};
+                                 .split = split_filtering<ConvolutionPass::Forward>};
 
 void infer_input_gradient(Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
   constexpr std::string_view kOp = "convolution_transpose";
@@ -235,7 +255,7 @@ constexpr Primitive kInputGradient{.name = "convolution_transpose",
                                    .kernel = filtering_kernel<ConvolutionPass::InputGradient>,
                                    .gradient = gradient_of_input_gradient,
                                    .saved_inputs = 0b11,
-                                   .split = split_by_rows<0b110>};
+                                   .split = split_filtering<ConvolutionPass::InputGradient>};
 
 void infer_filter_gradient(Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
   outputs.emplace_back(inputs[0].dtype(), result_shape_of(attrs));
@@ -267,7 +287,7 @@ constexpr Primitive kFilterGradient{.name = "convolution_filter_gradient",
                                     .kernel = filter_gradient_kernel,
                                     .gradient = gradient_of_filter_gradient,
                                     .saved_inputs = 0b11,
-                                    .split = split_by_rows<0, 1>};
+                                    .split = split_filter_gradient};
 
 }  // namespace
 

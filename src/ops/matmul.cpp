@@ -48,18 +48,38 @@ void matmul_kernel(const KernelCall& call) {
                       call.attrs[1] != 0);
 }
 
+/// How many indices of axis 0 hold `wanted` rows of matrices.
+int64_t leading_rows_for(const View& matrices, int64_t wanted) {
+  const int64_t rows_each = matrices.count(1, matrices.rank() - 1);
+  return rows_each > 0 ? (wanted + rows_each - 1) / rows_each : 1;
+}
+
+/// A few tiles' worth. A part that transposes its weights, or sums a gradient of their size, needs
+/// more rows to make up for that.
+constexpr int64_t kFewestRows = 24;
+constexpr int64_t kFewestRowsWithSetUp = 64;
+
+RowSplit split_outer_sum(const KernelCall& call) {
+  return {.possible = is_floating(call.outputs[0].dtype),
+          .summed_outputs = 1,
+          .min_rows = leading_rows_for(call.inputs[0], kFewestRowsWithSetUp)};
+}
+
 RowSplit split_matmul(const KernelCall& call) {
   const View& result = call.outputs[0];
-  const bool transpose_a = call.attrs[0] != 0;
-  if (result.rank() == 2) {
-    if (!transpose_a) return {.possible = true, .shared_inputs = 0b10};
-    return {.possible = call.attrs[1] == 0 && is_floating(result.dtype), .summed_outputs = 1};
+  const bool transpose_b = call.attrs[1] != 0;
+  if (result.rank() == 2 && call.attrs[0] != 0) {
+    return transpose_b ? RowSplit() : split_outer_sum(call);
   }
-  const auto broadcasts = [&](const View& operand) -> uint32_t {
-    return operand.rank() < result.rank() || operand.dim(0) != result.dim(0) ? 1 : 0;
+  const auto is_shared = [&](const View& operand) {
+    return operand.rank() < result.rank() || operand.dim(0) != result.dim(0);
   };
+  const bool a_shared = is_shared(call.inputs[0]);
+  const bool b_shared = result.rank() == 2 || is_shared(call.inputs[1]);
+  const int64_t wanted = transpose_b ? kFewestRowsWithSetUp : kFewestRows;
   return {.possible = true,
-          .shared_inputs = broadcasts(call.inputs[0]) | broadcasts(call.inputs[1]) << 1};
+          .shared_inputs = (a_shared ? 0b01U : 0U) | (b_shared ? 0b10U : 0U),
+          .min_rows = b_shared ? leading_rows_for(result, wanted) : 1};
 }
 
 Tensor sum_of_outer_products(const Tensor& a, const Tensor& b);
@@ -119,50 +139,10 @@ constexpr Primitive kOuterSum{.name = "matmul_weight_gradient",
                               .kernel = outer_sum_kernel,
                               .gradient = outer_sum_gradient,
                               .saved_inputs = 0b11,
-                              .split = split_by_rows<0, 1>};
+                              .split = split_outer_sum};
 
 Tensor sum_of_outer_products(const Tensor& a, const Tensor& b) {
   return dispatch(kOuterSum, {a, b});
-}
-
-/// The axes of one operand of tensordot.
-struct DotAxes {
-  DotAxes(const Tensor& x, const Shape& axes) {
-    uint32_t seen = 0;
-    for (int i = 0; i < axes.length(); ++i) {
-      const int axis = normalize_axis("tensordot", axes.at(i).value(), x.rank());
-      if ((seen >> axis & 1) != 0) fail("tensordot: the axes {} name axis {} twice.", axes, axis);
-      seen |= 1U << axis;
-      summed.push_back(axis);
-      summed_sizes.push_back(x.dim(axis));
-    }
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      if ((seen >> axis & 1) != 0) continue;
-      kept.push_back(axis);
-      kept_sizes.push_back(x.dim(axis));
-    }
-  }
-  Shape summed, summed_sizes, kept, kept_sizes;
-};
-
-Shape joined_axes(Shape first, const Shape& second) {
-  first.append(second);
-  return first;
-}
-
-bool is_identity_order(const Shape& order) {
-  for (int i = 0; i < order.length(); ++i) {
-    if (order.values()[i] != i) return false;
-  }
-  return true;
-}
-
-Tensor in_axis_order(const Tensor& x, const Shape& order) {
-  return is_identity_order(order) ? x : transpose(x, order);
-}
-
-Tensor reshape_if_needed(const Tensor& x, const Shape& shape) {
-  return x.shape().fully_known() && x.shape() == shape ? x : reshape(x, shape);
 }
 
 }  // namespace
@@ -178,47 +158,6 @@ Tensor matmul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose
 
 Tensor matvec(const Tensor& a, const Tensor& b, bool transpose_a) {
   return squeeze(matmul(a, expand_dims(b, -1), transpose_a), {-1});
-}
-
-Tensor tensordot(const Tensor& a, const Tensor& b, const Shape& a_axes, const Shape& b_axes) {
-  if (a_axes.length() != b_axes.length()) {
-    fail(ErrorKind::Value, "tensordot: the lists of axes differ in length: {} and {}.", a_axes,
-         b_axes);
-  }
-  const DotAxes left(a, a_axes);
-  const DotAxes right(b, b_axes);
-  if (!compatible(left.summed_sizes, right.summed_sizes)) {
-    fail("tensordot: axes {} of a {} and axes {} of b {} differ in size.", a_axes, a.shape(),
-         b_axes, b.shape());
-  }
-  const Dim terms = left.summed_sizes.size();
-  const Dim columns = right.kept_sizes.size();
-  // The kept axes of `a` stay apart, so that a plan can still split the product by rows.
-  const Shape rows = left.kept.length() > 0 ? left.kept_sizes : Shape{1};
-  const Tensor left_matrix = reshape_if_needed(
-      in_axis_order(a, joined_axes(left.kept, left.summed)),
-      rows.length() < kMaxRank ? joined_axes(rows, {terms}) : Shape{rows.size(), terms});
-  const bool transposed = is_identity_order(joined_axes(right.kept, right.summed));
-  const Tensor right_matrix =
-      transposed ? reshape_if_needed(b, {columns, terms})
-                 : reshape_if_needed(in_axis_order(b, joined_axes(right.summed, right.kept)),
-                                     {terms, columns});
-  return reshape_if_needed(matmul(left_matrix, right_matrix, false, transposed),
-                           joined_axes(left.kept_sizes, right.kept_sizes));
-}
-
-Tensor tensordot(const Tensor& a, const Tensor& b, int64_t axes) {
-  if (axes < 0 || axes > a.rank() || axes > b.rank()) {
-    fail(ErrorKind::Value, "tensordot: cannot sum over {} axes of a {} and b {}.", axes, a.shape(),
-         b.shape());
-  }
-  Shape a_axes;
-  Shape b_axes;
-  for (int64_t i = 0; i < axes; ++i) {
-    a_axes.push_back(i - axes);
-    b_axes.push_back(i);
-  }
-  return tensordot(a, b, a_axes, b_axes);
 }
 
 }  // namespace ef

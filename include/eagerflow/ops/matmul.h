@@ -1,6 +1,9 @@
 // Matrix products.
 #pragma once
 
+#include <span>
+#include <string_view>
+
 #include "eagerflow/core/tensor.h"
 
 namespace ef {
@@ -17,5 +20,12 @@ Tensor matvec(const Tensor& a, const Tensor& b, bool transpose_a = false);
 Tensor tensordot(const Tensor& a, const Tensor& b, const Shape& a_axes, const Shape& b_axes);
 /// Sums over the last `axes` axes of `a` and the first `axes` axes of `b`.
 Tensor tensordot(const Tensor& a, const Tensor& b, int64_t axes);
+
+/// Einstein's summation, as in `einsum("bij,bjk->bik", {a, b})`. Operands are multiplied from left
+/// to right. "..." stands for any axes that are left, which broadcast.
+Tensor einsum(std::string_view equation, std::span<const Tensor> operands);
+inline Tensor einsum(std::string_view equation, std::initializer_list<Tensor> operands) {
+  return einsum(equation, std::span(operands.begin(), operands.size()));
+}
 
 }  // namespace ef
