@@ -60,7 +60,9 @@ EF_BINDINGS(matmul) {
       &tensordot_as_tensorflow);
   def(m, "einsum(equation, *inputs, ?optimize='greedy', name=None)",
       "Einstein's summation, as in `einsum('bij,bjk->bik', a, b)`.",
-      [](std::string_view equation, Inputs inputs) { return einsum(equation, inputs); });
+      [](std::string_view equation, std::span<const Tensor> inputs) {
+        return einsum(equation, inputs);
+      });
 }
 
 }  // namespace ef::python

@@ -29,7 +29,9 @@ def taps(sizes, window, strides, padding, data_format, dilations):
         ]
         pairs = [(total // 2, total - total // 2) for total in lacking]
     else:
-        pairs = [(0, 0)] * len(window) if padding == "VALID" else spatial(padding, len(window), first)
+        pairs = (
+            [(0, 0)] * len(window) if padding == "VALID" else spatial(padding, len(window), first)
+        )
     reaches = [n + sum(pair) - span + 1 for n, pair, span in zip(sizes, pairs, spans, strict=True)]
     slices = {
         tap: (
@@ -54,7 +56,9 @@ def convolution(x, filters, strides=None, padding="VALID", data_format=None, dil
     groups = x.shape[-1] // group_channels
     parts = [
         sum(group[where] @ weights[tap] for tap, where in slices.items())
-        for group, weights in zip(np.split(x, groups, -1), np.split(filters, groups, -1), strict=True)
+        for group, weights in zip(
+            np.split(x, groups, -1), np.split(filters, groups, -1), strict=True
+        )
     ]
     return np.moveaxis(np.concatenate(parts, -1), -1, channel_axis)
 
@@ -202,7 +206,9 @@ ROWS = [
     product(
         "nn.conv1d_transpose",
         transposed,
-        tensors(((2, 5, 3), (4, 7, 3), [2, 10, 7], 2), ((2, 3, 3), (2, 5, 3), [2, 9, 5], 3, "VALID")),
+        tensors(
+            ((2, 5, 3), (4, 7, 3), [2, 10, 7], 2), ((2, 3, 3), (2, 5, 3), [2, 9, 5], 3, "VALID")
+        ),
     ),
     product(
         "nn.conv2d_transpose",
@@ -215,7 +221,11 @@ ROWS = [
         ),
     ),
     product(
-        "nn.conv3d_transpose", transposed, tensors(((2, 2, 3, 2, 3), (3, 2, 3, 5, 3), [2, 4, 5, 4, 5], 2))
+        "nn.conv3d_transpose",
+        transposed,
+        tensors(((2, 2, 3, 2, 3), (3, 2, 3, 5, 3), [2, 4, 5, 4, 5], 2)),
     ),
-    product("nn.conv_transpose", transposed, tensors(((2, 4, 3, 5), (3, 3, 2, 5), [2, 7, 6, 2], 2))),
+    product(
+        "nn.conv_transpose", transposed, tensors(((2, 4, 3, 5), (3, 3, 2, 5), [2, 7, 6, 2], 2))
+    ),
 ]
