@@ -1,4 +1,4 @@
-"""Immediate execution, a first run, a replayed plan and a concrete function agree on any program."""
+"""Immediate execution, a first run, a replayed plan and a concrete function always agree."""
 
 import os
 import random
