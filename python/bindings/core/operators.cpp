@@ -4,6 +4,7 @@
 #include "eagerflow/graph/graph.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/matmul.h"
+#include "eagerflow/ops/shape.h"
 #include "eagerflow/runtime/context.h"
 #include "operands.h"
 
@@ -128,9 +129,12 @@ nb::typed<nb::iterator, Tensor> iterate_rows(nb::handle self) {
   if (unbox<Tensor>(tensor).shape() == Shape()) {
     fail(ErrorKind::Type, "cannot iterate over a scalar tensor.");
   }
-  return nb::iter(
-      EF_IMPORTED("builtins", "map")(row, EF_IMPORTED("itertools", "repeat")(tensor),
-                                     EF_IMPORTED("builtins", "range")(length_of(tensor))));
+  // Reading an unknown size gives the error that names the input behind it.
+  const Dim rows = unbox<Tensor>(tensor).dim(0);
+  const int64_t count =
+      rows.expression() ? dim_tensor(rows, int64).item<int64_t>() : length_of(tensor);
+  return nb::iter(EF_IMPORTED("builtins", "map")(row, EF_IMPORTED("itertools", "repeat")(tensor),
+                                                 EF_IMPORTED("builtins", "range")(count)));
 }
 
 nb::object as_array(nb::handle self, nb::handle dtype, std::optional<bool> copy) {

@@ -40,8 +40,9 @@ const FunctionObject& initialized_function(nb::handle self) {
 
 /// Whether `wanted` holds for any leaf of nested lists, tuples and dicts.
 bool any_leaf(PyObject* object, bool (*wanted)(PyObject*), int depth = 0) {
-  constexpr int kMaxDepth = 100;  // a container may hold itself
-  if (is_tensor(object) || depth == kMaxDepth) return wanted(object);
+  constexpr int kMaxDepth = 100;
+  if (is_tensor(object)) return wanted(object);
+  if (depth == kMaxDepth) return true;  // it may hold itself, which to_nest() reports
   if (PyTuple_Check(object) || PyList_Check(object)) {
     for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
       if (any_leaf(PySequence_Fast_GET_ITEM(object, i), wanted, depth + 1)) return true;

@@ -13,8 +13,19 @@ if TYPE_CHECKING:
     from eagerflow._graph.concrete import ConcreteFunction
 
 
+class _TargetSignature:
+    """What `inspect.signature` finds: that of the function, without `self` once it is bound."""
+
+    def __get__(self, function: Function | None, owner: type | None = None) -> Any:
+        import inspect
+
+        return None if function is None else inspect.signature(function.python_function)
+
+
 class Function(_core.FunctionBase):
     """What `tf.function` returns. `python_function` is the function that it calls."""
+
+    __signature__ = _TargetSignature()
 
     def __init__(self, target: Callable[..., Any], input_signature: Any = None) -> None:
         if not callable(target) and not isinstance(target, classmethod | staticmethod):

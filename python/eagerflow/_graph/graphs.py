@@ -243,9 +243,23 @@ class _SymbolicName:
         return self if tensor is None else _core.symbolic_name(tensor)
 
 
+def _node_of(self: Tensor | Variable) -> Operation:
+    """The node that computes a symbolic tensor, or that reads a variable."""
+    name = self.name.rpartition(":")[0]
+    return Operation(_core.convert_to_tensor(self), name)
+
+
+def _initialized_value(self: Variable) -> Tensor:
+    """The value, for another variable's initial value. Initializers run in the order made."""
+    return self.read_value()
+
+
 for _type, _name, _attribute in [
     (Tensor, "eval", _evaluate),
-    (Variable, "eval", _evaluate),
     (Tensor, "name", _SymbolicName()),
+    (Tensor, "op", property(_node_of)),
+    (Variable, "eval", _evaluate),
+    (Variable, "initialized_value", _initialized_value),
+    (Variable, "op", property(_node_of)),
 ]:
     setattr(_type, _name, _attribute)

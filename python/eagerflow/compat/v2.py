@@ -1,11 +1,8 @@
 """The same names as `eagerflow`."""
 
-from eagerflow._graph.graphs import set_eager_execution as _set_eager_execution
-from eagerflow.compat._inherit import inheriting as _inheriting
+from eagerflow.compat import _inherit
+from eagerflow.compat.v1 import _graphs
 
-__getattr__ = _inheriting(__name__)
+enable_v2_behavior = _graphs.enable_v2_behavior
 
-
-def enable_v2_behavior() -> None:
-    """Turns eager execution on."""
-    _set_eager_execution(True)
+__getattr__ = _inherit.inheriting(__name__)

@@ -85,7 +85,9 @@ def test_arguments_have_to_fit():
         traced(object)
 
 
-@pytest.mark.parametrize("read", [bool, float, np.asarray, lambda x: x.numpy()])
+@pytest.mark.parametrize(
+    "read", [bool, float, np.asarray, lambda x: x.numpy(), lambda x: [*tf.range(x)]]
+)
 def test_reading_an_input_names_it_the_line_and_the_way_out(read):
     with pytest.raises(TypeError, match=r"test_concrete_function.py:\d+.*'price'.*tf.cond"):
         traced(lambda price: read(price * 2), SCALAR)

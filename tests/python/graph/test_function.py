@@ -176,6 +176,7 @@ def test_methods_and_nesting():
 def test_it_looks_like_the_function():
     assert (doubled.__name__, doubled.__doc__) == ("doubled", "Twice x.")
     assert list(inspect.signature(doubled).parameters) == ["x"]
+    assert list(inspect.signature(Scaler(1.0).__call__).parameters) == ["x"]
     assert doubled.python_function(2) == 4
     assert pickle.loads(pickle.dumps(doubled)) is doubled
 

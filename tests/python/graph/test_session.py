@@ -58,6 +58,7 @@ def test_only_what_is_fetched_runs(session):
         after = tf.identity(count)
     maybe = tf.placeholder(tf.bool, [])
     conditional = tf.cond(maybe, lambda: tf.group(count.assign_add(10)), tf.no_op)
+    assert not tf.is_variable_initialized(count).eval()
     count.initializer.run()
     assert [count.eval(), after.eval(), count.eval()] == [0, 1, 1]
     assert session.run([bump, bump, after]) == [2, 2, 2]
@@ -81,7 +82,7 @@ def test_a_function_in_a_graph_runs_its_effects(session):
 def test_each_session_has_its_own_variables():
     with tf.Graph().as_default():
         w = tf.Variable(tf.random_normal([3]), name="w")
-        twice = tf.Variable(w * 2)
+        twice = tf.Variable(w.initialized_value() * 2)
         init, reset = tf.global_variables_initializer(), w.assign(tf.zeros(3))
         first, second = tf.Session(), tf.Session()
     with pytest.raises(tf.errors.FailedPreconditionError, match="'w:0'"):
@@ -147,8 +148,8 @@ def test_disabling_eager_execution_and_the_report_at_exit(tmp_path):
         "forgotten = tf.py_function(lambda: 1.0, [], tf.float32)\n"
         "read = relu(tf.py_function(lambda: 2.0, [], tf.float32))\n"
         "session = tf.InteractiveSession(config=tf.ConfigProto(allow_soft_placement=True))\n"
-        "print(tf.executing_eagerly(), read.numpy(), read.eval())\n"
+        "print(tf.executing_eagerly(), read.numpy(), read.eval(), tf.ones(3).shape[0].value)\n"
     )
     result = run_python("-m", "eagerflow", "run", script)
-    assert result.stdout == "False 2.0 2.0\n", result.stderr
+    assert result.stdout == "False 2.0 2.0 3\n", result.stderr
     assert result.stderr.count("never ran") == 1 and "script.py:4" in result.stderr

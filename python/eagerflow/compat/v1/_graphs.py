@@ -8,6 +8,7 @@ import eagerflow as tf
 from eagerflow import _core, _scopes
 from eagerflow._core import Tensor
 from eagerflow._graph import control_flow, graphs
+from eagerflow._tensor_spec import Dimension
 from eagerflow._typing import DTypeLike, ShapeLike, TensorLike
 from eagerflow.compat._inherit import refuse
 
@@ -45,8 +46,24 @@ def enable_eager_execution(
     graphs.set_eager_execution(True)
 
 
-disable_v2_behavior = disable_eager_execution
-enable_v2_behavior = enable_eager_execution
+_shape_item = _core.TensorShape.__getitem__
+
+
+def _shape_item_with_value(shape: _core.TensorShape, key: Any) -> Any:
+    item = _shape_item(shape, key)
+    return Dimension(item) if isinstance(item, int) else item
+
+
+def disable_v2_behavior() -> None:
+    """Disables eager execution, and gives each known size of a shape a `.value`."""
+    disable_eager_execution()
+    _core.TensorShape.__getitem__ = _shape_item_with_value  # type: ignore[method-assign,assignment]
+
+
+def enable_v2_behavior() -> None:
+    """Undoes `disable_v2_behavior`."""
+    enable_eager_execution()
+    _core.TensorShape.__getitem__ = _shape_item  # type: ignore[method-assign]
 
 
 class GPUOptions(SimpleNamespace):

@@ -18,6 +18,7 @@ __all__ = [
     "global_variables",
     "global_variables_initializer",
     "initialize_all_variables",
+    "is_variable_initialized",
     "local_variables",
     "local_variables_initializer",
     "scatter_add",
@@ -107,6 +108,15 @@ initialize_all_variables = global_variables_initializer
 def local_variables_initializer() -> Operation | None:
     """The operation that initializes `local_variables()`."""
     return variables_initializer(local_variables())
+
+
+def is_variable_initialized(variable: _core.Variable) -> _core.Tensor:
+    """Whether the variable has a value, in the session that computes this."""
+
+    def check() -> list[bool]:
+        return [_core.current_value(variable) is not None]
+
+    return _core.ensure_shape(_core.call_python(check, [], ["bool"])[0], [])
 
 
 def tables_initializer(name: str = "init_all_tables") -> Operation | None:
