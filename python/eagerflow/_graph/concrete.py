@@ -30,8 +30,8 @@ class ConcreteFunction:
 
         def body(placeholders: list[Tensor]) -> Any:
             fed = dict(zip(map(id, self._specs), placeholders, strict=True))
-            call = [[_fill(a, fed) for a in self._bound.args], _fill(self._bound.kwargs, fed)]
-            results = target(*call[0], **call[1])
+            positional = [_fill(argument, fed) for argument in self._bound.args]
+            results = target(*positional, **_fill(self._bound.kwargs, fed))
             return nest.map_structure(self._checked_result, results)
 
         self._traced = _core.trace_function(body, self._specs)

@@ -27,6 +27,14 @@ class Function(_core.FunctionBase):
 
     __signature__ = _TargetSignature()
 
+    if TYPE_CHECKING:
+        python_function: Callable[..., Any]  # type: ignore[assignment]
+
+        def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+            """Calls the function inside a step."""
+
+        def __get__(self, instance: Any, owner: type | None = None) -> Function: ...
+
     def __init__(self, target: Callable[..., Any], input_signature: Any = None) -> None:
         if not callable(target) and not isinstance(target, classmethod | staticmethod):
             raise TypeError(f"function: expected something to call, but got {target!r}.")

@@ -31,7 +31,10 @@ def inheriting(module: str, *parent: str) -> Callable[[str], Any]:
 
 
 def _resolve(path: tuple[str, ...]) -> Any:
-    return functools.reduce(lambda owner, name: getattr(owner, name, None), path, eagerflow)
+    found: Any = eagerflow
+    for name in path:
+        found = getattr(found, name, None)
+    return found
 
 
 def renaming(function: Callable[..., Any], **new_names: str) -> Callable[..., Any]:

@@ -53,13 +53,13 @@ def compute_weighted_loss(
     losses = tf.convert_to_tensor(losses)
     weights = tf.cast(weights, losses.dtype)
     loss = losses * weights
-    counted = {
-        Reduction.MEAN: lambda: weights,
-        Reduction.SUM_OVER_BATCH_SIZE: lambda: 1,
-        Reduction.SUM_BY_NONZERO_WEIGHTS: lambda: tf.cast(tf.not_equal(weights, 0), loss.dtype),
+    shares = {
+        Reduction.MEAN: weights,
+        Reduction.SUM_OVER_BATCH_SIZE: tf.ones_like(weights),
+        Reduction.SUM_BY_NONZERO_WEIGHTS: tf.cast(tf.not_equal(weights, 0), loss.dtype),
     }
-    if reduction in counted:
-        count = tf.reduce_sum(tf.ones_like(losses) * counted[reduction]())
+    if reduction in shares:
+        count = tf.reduce_sum(tf.ones_like(losses) * shares[reduction])
         loss = tf.math.divide_no_nan(tf.reduce_sum(loss), count)
     elif reduction == Reduction.SUM:
         loss = tf.reduce_sum(loss)
