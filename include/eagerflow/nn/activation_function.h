@@ -4,6 +4,8 @@
 
 namespace ef {
 
+class Layer;
+
 /// A layer's `activation` option: a Keras name, a function, a layer, or a callable of the host.
 class ActivationFunction {
  public:
@@ -25,6 +27,8 @@ class ActivationFunction {
   std::string_view name() const { return name_; }
   bool is_linear() const { return !function_ && !object_; }
   const AnyHandle& object() const { return object_; }
+  /// Null unless it is a layer.
+  Layer* layer() const;
   void visit_handles(HandleVisitor visit) { visit(object_); }
 
  private:

@@ -83,6 +83,21 @@ struct MetricTerm {
   Tensor value;
 };
 
+/// Sets what layers take as `training` when they are not given it, until the scope ends.
+class TrainingScope {
+ public:
+  /// No value leaves it as it is.
+  explicit TrainingScope(std::optional<bool> training);
+  TrainingScope(const TrainingScope&) = delete;
+  TrainingScope& operator=(const TrainingScope&) = delete;
+  ~TrainingScope();
+
+  static std::optional<bool> current();
+
+ private:
+  std::optional<bool> previous_;
+};
+
 /// Subclasses override build() and forward(); those with several inputs or outputs, further
 /// arguments or a use for the mask override build_for() and call() instead.
 class Layer : public Module {
@@ -116,13 +131,15 @@ class Layer : public Module {
   void set_built(bool built) { built_ = built; }
   /// Builds the layer unless it is built.
   void ensure_built(const Value& shapes, const CallOptions& options = {});
+  /// Makes the weights of the C++ class, once, whatever build() the peer has.
+  void build_natively(const Value& shapes, const CallOptions& options = {});
   /// The shapes that it was built for, or None.
   const Value& build_shapes() const;
   /// The outputs' shapes for inputs of these shapes. It builds the layer.
   virtual Value compute_output_shape(const Value& shapes);
 
   /// Inside call(): whether this is a training pass.
-  static bool training();
+  static bool training() { return TrainingScope::current().value_or(false); }
   DType dtype() const { return *common_.dtype; }
   bool trainable() const override { return common_.trainable; }
   /// Also sets every layer inside this one.
@@ -139,7 +156,7 @@ class Layer : public Module {
   void set_weights(std::span<const Tensor> values);
   int64_t count_params() const;
   /// The layers directly inside this one.
-  std::vector<Layer*> layers() const;
+  virtual std::vector<Layer*> layers() const;
 
   /// Adds a term that lasts until the next outermost call of this layer or one that holds it.
   /// A symbolic tensor of a functional model, or a callable of the host, adds one to every call.
@@ -165,6 +182,14 @@ class Layer : public Module {
 
  protected:
   bool sorts_attributes() const override { return false; }
+  /// "dense", then "dense_1".
+  std::string default_name() const override;
+  /// The weight's value. Throws if a subclass's build() left it out.
+  Tensor read(const Variable& weight) const;
+  /// Whether this thread is inside a call of this layer.
+  bool is_running() const;
+  /// Takes a symbolic tensor given to add_metric() or, with no name, to add_loss().
+  virtual void add_symbolic_term(const Tensor& value, std::string metric_name);
   /// For a layer whose inputs are not numbers to compute with, such as indices.
   void disable_autocast() { common_.autocast = false; }
 
@@ -174,11 +199,42 @@ class Layer : public Module {
   friend class TrainableState;
   struct State;
 
+  /// A layer that was given as an option, such as an activation, becomes a member.
+  void track_layer_options();
+
   LayerOptions common_;
   bool built_ = false;
   bool supports_masking_ = false;
   std::unique_ptr<State> state_;
 };
+
+/// A layer that passes its input's mask on.
+class MaskPassingLayer : public Layer {
+ public:
+  explicit MaskPassingLayer(LayerOptions options = {}) : Layer(std::move(options)) {
+    set_supports_masking(true);
+  }
+};
+
+/// The 1D, 2D or 3D form of a layer that asks spatial_rank().
+template <class Base, int Rank>
+class WithRank : public Base {
+ public:
+  using Base::Base;
+
+ protected:
+  int spatial_rank() const override { return Rank; }
+};
+
+/// The tensor that a layer with one input was given, perhaps as a list of one.
+const Tensor& only_tensor(const Nest& inputs);
+/// The mask that each tensor carries, in the same structure; None if none has one.
+Nest masks_of(const Nest& tensors);
+/// The same tensors, carrying `masks`.
+Nest with_masks(const Nest& tensors, const Nest& masks);
+int64_t count_elements(std::span<const Variable> variables);
+/// Reports, once, a line that makes variables on call after call. add_weight() calls it.
+void note_variable_created();
 
 /// Which layers and weights of a model were trainable at one moment. compile() takes one, and
 /// training runs inside a TrainableScope of it.
@@ -189,12 +245,12 @@ class TrainableState {
 
   /// The name of a layer or weight under `root` that has changed since; empty if none has.
   std::string first_change(const Layer& root) const;
-  /// Puts the flags back. Layers and weights that were made later are left alone.
+  /// Puts the flags back. A layer that was made later is left alone.
   void restore(Layer& root) const;
 
  private:
   std::vector<std::pair<uint64_t, bool>> layers_;
-  std::vector<std::pair<Variable, bool>> weights_;
+  std::vector<std::pair<uint64_t, bool>> weights_;
 };
 
 /// Applies a TrainableState until the scope ends.

@@ -16,7 +16,7 @@ class Module : public Object {
  public:
   static constexpr std::string_view kFamily = "modules";
 
-  /// Without a name it gets one from its class: "dense", then "dense_1".
+  /// Without a name it gets one from its class.
   explicit Module(std::string name = {});
   ~Module() override;
 
@@ -71,7 +71,7 @@ class Module : public Object {
   virtual void track_object(AnyHandle member);
   /// tf.Module lists the attributes of its peer by name; Keras, in the order they were set.
   virtual bool sorts_attributes() const { return true; }
-  /// The name that unnamed modules of this class share, before it is made unique.
+  /// The name of a module that was given none.
   virtual std::string default_name() const;
 
   /// Empty until it is given or first needed.
@@ -85,8 +85,9 @@ class Module : public Object {
   std::unique_ptr<Members> members_;
 };
 
-/// Changes whenever a module under `root` gains or loses a member, or a layer's `trainable` changes.
-/// It may also change for other reasons. It costs about 10 ns for each attribute of a peer.
+/// Changes whenever a module under `root` gains or loses a member, or a layer's `trainable`
+/// changes. It may also change for other reasons. It costs about 10 ns for each attribute of a
+/// peer.
 uint64_t structure_version(const Module& root);
 
 /// "MaxPooling2D" gives "max_pooling2d".

@@ -34,6 +34,7 @@ class ObjectHost {
   /// Calls `function`, a peer's call() if it is null, with the arguments that its signature takes.
   virtual Nest call_layer(Layer& layer, void* function, const Nest& inputs,
                           const CallOptions& options) = 0;
+  virtual Tensor call_initializer(void* peer, const Shape& shape, DType dtype) = 0;
   /// Calls a peer's build().
   virtual void build_layer(Layer& layer, const Value& shapes, const CallOptions& options) = 0;
 

@@ -26,6 +26,11 @@ struct Ints : std::vector<int64_t> {
   Ints(std::initializer_list<int64_t> values) : vector(values) {}
 };
 
+/// One axis or several. A single one reads back as an integer.
+struct AxisList : Ints {
+  using Ints::Ints;
+};
+
 /// Makes the object that `value` describes: itself, a name, or a dict with "class_name" and
 /// "config". A function of the host becomes the peer of a new object of the class that is
 /// registered in `family` as "function". The result is null for None, and otherwise passes
@@ -39,6 +44,7 @@ requires std::is_constructible_v<Value, const T&> Value to_value(const T& field)
 }
 Value to_value(DType field);
 Value to_value(const Ints& field);
+Value to_value(const AxisList& field);
 template <class T>
 Value to_value(const std::optional<T>& field) {
   return field ? to_value(*field) : Value();

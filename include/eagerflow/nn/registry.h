@@ -37,5 +37,7 @@ void register_class(std::string_view name, std::string_view aliases = {}) {
 const ClassInfo* find_class(std::string_view family, std::string_view name);
 /// The registration of exactly this object's C++ class, or null.
 const ClassInfo* class_of(const Object& object);
+/// The names in a family, for a message.
+std::string class_names(std::string_view family);
 
 }  // namespace ef

@@ -77,6 +77,8 @@ class Value {
   Shape as_shape() const;
   /// Numbers become tensors, variables are read, and containers become nests.
   Nest as_nest() const;
+  /// A number, a tensor or nested lists of them, as one tensor.
+  Tensor as_tensor(DType dtype) const;
   Variable as_variable() const;
   /// Null unless the kind is Object.
   const AnyHandle& object() const { return object_; }
@@ -88,6 +90,8 @@ class Value {
   /// A dict's item, or null.
   const Value* find(std::string_view key) const;
 
+  /// The same value with each tensor replaced.
+  Value map(FunctionRef<Nest(const Tensor&)> transform) const;
   void visit_handles(HandleVisitor visit);
 
  private:

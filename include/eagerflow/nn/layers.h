@@ -1,0 +1,11 @@
+// All the built-in layers.
+#pragma once
+
+#include "eagerflow/nn/layers/activation.h"
+#include "eagerflow/nn/layers/convolution.h"
+#include "eagerflow/nn/layers/core.h"
+#include "eagerflow/nn/layers/merging.h"
+#include "eagerflow/nn/layers/normalization.h"
+#include "eagerflow/nn/layers/pooling.h"
+#include "eagerflow/nn/layers/regularization.h"
+#include "eagerflow/nn/layers/reshaping.h"

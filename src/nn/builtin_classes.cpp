@@ -1,0 +1,24 @@
+#include "nn/builtin_classes.h"
+
+#include "eagerflow/nn/layer.h"
+#include "eagerflow/nn/registry.h"
+
+namespace ef {
+
+void register_builtin_classes() {
+  register_class<Module>("Module");
+  register_class<Layer>("Layer");
+  register_initializers();
+  register_regularizers();
+  register_constraints();
+  register_core_layers();
+  register_activation_layers();
+  register_convolution_layers();
+  register_pooling_layers();
+  register_normalization_layers();
+  register_reshaping_layers();
+  register_regularization_layers();
+  register_merging_layers();
+}
+
+}  // namespace ef

@@ -1,0 +1,21 @@
+// Each family of built-in classes registers itself through one of these.
+#pragma once
+
+namespace ef {
+
+/// Calls all of the following. The registry does so before its first lookup.
+void register_builtin_classes();
+
+void register_initializers();
+void register_regularizers();
+void register_constraints();
+void register_core_layers();
+void register_activation_layers();
+void register_convolution_layers();
+void register_pooling_layers();
+void register_normalization_layers();
+void register_reshaping_layers();
+void register_regularization_layers();
+void register_merging_layers();
+
+}  // namespace ef

@@ -1,0 +1,107 @@
+#include "eagerflow/nn/layers/normalization.h"
+
+#include "eagerflow/nn/backend.h"
+#include "eagerflow/ops/normalization.h"
+#include "eagerflow/ops/reduce.h"
+#include "nn/layers/support.h"
+
+namespace ef {
+namespace {
+
+template <class Normalization>
+void add_scale_and_offset(Normalization& layer, const Shape& shape) {
+  const auto& o = layer.options();
+  if (o.scale) {
+    layer.gamma = layer.add_weight(
+        {"gamma", shape, o.gamma_initializer, o.gamma_regularizer, o.gamma_constraint});
+  }
+  if (o.center) {
+    layer.beta = layer.add_weight(
+        {"beta", shape, o.beta_initializer, o.beta_regularizer, o.beta_constraint});
+  }
+}
+
+BatchNormResult masked_batch_norm(const Tensor& x, const Tensor& mask, const Tensor& offset,
+                                  const Tensor& scale, double variance_epsilon, int axis) {
+  const Tensor moved = move_axis(x, axis, -1);
+  const Tensor weights =
+      move_axis(broadcast_to(expand_mask(mask, x.rank(), x.dtype()), x.shape()), axis, -1);
+  const Axes others = Axes::range(0, x.rank() - 1);
+  const Tensor count = reduce_sum(weights, others) + epsilon();
+  const Tensor mean = reduce_sum(moved * weights, others) / count;
+  const Tensor variance = reduce_sum(squared_difference(moved, mean) * weights, others) / count;
+  const Tensor output = batch_normalization(moved, mean, variance, offset, scale, variance_epsilon);
+  return {move_axis(output, -1, axis), stop_gradient(mean), stop_gradient(variance)};
+}
+
+}  // namespace
+
+void BatchNormalization::build(const Shape& input_shape) {
+  const BatchNormalizationOptions& o = options_;
+  const int64_t channels = known_size(input_shape, o.axis);
+  const int rank = input_shape.rank();
+  set_input_spec({{.min_rank = rank, .max_rank = rank, .axes = {{o.axis, channels}}}});
+  add_scale_and_offset(*this, {channels});
+  const auto add_statistic = [&](const char* name, const Handle<Initializer>& initializer) {
+    return add_weight(
+        {.name = name, .shape = {channels}, .initializer = initializer, .trainable = false});
+  };
+  moving_mean = add_statistic("moving_mean", o.moving_mean_initializer);
+  moving_variance = add_statistic("moving_variance", o.moving_variance_initializer);
+}
+
+Nest BatchNormalization::call(const Nest& inputs, const CallOptions& options) {
+  const BatchNormalizationOptions& o = options_;
+  const Tensor x = cast(only_tensor(inputs), dtype());
+  const Tensor offset = read_if_any(beta);
+  const Tensor scale = read_if_any(gamma);
+  if (!training() || !trainable()) {
+    const Tensor mean = read(moving_mean);
+    return batch_norm_inference(x, mean, read(moving_variance), offset, scale, o.epsilon, o.axis);
+  }
+  const BatchNormResult result =
+      options.mask.is_none()
+          ? batch_norm_training(x, offset, scale, o.epsilon, o.axis)
+          : masked_batch_norm(x, only_tensor(options.mask), offset, scale, o.epsilon, o.axis);
+  const auto update = [&](const Variable& average, const Tensor& statistic) {
+    const Tensor kept = read(average) * o.momentum;
+    average.assign(kept + cast(statistic, dtype()) * (1 - o.momentum));
+  };
+  update(moving_mean, result.mean);
+  update(moving_variance, result.variance);
+  return result.output;
+}
+
+void LayerNormalization::configure() {
+  Layer::configure();
+  check_option(*this, !options_.axis.empty(), "axis", "one or more axes", to_value(options_.axis));
+  axes_ = Shape(std::span<const int64_t>(options_.axis));
+}
+
+void LayerNormalization::build(const Shape& input_shape) {
+  if (!options_.scale && !options_.center) return;
+  const uint32_t normalized = Axes(options_.axis).mask("LayerNormalization", input_shape.rank());
+  InputSpec spec;
+  for (int64_t axis : options_.axis) {
+    spec.axes.emplace_back(axis, known_size(input_shape, static_cast<int>(axis)));
+  }
+  set_input_spec({spec});
+  Shape shape;
+  for (int axis = 0; axis < input_shape.rank(); ++axis) {
+    if (normalized >> axis & 1) shape.push_back(input_shape[axis]);
+  }
+  add_scale_and_offset(*this, shape);
+}
+
+Tensor LayerNormalization::forward(const Tensor& input) {
+  const Tensor offset = read_if_any(beta);
+  return layer_normalization(cast(input, dtype()), offset, read_if_any(gamma), options_.epsilon,
+                             axes_);
+}
+
+void register_normalization_layers() {
+  register_class<BatchNormalization>("BatchNormalization");
+  register_class<LayerNormalization>("LayerNormalization");
+}
+
+}  // namespace ef

@@ -1,0 +1,73 @@
+#include "eagerflow/nn/layers/regularization.h"
+
+#include "eagerflow/ops/dropout.h"
+#include "nn/layers/support.h"
+
+namespace ef {
+
+void LayerStream::seed(std::optional<int64_t> seed) {
+  if (stream_ && seed == seed_) return;
+  seed_ = seed;
+  stream_ = seed ? RandomStream(*seed) : RandomStream::from_global();
+}
+
+Tensor LayerStream::next_key() {
+  if (!stream_) seed(seed_);
+  return stream_->next_key();
+}
+
+void Dropout::configure() {
+  Layer::configure();
+  const double rate = options_.rate;
+  check_option(*this, rate >= 0 && rate <= 1, "rate", "between 0 and 1", rate);
+  stream_.seed(options_.seed);
+}
+
+Tensor Dropout::forward(const Tensor& input) {
+  if (!training() || options_.rate == 0) return input;
+  const Tensor x = is_floating(input.dtype()) ? input : cast(input, dtype());
+  if (options_.rate == 1) return multiply_no_nan(x, 0);
+  return dropout(x, options_.rate, stream_.next_key(), options_.noise_shape);
+}
+
+void SpatialDropout::configure() {
+  Dropout::configure();
+  const int rank = spatial_rank();
+  const DataFormat format =
+      rank == 1 ? DataFormat::ChannelsLast : check_data_format(*this, data_format_);
+  options_.noise_shape = Shape();
+  for (int axis = 0; axis < rank + 2; ++axis) {
+    const int spatial = axis - first_spatial_axis(format);
+    options_.noise_shape.push_back(spatial >= 0 && spatial < rank ? Dim(1) : none);
+  }
+  set_input_spec({{.min_rank = rank + 2, .max_rank = rank + 2}});
+}
+
+void SpatialDropout::list_options(FieldList& fields) {
+  fields.add("rate", options_.rate);
+  if (spatial_rank() > 1) fields.add("data_format", data_format_);
+  fields.add("seed", options_.seed);
+  Layer::list_options(fields);  // NOLINT(bugprone-parent-virtual-call): noise_shape is derived
+}
+
+void GaussianNoise::configure() {
+  Layer::configure();
+  check_option(*this, options_.stddev >= 0, "stddev", "at least 0", options_.stddev);
+  stream_.seed(options_.seed);
+}
+
+Tensor GaussianNoise::forward(const Tensor& input) {
+  if (!training() || options_.stddev == 0) return input;
+  return cast(input, dtype()) +
+         random_normal(input.shape(), 0, options_.stddev, dtype(), stream_.next_key());
+}
+
+void register_regularization_layers() {
+  register_class<Dropout>("Dropout");
+  register_class<SpatialDropout1D>("SpatialDropout1D");
+  register_class<SpatialDropout2D>("SpatialDropout2D");
+  register_class<SpatialDropout3D>("SpatialDropout3D");
+  register_class<GaussianNoise>("GaussianNoise");
+}
+
+}  // namespace ef
