@@ -6,12 +6,12 @@
 //       def call(self, y_true, y_pred):
 //           return _core.loss_call(self, y_true, y_pred)
 //
-// __new__ makes the C++ object and __init__ sets its options. With this header, a bound function
-// may take or return `T&`, `T*` and `Handle<T>` for any Object type T, and `Value`.
+// __new__ makes the C++ object and __init__ sets its options. With this header, a function bound
+// by def() may take `T&`, and take or return `T*` and `Handle<T>`, for any Object type T, and
+// `Value`.
 #pragma once
 
-#include <nanobind/nanobind.h>
-
+#include "casters.h"
 #include "eagerflow/nn/options.h"
 
 namespace ef::python {
@@ -32,68 +32,46 @@ AnyHandle carry(nanobind::handle source);
 template <class T>
 concept ObjectType = std::is_base_of_v<Object, T>;
 
-}  // namespace ef::python
+[[noreturn]] void fail_on_object_type(nanobind::handle source, std::string_view family);
 
-namespace nanobind::detail {
-
-template <ef::python::ObjectType T>
-struct type_caster<T> {
-  using Value = T;
-  static constexpr auto Name = const_name("object");
-  template <class U>
-  using Cast = std::conditional_t<is_pointer_v<U>, T*, T&>;
-  template <class U>
-  static constexpr bool can_cast() {
-    return true;
-  }
-
-  bool from_python(handle source, uint32_t, cleanup_list*) noexcept {
-    value = dynamic_cast<T*>(ef::python::object_of(source));
-    return value != nullptr;
-  }
-  static handle from_cpp(const T* object, rv_policy, cleanup_list*) {
-    return ef::python::peer_of(const_cast<T*>(object)).release();
-  }
-  static handle from_cpp(const T& object, rv_policy policy, cleanup_list* cleanup) {
-    return from_cpp(&object, policy, cleanup);
-  }
-  explicit operator T*() { return value; }
-  explicit operator T&() { return *value; }
-
-  T* value = nullptr;
-};
-
-/// Takes only an instance or None. For names and functions too, take a Value and use from_value().
 template <class T>
-struct type_caster<ef::Handle<T>> {
-  NB_TYPE_CASTER(ef::Handle<T>, const_name("typing.Any"))
-
-  bool from_python(handle source, uint32_t, cleanup_list*) noexcept {
-    T* object = dynamic_cast<T*>(ef::python::object_of(source));
-    if (object) value = ef::Handle<T>(*object);
-    return object || source.is_none();
-  }
-  static handle from_cpp(const Value& object, rv_policy, cleanup_list*) {
-    return ef::python::peer_of(object.object()).release();
+struct Convert<T, std::enable_if_t<std::is_base_of_v<Object, T>>> {
+  EF_ANNOTATION("object", "typing.Any")
+  static T& from(nb::handle source) {
+    T* object = dynamic_cast<T*>(object_of(source));
+    if (object) return *object;
+    if constexpr (requires { T::kFamily; }) fail_on_object_type(source, T::kFamily);
+    fail_on_object_type(source, "objects");
   }
 };
 
-/// Give such a parameter `nb::arg().none()` if it may be None.
+/// None is null.
+template <ObjectType T>
+struct Convert<T*> {
+  EF_ANNOTATION("object", "typing.Any")
+  static T* from(nb::handle source) {
+    return source.is_none() ? nullptr : &Convert<std::remove_const_t<T>>::from(source);
+  }
+  static nb::object to(T* object) { return peer_of(const_cast<std::remove_const_t<T>*>(object)); }
+};
+
+/// Takes what an option of this type takes: also a name, a config or a function.
+template <class T>
+struct Convert<Handle<T>> {
+  EF_ANNOTATION("object", "typing.Any")
+  static Handle<T> from(nb::handle source) {
+    Handle<T> handle;
+    from_value(value_from_python(source), handle);
+    return handle;
+  }
+  static nb::object to(const Handle<T>& handle) { return peer_of(handle.object()); }
+};
+
 template <>
-struct type_caster<ef::Value> {
-  NB_TYPE_CASTER(ef::Value, const_name("typing.Any"))
-
-  bool from_python(handle source, uint32_t, cleanup_list*) noexcept {
-    try {
-      value = ef::python::value_from_python(source);
-    } catch (const std::exception&) {
-      return false;
-    }
-    return true;
-  }
-  static handle from_cpp(const ef::Value& source, rv_policy, cleanup_list*) {
-    return ef::python::value_to_python(source).release();
-  }
+struct Convert<Value> {
+  EF_ANNOTATION("object", "typing.Any")
+  static Value from(nb::handle source) { return value_from_python(source); }
+  static nb::object to(const Value& value) { return value_to_python(value); }
 };
 
-}  // namespace nanobind::detail
+}  // namespace ef::python

@@ -39,8 +39,8 @@ void LayerCall::forget_wirer(const Layer& model) {
 
 CallOptions map_tensors(const CallOptions& options, FunctionRef<Nest(const Tensor&)> transform) {
   CallOptions result{options.training, options.mask.map(transform)};
-  for (const auto& [name, value] : options.arguments) {
-    result.arguments.push_back({name, value.map(transform)});
+  for (const auto& [name, value, positional] : options.arguments) {
+    result.arguments.push_back({name, value.map(transform), positional});
   }
   return result;
 }
@@ -152,7 +152,7 @@ Outputs LayerCall::run(Inputs values) {
   size_t used = 0;
   const auto next = [&](const Tensor& /*symbolic*/) { return values[used++]; };
   const Nest inputs = inputs_.is_tensor() ? Nest(values[used++]) : inputs_.map(next);
-  const Nest results = layer_(inputs, map_tensors(options_, next));
+  const Nest results = LayerRunner::apply(*layer_, inputs, map_tensors(options_, next));
 
   Outputs outputs;
   results.for_each([&](const Tensor& result) { outputs.push_back(result); });

@@ -52,9 +52,6 @@ class LayerCall final : public HostCall {
   const Node* node_ = nullptr;
 };
 
-/// Whether the tensor comes from an Input(), rather than from a graph that is being traced.
-bool is_model_tensor(const Tensor& tensor);
-
 /// Builds the layer, and returns tensors that have the types and masks of its outputs but serve no
 /// other purpose. No variable, random stream or loss is left changed.
 Nest probe_layer(Layer& layer, const Nest& inputs, const CallOptions& options);

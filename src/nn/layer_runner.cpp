@@ -117,8 +117,16 @@ Nest with_masks(const Nest& tensors, const Nest& masks) {
 }
 
 Nest Layer::operator()(const Nest& inputs, const CallOptions& options) {
-  if (has_symbolic_tensor(inputs, options)) return LayerCall::apply(*this, inputs, options);
-  return LayerRunner::run(*this, inputs, options);
+  if (!options.host_call && overridden(kCallPeer)) {
+    const TrainingScope mode(options.training);
+    return object_host().call_layer(*this, kCallPeer, inputs, options);
+  }
+  return LayerRunner::apply(*this, inputs, options);
+}
+
+Nest LayerRunner::apply(Layer& layer, const Nest& inputs, const CallOptions& options) {
+  if (has_symbolic_tensor(inputs, options)) return LayerCall::apply(layer, inputs, options);
+  return run(layer, inputs, options);
 }
 
 Tensor Layer::operator()(const Tensor& input, const CallOptions& options) {
@@ -159,7 +167,7 @@ Nest LayerRunner::run_prepared(Layer& layer, const Nest& inputs, const CallOptio
   check_inputs(layer, inputs);
 
   Nest outputs = layer.overridden(kLayerCallMethod)
-                     ? object_host().call_layer(layer, nullptr, inputs, options)
+                     ? object_host().call_layer(layer, kLayerCallMethod, inputs, options)
                      : layer.call(inputs, options);
   if (!layer.state_->was_called) {
     layer.state_->was_called = true;

@@ -51,6 +51,8 @@ struct CallFrame {
 /// The steps of a call.
 class LayerRunner {
  public:
+  /// Layer::operator(), without any __call__ of the peer's.
+  static Nest apply(Layer& layer, const Nest& inputs, const CallOptions& options);
   /// Runs the layer on values, or on the symbolic tensors of a graph that is being traced.
   static Nest run(Layer& layer, const Nest& inputs, const CallOptions& options);
   /// Drops the loss and metric terms of the layer and of those inside it.
@@ -81,9 +83,7 @@ class ProbeScope {
   static inline thread_local int depth_ = 0;
 };
 
-/// The shape of each tensor, in the same structure.
-Value shapes_of(const Nest& tensors);
-/// The inverse: what `make` gives for each shape.
+/// The inverse of shapes_of(): what `make` gives for each shape.
 Nest tensors_for_shapes(const Value& shapes, FunctionRef<Tensor(const Shape&)> make);
 
 }  // namespace ef

@@ -13,9 +13,11 @@ class LayerCall;
 
 /// An argument of a call beyond the inputs, `training` and `mask`.
 struct Argument {
-  /// One of the layer's call_parameters(). Empty for one that a peer's call() gets by position.
+  /// One of the layer's call_parameters(), or of the parameters of its peer's call().
   std::string name;
   Value value;
+  /// The host gave it by position, and it may have no name.
+  bool positional = false;
 };
 
 struct CallOptions {
@@ -228,6 +230,10 @@ class WithRank : public Base {
 
 /// The tensor that a layer with one input was given, perhaps as a list of one.
 const Tensor& only_tensor(const Nest& inputs);
+/// The shape of each tensor, in the same structure.
+Value shapes_of(const Nest& tensors);
+/// Whether the tensor comes from an Input(), rather than from a graph that is being traced.
+bool is_model_tensor(const Tensor& tensor);
 /// The mask that each tensor carries, in the same structure; None if none has one.
 Nest masks_of(const Nest& tensors);
 /// The same tensors, carrying `masks`.

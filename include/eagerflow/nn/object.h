@@ -30,8 +30,9 @@ using HandleVisitor = FunctionRef<void(AnyHandle&)>;
 /// A method that a peer may override. Define each once: `constinit Method kBuild{"build"};`.
 struct Method {
   const char* name;
-  /// The host's own form of the name.
+  /// For the host's use: its form of the name, and a function that is known to be no override.
   void* host_name = nullptr;
+  void* host_forwarder = nullptr;
 };
 
 class Object {

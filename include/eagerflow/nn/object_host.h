@@ -31,8 +31,8 @@ class ObjectHost {
   /// Appends what the peer's attributes hold, in the order they were set or by name.
   virtual void list_members(void* peer, bool sorted, std::vector<Member>& members) = 0;
 
-  /// Calls `function`, a peer's call() if it is null, with the arguments that its signature takes.
-  virtual Nest call_layer(Layer& layer, void* function, const Nest& inputs,
+  /// Calls a method of a layer's peer, with the arguments that its signature takes.
+  virtual Nest call_layer(Layer& layer, Method& method, const Nest& inputs,
                           const CallOptions& options) = 0;
   virtual Tensor call_initializer(void* peer, const Shape& shape, DType dtype) = 0;
   /// Calls a peer's build().

@@ -75,7 +75,6 @@ Nest BatchNormalization::call(const Nest& inputs, const CallOptions& options) {
 void LayerNormalization::configure() {
   Layer::configure();
   check_option(*this, !options_.axis.empty(), "axis", "one or more axes", to_value(options_.axis));
-  axes_ = Shape(std::span<const int64_t>(options_.axis));
 }
 
 void LayerNormalization::build(const Shape& input_shape) {
@@ -96,7 +95,7 @@ void LayerNormalization::build(const Shape& input_shape) {
 Tensor LayerNormalization::forward(const Tensor& input) {
   const Tensor offset = read_if_any(beta);
   return layer_normalization(cast(input, dtype()), offset, read_if_any(gamma), options_.epsilon,
-                             axes_);
+                             Axes(options_.axis));
 }
 
 void register_normalization_layers() {

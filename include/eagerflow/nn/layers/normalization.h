@@ -62,9 +62,6 @@ class LayerNormalization : public Configured<LayerNormalizationOptions, MaskPass
 
   Variable gamma, beta;
   EF_ATTRIBUTES(Layer, gamma, beta)
-
- private:
-  Shape axes_;
 };
 
 }  // namespace ef

@@ -1,0 +1,192 @@
+// How C++ objects reach their Python peers.
+#include <algorithm>
+#include <unordered_set>
+
+#include "nn/peer.h"
+
+namespace ef::python {
+namespace {
+
+/// They are kept for the life of the process, so their addresses are never reused.
+auto& forwarding_functions = *new std::unordered_set<PyObject*>;
+
+/// Finds the variables and objects in a peer's attributes. It runs no Python code.
+class MemberFinder {
+ public:
+  MemberFinder(bool sorted, std::vector<Member>& members) : sorted_(sorted), members_(members) {}
+
+  void search_attributes(PyObject* dict) { search_dict(dict, PY_SSIZE_T_MAX); }
+
+ private:
+  /// A container whose first items hold nothing is taken for data, however long it grows.
+  static constexpr Py_ssize_t kItemsBeforeGivingUp = 64;
+  static constexpr size_t kMaxDepth = 8;
+
+  void search(PyObject* value) {
+    constexpr unsigned long kSequence = Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_TUPLE_SUBCLASS;
+    const unsigned long flags = Py_TYPE(value)->tp_flags;
+    if (flags & (kSequence | Py_TPFLAGS_DICT_SUBCLASS)) {
+      if (path_.size() == kMaxDepth || std::ranges::count(path_, value) > 0) return;
+      path_.push_back(value);
+      (flags & kSequence) ? search_sequence(value) : search_dict(value, kItemsBeforeGivingUp);
+      path_.pop_back();
+    } else if (!(flags & Py_TPFLAGS_HEAPTYPE)) {
+      return;
+    } else if (Object* object = object_of(value)) {
+      members_.push_back({.object = object});
+    } else if (is_variable(value) && unbox<Variable>(value).defined()) {
+      members_.push_back({.variable = unbox<Variable>(value).state().get()});
+    }
+  }
+
+  void search_sequence(PyObject* sequence) {
+    const size_t before = members_.size();
+    for (Py_ssize_t i = 0; i < Py_SIZE(sequence); ++i) {
+      if (i == kItemsBeforeGivingUp && members_.size() == before) return;
+      search(PySequence_Fast_GET_ITEM(sequence, i));
+    }
+  }
+
+  void search_dict(PyObject* dict, Py_ssize_t patience) {
+    struct Found {
+      PyObject* key;
+      std::vector<Member> members;
+    };
+    std::vector<Found> by_key;
+    const size_t before = members_.size();
+    PyObject* key = nullptr;
+    PyObject* value = nullptr;
+    for (Py_ssize_t position = 0, count = 0; PyDict_Next(dict, &position, &key, &value); ++count) {
+      if (count == patience && members_.size() == before) return;
+      const size_t start = members_.size();
+      search(value);
+      if (sorted_ && members_.size() > start) {
+        by_key.push_back({key, {members_.begin() + start, members_.end()}});
+      }
+    }
+    const auto named = [](const Found& found) { return PyUnicode_Check(found.key); };
+    if (by_key.size() < 2 || !std::ranges::all_of(by_key, named)) return;
+    std::ranges::sort(
+        by_key, [](const Found& a, const Found& b) { return PyUnicode_Compare(a.key, b.key) < 0; });
+    members_.resize(before);
+    for (const Found& found : by_key) {
+      members_.insert(members_.end(), found.members.begin(), found.members.end());
+    }
+  }
+
+  bool sorted_;
+  std::vector<Member>& members_;
+  SmallVector<PyObject*, kMaxDepth> path_;
+};
+
+nb::object call_with_values(void* peer, Method& method, std::span<const Value> arguments) {
+  SmallVector<nb::object, 6> owned;
+  SmallVector<PyObject*, 8> stack{static_cast<PyObject*>(peer)};
+  for (const Value& argument : arguments) {
+    stack.push_back(owned.emplace_back(value_to_python(argument)).ptr());
+  }
+  if (&method == &kCallPeer) {
+    return checked(PyObject_Vectorcall(stack[0], stack.data() + 1, arguments.size(), nullptr));
+  }
+  return checked(PyObject_VectorcallMethod(name_of(method), stack.data(), stack.size(), nullptr));
+}
+
+class PythonObjectHost final : public ObjectHost {
+ public:
+  // Once the interpreter is shutting down, peers are left as they are.
+  void retain(void* peer) noexcept override {
+    if (!Py_IsInitialized()) return;
+    const HoldGil gil;
+    Py_INCREF(static_cast<PyObject*>(peer));
+  }
+  void release(void* peer) noexcept override {
+    if (!Py_IsInitialized()) return;
+    const HoldGil gil;
+    Py_DECREF(static_cast<PyObject*>(peer));
+  }
+
+  std::string class_name(void* peer) override {
+    const HoldGil gil;
+    const std::string name = Py_TYPE(static_cast<PyObject*>(peer))->tp_name;
+    return name.substr(name.rfind('.') + 1);
+  }
+
+  bool overrides(void* peer, Method& method) override {
+    const HoldGil gil;
+    PyObject* function = find_method(static_cast<PyObject*>(peer), method);
+    if (!function || function == method.host_forwarder) return false;
+    if (!forwarding_functions.contains(function)) return true;
+    method.host_forwarder = function;
+    return false;
+  }
+
+  Value call(void* peer, Method& method, std::span<const Value> arguments) override {
+    const HoldGil gil;
+    return value_from_python(call_with_values(peer, method, arguments));
+  }
+
+  Nest call_for_tensors(void* peer, Method& method, std::span<const Value> arguments) override {
+    const HoldGil gil;
+    return to_nest(call_with_values(peer, method, arguments), kArrays | kVariables | kScalars);
+  }
+
+  void list_members(void* peer, bool sorted, std::vector<Member>& members) override {
+    const HoldGil gil;
+    const nb::handle self = static_cast<PyObject*>(peer);
+    PyObject* dict = object_of(self) ? as_peer(self).dict : nullptr;
+    if (dict && PyDict_GET_SIZE(dict) > 0) MemberFinder(sorted, members).search_attributes(dict);
+  }
+
+  Nest call_layer(Layer& layer, Method& method, const Nest& inputs,
+                  const CallOptions& options) override {
+    const HoldGil gil;
+    return call_python_layer(layer, method, inputs, options);
+  }
+
+  Tensor call_initializer(void* peer, const Shape& shape, DType dtype) override {
+    const HoldGil gil;
+    const nb::handle call = EF_IMPORTED("eagerflow.keras._calls", "call_initializer");
+    return to_tensor_like(call(nb::handle(static_cast<PyObject*>(peer)), shape, dtype), dtype);
+  }
+
+  void build_layer(Layer& layer, const Value& shapes, const CallOptions& options) override {
+    const HoldGil gil;
+    nb::dict others;
+    for (const Argument& argument : options.arguments) {
+      if (argument.value.kind() != Value::Kind::Tensors) continue;
+      others[argument.name.c_str()] = value_to_python(shapes_of(argument.value.as_nest()));
+    }
+    EF_IMPORTED("eagerflow.keras._calls", "call_build")
+    (peer_handle(layer), value_to_python(shapes), others);
+  }
+};
+
+}  // namespace
+
+PyObject* name_of(Method& method) {
+  if (!method.host_name) {
+    method.host_name = checked(PyUnicode_InternFromString(method.name)).release().ptr();
+  }
+  return static_cast<PyObject*>(method.host_name);
+}
+
+PyObject* find_method(PyObject* peer, Method& method) {
+  PyObject* name = name_of(method);
+  // As in Python itself, __call__ is looked for on the class only.
+  if (&method != &kCallPeer && object_of(peer)) {
+    PyObject* dict = as_peer(peer).dict;
+    PyObject* patch = dict && PyDict_GET_SIZE(dict) > 0 ? PyDict_GetItem(dict, name) : nullptr;
+    if (patch) return patch;
+  }
+  return _PyType_Lookup(Py_TYPE(peer), name);
+}
+
+void mark_forwarding(nb::handle function) { forwarding_functions.insert(function.inc_ref().ptr()); }
+
+EF_BINDINGS_IN_ORDER(object_host, -20) {
+  set_object_host(*new PythonObjectHost);
+  def(m, "mark_forwarding(function)", "Says that a method only runs C++, and overrides nothing.",
+      &mark_forwarding);
+}
+
+}  // namespace ef::python

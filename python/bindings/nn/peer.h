@@ -1,0 +1,60 @@
+// The layout of the Python objects that own an ef::Object, and the host that serves them.
+#pragma once
+
+#include "core/internal.h"
+#include "eagerflow/nn/layer.h"
+#include "eagerflow/nn/object_host.h"
+#include "object.h"
+
+namespace ef::python {
+
+struct Peer {
+  PyObject header;
+  Object* object;
+  /// A layer's last call() method, and what is known of its parameters: see layer_call.cpp.
+  PyObject* call_method;
+  PyObject* call_signature;
+  /// __init__ has run, so the options are complete.
+  bool initialized;
+  PyObject* dict;
+  PyObject* weak_references;
+};
+
+inline PyTypeObject* peer_class = nullptr;
+
+inline Peer& as_peer(nb::handle object) { return *reinterpret_cast<Peer*>(object.ptr()); }
+inline nb::handle peer_handle(const Object& object) {
+  return static_cast<PyObject*>(object.peer());
+}
+
+/// Holds the GIL, at almost no cost to a thread that has it.
+class HoldGil {
+ public:
+  HoldGil() : taken_(!PyGILState_Check()) {
+    if (taken_) state_ = PyGILState_Ensure();
+  }
+  HoldGil(const HoldGil&) = delete;
+  HoldGil& operator=(const HoldGil&) = delete;
+  ~HoldGil() {
+    if (taken_) PyGILState_Release(state_);
+  }
+
+ private:
+  bool taken_;
+  PyGILState_STATE state_{};
+};
+
+/// The method's name as an interned string.
+PyObject* name_of(Method& method);
+/// What `peer.method` refers to, unbound and borrowed; null if there is nothing.
+PyObject* find_method(PyObject* peer, Method& method);
+/// Says that a function only runs the C++ method, so that it does not count as an override.
+void mark_forwarding(nb::handle function);
+
+/// value_to_python(), but shapes become tuples, as in a config.
+nb::object option_to_python(const Value& value);
+
+Nest call_python_layer(Layer& layer, Method& method, const Nest& inputs,
+                       const CallOptions& options);
+
+}  // namespace ef::python
