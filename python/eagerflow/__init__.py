@@ -135,10 +135,16 @@ from eagerflow._graph.function import function
 from eagerflow._graph.graphs import Graph, Operation, control_dependencies, init_scope
 from eagerflow._graph.py_function import numpy_function, py_function
 from eagerflow._graph.tensor_array import TensorArray
+from eagerflow._module import Module
 from eagerflow._scopes import device, get_current_name_scope, name_scope
 from eagerflow._stand_in import install_as_tensorflow
 from eagerflow._tensor_spec import IndexedSlices, TensorSpec
 from eagerflow.dtypes import *
+from eagerflow.initializers import Constant as constant_initializer
+from eagerflow.initializers import Ones as ones_initializer
+from eagerflow.initializers import RandomNormal as random_normal_initializer
+from eagerflow.initializers import RandomUniform as random_uniform_initializer
+from eagerflow.initializers import Zeros as zeros_initializer
 
 __version__ = "0.1.0"
 

@@ -113,7 +113,8 @@ Layer& Model::get_layer(int index) const {
 
 void Model::build_for(const Value& shapes, const CallOptions& options) {
   Layer::build_for(shapes, options);
-  if (wiring_ || is_running() || shapes.is_none()) return;
+  static constinit Method build{"build"};
+  if (wiring_ || is_running() || overridden(build) || shapes.is_none()) return;
   // The probe would otherwise build the model again.
   const bool was_built = built();
   set_built(true);

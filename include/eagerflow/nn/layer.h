@@ -142,7 +142,7 @@ class Layer : public Module {
 
   /// Inside call(): whether this is a training pass.
   static bool training() { return TrainingScope::current().value_or(false); }
-  DType dtype() const { return *common_.dtype; }
+  DType dtype() const { return common_.dtype.value_or(float32); }
   bool trainable() const override { return common_.trainable; }
   /// Also sets every layer inside this one.
   void set_trainable(bool trainable);

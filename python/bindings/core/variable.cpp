@@ -185,7 +185,6 @@ void add_variable_attributes(nb::handle type) {
       type, "trainable", "Whether tapes watch the variable and `fit` updates it.",
       [](const Variable& self) { return self.trainable(); },
       [](const Variable& self, bool trainable) { self.set_trainable(trainable); });
-  type.attr("constraint") = nb::none();
 
   // Keras has an attribute `value`, and TensorFlow a method `value()`. This serves both.
   def_property(type, "value", "The variable itself. `value()` reads it.",

@@ -2,6 +2,7 @@
 // themselves are in Python.
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/nn/layers/activation.h"
+#include "eagerflow/ops/activation.h"
 #include "nn/peer.h"
 
 namespace ef::python {
@@ -81,7 +82,7 @@ EF_BINDINGS(layer) {
       "trainable, dtype)",
       "Makes a weight.", &add_weight);
   def(m, "layer_set_weights(layer, values)", "Sets all its weights.",
-      [](Layer& layer, Inputs values) { layer.set_weights(values); });
+      [](Layer& layer, std::span<const Tensor> values) { layer.set_weights(values); });
   def(m, "layer_count_params(layer)", "The number of elements in its weights.",
       [](const Layer& layer) { return layer.count_params(); });
   def(m, "layer_layers(layer)", "The layers directly inside it.",
@@ -125,6 +126,7 @@ EF_BINDINGS(weight_functions) {
       [](const Tensor& x, std::optional<double> max_value, double slope, double threshold) {
         return general_relu(x, {max_value, slope, threshold});
       });
+  def(m, "general_elu(x, alpha)", "The ELU with any `alpha`.", &elu);
   def(m, "softmax_over(x, axes)", "A softmax over one or more axes together.",
       [](const Tensor& x, nb::handle axes) {
         AxisList list;

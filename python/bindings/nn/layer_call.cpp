@@ -61,6 +61,14 @@ CallSignature call_signature(nb::handle self, const Layer& layer) {
   return CallSignature(nb::borrow(peer.call_signature));
 }
 
+bool is_list_of_tensors(nb::handle value) {
+  if (!PyList_CheckExact(value.ptr()) && !PyTuple_CheckExact(value.ptr())) return false;
+  for (Py_ssize_t i = 0; i < Py_SIZE(value.ptr()); ++i) {
+    if (!is_tensor(PySequence_Fast_GET_ITEM(value.ptr(), i))) return false;
+  }
+  return true;
+}
+
 /// One call from Python, sorted into what the skeleton takes.
 class PythonCall {
  public:
@@ -122,6 +130,11 @@ class PythonCall {
       inputs = unbox<Tensor>(value);
       original_inputs = value;
       tensors.push_back(nb::borrow(value));
+      return;
+    }
+    if (is_list_of_tensors(value)) {
+      inputs = to_nest(value, kOnlyTensors, &tensors);
+      original_inputs = value;
       return;
     }
     const nb::object converted = EF_IMPORTED("eagerflow.keras._calls", "convert_inputs")(value);

@@ -1,0 +1,161 @@
+"""The base of the classes whose instances own a C++ object: layers, losses, optimizers and so on.
+
+A built-in class names its C++ class, which gives it its constructor, attributes and config:
+
+    class Dense(Layer, native="layers.Dense"):
+        ...
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from eagerflow import _core, _serialization
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Instance = TypeVar("Instance", bound="Object")
+
+
+def forwarding(method: Function) -> Function:
+    """Marks a method that only runs the C++ one, so that C++ does not call it back."""
+    _core.mark_forwarding(method)
+    return method
+
+
+def instantiated(value: Any) -> Any:
+    """An instance, if `value` is a class such as `initializers.Zeros`; else `value` itself."""
+    return value() if isinstance(value, type) and issubclass(value, Object) else value
+
+
+def _field_property(name: str) -> property:
+    def read(self: "Object") -> Any:
+        return self._option_from_cpp(name, _core.get_field(self, name))
+
+    def write(self: "Object", value: Any) -> None:
+        _core.set_field(self, name, self._option_for_cpp(name, value))
+
+    return property(read, write, doc=f"The value of `{name}`.")
+
+
+class _ConstructorSignature:
+    """Shows help() and editors the options, unless a subclass names parameters of its own."""
+
+    def __get__(self, instance: object, owner: "type[Object]") -> inspect.Signature | None:
+        code = getattr(owner.__init__, "__code__", None)
+        if instance is not None or code is None or code.co_argcount > 1:
+            return None
+        defaults = _core.get_options(_core.ObjectBase.__new__(owner._native_class))
+        return inspect.Signature(
+            [
+                inspect.Parameter(
+                    name,
+                    inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                    default=defaults[name] if index >= owner._required else inspect.Parameter.empty,
+                )
+                for index, name in enumerate(owner._option_names)
+            ]
+        )
+
+
+class Object(_core.ObjectBase):
+    """An ordinary Python object that owns a C++ one. Subclasses may skip `__init__`."""
+
+    _family: ClassVar[str] = ""
+    _native_class: ClassVar["type[Object]"]
+    #: In positional order. The first `_required` have no default.
+    _option_names: ClassVar[tuple[str, ...]] = ()
+    _required: ClassVar[int] = 0
+    #: Other keywords for options, such as those of Keras 2.
+    _option_aliases: ClassVar[Mapping[str, str]] = {}
+
+    __signature__ = _ConstructorSignature()
+
+    def __init_subclass__(cls, native: str | None = None, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if native is None:
+            return
+        cls._family, name = native.split(".")
+        options, cls._required, attributes = _core.declare_class(cls, cls._family, name)
+        cls._option_names = tuple(options)
+        cls._native_class = cls
+        for field in options + attributes:
+            if not isinstance(getattr(cls, field, None), property):
+                setattr(cls, field, _field_property(field))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        names, owner = self._option_names, type(self).__name__
+        if len(args) > len(names):
+            raise TypeError(f"{owner} takes at most {len(names)} arguments, but got {len(args)}.")
+        options = dict(zip(names, args, strict=False))
+        for keyword, value in kwargs.items():
+            name = self._option_aliases.get(keyword, keyword)
+            if name not in names:
+                raise _UnknownKeyword(
+                    f"{owner} has no argument {keyword!r}. It takes: {', '.join(names)}."
+                )
+            if name in options:
+                raise TypeError(f"{owner} got two values for {name!r}.")
+            options[name] = value
+        for name in names[: self._required]:
+            if name not in options:
+                raise TypeError(f"{owner} needs the argument {name!r}.")
+        _core.set_options(
+            self, {name: self._option_for_cpp(name, value) for name, value in options.items()}
+        )
+
+    def _option_for_cpp(self, name: str, value: Any) -> Any:
+        """What C++ is given for an option or an attribute."""
+        return instantiated(value)
+
+    def _option_from_cpp(self, name: str, value: Any) -> Any:
+        """What the user sees of one."""
+        return value
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain data."""
+        options = _core.get_options(self)
+        return {name: _serialization.serialize(value) for name, value in options.items()}
+
+    @classmethod
+    def from_config(cls: type[Instance], config: Mapping[str, Any]) -> Instance:
+        """The inverse of `get_config`."""
+        return cls(**{key: _serialization.deserialize(value) for key, value in config.items()})
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, option: str) -> Any: ...
+        def __setattr__(self, option: str, value: Any) -> None: ...
+
+
+Object._native_class = Object
+
+
+class _UnknownKeyword(ValueError, TypeError):
+    """Keras 2 raises the one for an unknown keyword, and Keras 3 the other."""
+
+
+class Stateless(Object):
+    """An object that is no more than its options and attributes, so it can be copied."""
+
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        return _core.get_options(self), vars(self)
+
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+        _core.set_options(self, state[0])
+        vars(self).update(state[1])
+
+
+def resolve(base: type[Object], identifier: Any) -> Any:
+    """What `keras.x.get` gives: an object from its name, config or class; a callable or None as is."""
+    if isinstance(identifier, str):
+        identifier = _serialization.find_custom(identifier) or _core.class_named(
+            base._family, identifier
+        )
+    elif isinstance(identifier, Mapping):
+        identifier = _serialization.deserialize(identifier, family=base._family)
+    identifier = instantiated(identifier)
+    if identifier is None or isinstance(identifier, base) or callable(identifier):
+        return identifier
+    raise ValueError(
+        f"Expected one of the {base._family}, or its name or config, but got {identifier!r}."
+    )

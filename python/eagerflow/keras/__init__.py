@@ -1,0 +1,13 @@
+"""Keras: layers, models, and what trains them."""
+
+from eagerflow.keras import (
+    activations,
+    backend,
+    constraints,
+    initializers,
+    layers,
+    models,
+    regularizers,
+)
+from eagerflow.keras.layers import Input, InputSpec, Layer
+from eagerflow.keras.models import Model, Sequential

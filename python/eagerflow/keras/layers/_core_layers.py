@@ -1,0 +1,130 @@
+"""Dense, Embedding, inputs and Lambda."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from eagerflow import _serialization
+from eagerflow._core import Tensor
+from eagerflow.keras.layers._layer import Layer
+
+
+class Dense(Layer, native="layers.Dense"):
+    """`activation(x @ kernel + bias)`, over the last axis, with `units` outputs."""
+
+
+class Embedding(Layer, native="layers.Embedding"):
+    """Replaces each index below `input_dim` by a learned vector. With `mask_zero`, 0 is padding."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if "input_length" in kwargs:
+            kwargs.setdefault("input_shape", (kwargs.pop("input_length"),))
+        weights = kwargs.pop("weights", None)
+        super().__init__(*args, **kwargs)
+        if weights is not None:
+            self.build(None)
+            self.set_weights(weights if isinstance(weights, list | tuple) else [weights])
+
+
+class InputLayer(Layer, native="layers.InputLayer"):
+    """Where a model starts. `shape` is that of one example; `batch_shape` includes the batch."""
+
+    _option_aliases = {"input_shape": "shape"}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        for kind in ("sparse", "ragged", "optional"):
+            if kwargs.pop(kind, False):
+                raise NotImplementedError(f"Input: `{kind}=True` is not implemented.")
+        batch_shape = kwargs.pop("batch_shape", kwargs.pop("batch_input_shape", None))
+        if batch_shape is not None:
+            if any(args[:1]) or kwargs.get("shape") is not None:
+                raise ValueError("Input: give `shape` or `batch_shape`, but not both.")
+            kwargs.update(shape=tuple(batch_shape)[1:], batch_size=batch_shape[0])
+        # Keras's order differs here from that of the other layers.
+        super().__init__(
+            **dict(zip(("shape", "batch_size", "dtype"), args, strict=False)), **kwargs
+        )
+        if self.shape is None:
+            raise ValueError("Input: `shape` is needed. Use None for a size that varies.")
+
+    @property
+    def batch_shape(self) -> tuple[int | None, ...]:
+        """The shape with the batch axis."""
+        return (self.batch_size, *self.shape)
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain data."""
+        return {"batch_shape": self.batch_shape, "dtype": self.dtype, "name": self.name}
+
+
+def Input(
+    shape: Sequence[int | None] | int | None = None,
+    batch_size: int | None = None,
+    dtype: Any = None,
+    sparse: bool | None = None,
+    ragged: bool | None = None,
+    batch_shape: Sequence[int | None] | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """A symbolic batch of examples of `shape`. Call layers and ops on it to wire a Model."""
+    layer = InputLayer(
+        shape=shape,
+        batch_size=batch_size,
+        dtype=dtype,
+        sparse=sparse,
+        ragged=ragged,
+        batch_shape=batch_shape,
+        name=name,
+    )
+    tensor: Tensor = layer.output
+    return tensor
+
+
+class Identity(Layer, native="layers.Identity"):
+    """Returns its inputs."""
+
+
+class Masking(Layer, native="layers.Masking"):
+    """Masks, and zeroes, each step whose features all equal `mask_value`."""
+
+
+class Rescaling(Layer, native="layers.Rescaling"):
+    """`x * scale + offset`, in the layer's dtype."""
+
+
+@_serialization.builtin
+class Lambda(Layer):
+    """A function as a layer. It gets `arguments`, and `training` and `mask` if it names them.
+
+    `mask` is the outputs' mask, or a function of the inputs and their mask. The outputs' shapes
+    are found by running the function, so `output_shape` is not needed.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        output_shape: Any = None,
+        mask: Any = None,
+        arguments: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if not callable(function):
+            raise ValueError(
+                f"Lambda: `function` must be callable, but it is {function!r}. For a config, pass "
+                "the function in `custom_objects`."
+            )
+        self.function, self.mask, self.arguments = function, mask, dict(arguments or {})
+        self._takes = {"training", "mask"}.intersection(inspect.signature(function).parameters)
+        if mask is not None:
+            self.compute_mask = mask if callable(mask) else lambda *_: mask  # type: ignore[method-assign]
+
+    def call(self, inputs: Any, mask: Any = None, training: bool | None = None) -> Any:
+        """Runs the function."""
+        context = {"mask": mask, "training": training}
+        return self.function(inputs, **self.arguments, **{key: context[key] for key in self._takes})
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments. A function is given by its name, never by its code."""
+        own = {"function": self.function, "mask": self.mask, "arguments": self.arguments}
+        return {**super().get_config(), **_serialization.serialize(own)}

@@ -1,0 +1,12 @@
+"""Utilities for labels, seeds and configs."""
+
+from eagerflow._serialization import (
+    custom_object_scope,
+    get_custom_objects,
+    get_registered_name,
+    register_keras_serializable,
+)
+from eagerflow._serialization import custom_object_scope as CustomObjectScope
+from eagerflow._serialization import deserialize as deserialize_keras_object
+from eagerflow._serialization import serialize as serialize_keras_object
+from eagerflow.keras.utils._basics import set_random_seed, to_categorical
