@@ -6,6 +6,7 @@
 // called. So there is never a cycle.
 #include "core/fail.h"
 #include "core/internal.h"
+#include "eagerflow/nn/layer.h"
 #include "eagerflow/ops/assign.h"
 #include "eagerflow/runtime/context.h"
 
@@ -86,6 +87,7 @@ void initialize_variable(nb::handle self, nb::handle initial_value, std::optiona
   variable.restore(value);
   adopt_variable(self, variable);
   if (!constraint.is_none()) self.attr("constraint") = constraint;
+  note_variable_created();
   if (current_graph()) EF_IMPORTED("eagerflow._graph.graphs", "add_variable")(self, initial);
 }
 
