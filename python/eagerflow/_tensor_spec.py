@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eagerflow._core import Tensor, TensorShape, Variable
+from eagerflow._core import Tensor, TensorShape, Variable, unsorted_segment_sum
 from eagerflow._dtype import DType, as_dtype
 from eagerflow._typing import DTypeLike, ShapeLike
 
@@ -116,3 +116,8 @@ class IndexedSlices:
         self.values = values
         self.indices = indices
         self.dense_shape = dense_shape
+
+    def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:
+        if self.dense_shape is None:
+            raise ValueError("IndexedSlices need a `dense_shape` to become a tensor.")
+        return unsorted_segment_sum(self.values, self.indices, self.dense_shape[0])

@@ -137,8 +137,7 @@ nb::typed<nb::iterator, Tensor> iterate_rows(nb::handle self) {
                                                  EF_IMPORTED("builtins", "range")(count)));
 }
 
-nb::object as_array(nb::handle self, nb::handle dtype, std::optional<bool> copy) {
-  if (copy == false) fail(ErrorKind::Value, "an array of a tensor's value is always a copy.");
+nb::object as_array(nb::handle self, nb::handle dtype) {
   nb::object array = to_numpy(escaping_value(self), false);
   return dtype.is_none() ? array : EF_IMPORTED("numpy", "asarray")(array, dtype);
 }
@@ -148,7 +147,7 @@ nb::object as_array(nb::handle self, nb::handle dtype, std::optional<bool> copy)
 void add_value_protocols(nb::handle type) {
   def(type, "numpy(self)", "A copy of the value as a NumPy array, or a scalar for rank 0.",
       [](nb::handle self) { return to_numpy(escaping_value(self)); });
-  def(type, "__array__(self, dtype=None, copy=None)", "A copy of the value.", &as_array);
+  def(type, "__array__(self, dtype=None, ?copy=None)", "A copy of the value.", &as_array);
   def(type, "__bool__(self)", "The truth of the only element.", &truth_of);
   def(type, "__int__(self)", "The only element, as an integer.", [](nb::handle self) {
     return nb::int_(checked(PyNumber_Long(python_scalar(self, "int").ptr())));

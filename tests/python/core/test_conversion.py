@@ -44,6 +44,7 @@ class HasArray:
         (np.array(["a", "é"]), "string", [b"a", "é".encode()]),
         (np.array([[b"a"], ["b"]], object), "string", [[b"a"], [b"b"]]),
         (np.zeros((0, 2), np.uint16), "uint16", []),
+        (tf.IndexedSlices([[1.0], [2.0]], [2, 2], [3, 1]), "float32", [[0], [0], [3]]),
         (HasArray(), "int16", [1, 2]),
         (tf.TensorShape([2, 3]), "int32", [2, 3]),
     ],
