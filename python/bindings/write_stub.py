@@ -10,7 +10,7 @@ import re
 import sys
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import WrapperDescriptorType
+from types import FunctionType, WrapperDescriptorType
 from typing import Any
 
 from nanobind.stubgen import StubGen
@@ -104,6 +104,9 @@ class Generator(StubGen):  # type: ignore[misc]
             general = None if parent.__name__ == "TensorShape" else slots.get(str(name))
             if signature := slots.get(f"{parent.__name__}.{name}", general):
                 self.put_def(name, signature, None)
+        elif isinstance(getattr(value, "fget", value), FunctionType):
+            # The package's Python code added this to one of the extension's classes.
+            self.write_ln(f"{name}: {self.simplify_types(ANY)}\n")
         else:
             super().put(value, name, parent)
 

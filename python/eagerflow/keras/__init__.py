@@ -4,6 +4,7 @@ from eagerflow.keras import (
     activations,
     backend,
     constraints,
+    datasets,
     initializers,
     layers,
     models,
@@ -11,3 +12,4 @@ from eagerflow.keras import (
 )
 from eagerflow.keras.layers import Input, InputSpec, Layer
 from eagerflow.keras.models import Model, Sequential
+from eagerflow.version import KERAS_VERSION as __version__

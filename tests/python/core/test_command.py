@@ -16,7 +16,7 @@ def run_script(tmp_path):
 
 def test_every_form_of_import(run_script):
     result = run_script("""
-import importlib.util
+import builtins, importlib.util
 for name in ["tensorflow", "keras", "tf_keras", "tensorflow.keras.layers"]:
     assert importlib.util.find_spec(name), name
 
@@ -41,7 +41,7 @@ assert Dense is OldDense is layers.Dense is tf_keras.layers.Dense is tf.keras.la
 assert constant is tf.constant is eagerflow.constant
 assert nest is eagerflow.nest and nest.__name__ == "eagerflow.nest"
 assert mnist is keras.datasets.mnist and v1 is tf.compat.v1
-print(*(module.__version__ for module in (tf, keras, tf_keras, eagerflow)))
+builtins.print(*(module.__version__ for module in (tf, keras, tf_keras, eagerflow)))
 """)
     assert (result.stdout, result.stderr) == ("2.21.0 3.16.0 2.21.0 0.1.0\n", "")
 

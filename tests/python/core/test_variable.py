@@ -59,6 +59,12 @@ def test_construction():
             tf.Variable(**keywords)
 
 
+def test_an_optimizer_applies_the_constraint():
+    v = tf.Variable(1.0, constraint=lambda value: tf.maximum(value, 0.5))
+    tf.keras.optimizers.SGD(1.0).apply_gradients([(tf.constant(2.0), v)])
+    assert float(v) == 0.5
+
+
 def test_names():
     with tf.name_scope("outer"), tf.name_scope("inner") as scope:
         v = tf.Variable(1.0, name="w")
