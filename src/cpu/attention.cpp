@@ -20,19 +20,6 @@ HWY_BEFORE_NAMESPACE();
 namespace ef::cpu::HWY_NAMESPACE {
 namespace {
 
-/// exp(x) for x <= 0, which needs no care for overflow.
-template <class D>
-HWY_INLINE hn::Vec<D> exp_of_negative(D d, hn::Vec<D> x) {
-  if constexpr (kDoubleLanes<D>) {
-    return vector_exp(d, x);
-  } else {
-    // At the lower bound the power of two is exactly zero.
-    const ExpParts<D> parts(d, clamp_or_nan(d, x, -88.0F, 1.0F));
-    const auto scale = power_of_two(d, parts.n);
-    return hn::MulAdd(parts.fraction, scale, scale);
-  }
-}
-
 template <class T>
 class AttentionHead {
  public:
@@ -185,7 +172,7 @@ class AttentionHead {
   }
 
   HWY_INLINE V weight_of(const T* scores, V top, V scale) const {
-    return exp_of_negative(d, hn::Mul(hn::Sub(hn::Load(d, scores), top), scale));
+    return vector_exp_of_negative(d, hn::Mul(hn::Sub(hn::Load(d, scores), top), scale));
   }
 
   /// Leaves the weights unnormalised: it is cheaper to divide the output.

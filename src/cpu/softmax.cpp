@@ -89,7 +89,7 @@ class RowGroup {
     if (!transposed_) top = hn::MaxOfLanes(d, top);
     V sum = hn::Zero(d);
     for_each_vector(d, length(), [&](int64_t i, auto part) EF_LOOP_BODY {
-      const V term = vector_exp(d, hn::Sub(part.load(x + i), top));
+      const V term = vector_exp_of_negative(d, hn::Sub(part.load(x + i), top));
       if (terms) part.store(term, terms + i);
       sum = hn::Add(sum, part.or_zero(term));
     });

@@ -19,6 +19,8 @@ void register_builtin_classes() {
   register_reshaping_layers();
   register_regularization_layers();
   register_merging_layers();
+  register_recurrent_layers();
+  register_attention_layers();
 }
 
 }  // namespace ef

@@ -17,5 +17,7 @@ void register_normalization_layers();
 void register_reshaping_layers();
 void register_regularization_layers();
 void register_merging_layers();
+void register_recurrent_layers();
+void register_attention_layers();
 
 }  // namespace ef

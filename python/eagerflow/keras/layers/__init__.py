@@ -1,6 +1,7 @@
 """The built-in layers, and the class to derive others from."""
 
 from eagerflow.keras.layers._activation import ELU, Activation, LeakyReLU, PReLU, ReLU, Softmax
+from eagerflow.keras.layers._attention import MultiHeadAttention
 from eagerflow.keras.layers._config import deserialize, serialize
 from eagerflow.keras.layers._convolution import (
     Conv1D,
@@ -78,6 +79,18 @@ from eagerflow.keras.layers._pooling import (
     MaxPooling1D,
     MaxPooling2D,
     MaxPooling3D,
+)
+from eagerflow.keras.layers._recurrent import (
+    GRU,
+    LSTM,
+    RNN,
+    AbstractRNNCell,
+    Bidirectional,
+    GRUCell,
+    LSTMCell,
+    SimpleRNN,
+    SimpleRNNCell,
+    StackedRNNCells,
 )
 from eagerflow.keras.layers._regularization import (
     Dropout,

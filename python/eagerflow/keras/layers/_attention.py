@@ -1,0 +1,28 @@
+"""Attention layers."""
+
+from typing import Any
+
+from eagerflow import _core
+from eagerflow._object import forwarding
+from eagerflow.keras.layers._layer import Layer
+
+
+class MultiHeadAttention(Layer, native="layers.MultiHeadAttention"):
+    """Attention of `query` to `value`, in `num_heads` heads: `layer(query, value, key=None)`.
+
+    A call also takes `attention_mask`, which is (batch, queries, keys), `use_causal_mask` and
+    `return_attention_scores`. Unless it returns the scores, its memory is linear in the lengths.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # It only chooses between implementations.
+        kwargs.pop("flash_attention", None)
+        super().__init__(*args, **kwargs)
+
+    @forwarding
+    def build(
+        self, query_shape: Any = None, value_shape: Any = None, key_shape: Any = None
+    ) -> None:
+        """Makes the weights. The first call does so, with the shapes of its arguments."""
+        shapes = query_shape if value_shape is None else [query_shape, value_shape, key_shape]
+        _core.layer_build(self, shapes)
