@@ -68,6 +68,12 @@ class Model(Layer, native="layers.Model"):
         for line in _core.model_summary(self, expand_nested, show_trainable).splitlines():
             (print_fn or print)(line)
 
+    def reset_states(self) -> None:
+        """Makes the carried states of every stateful layer zero."""
+        for module in self.submodules:
+            if getattr(module, "stateful", False) and isinstance(module, Layer):
+                module.reset_states()
+
     def _set_inputs(self, inputs: Any, training: bool | None = None) -> None:
         """Builds the model by calling it on a sample, or on zeros for a TensorSpec."""
 

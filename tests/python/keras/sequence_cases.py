@@ -2,7 +2,7 @@
 
 sequence_cases.json holds what Keras 3 gives. To write it again, with TensorFlow installed:
 
-    python sequence_cases.py > sequence_cases.json
+    TF_ENABLE_ONEDNN_OPTS=0 python sequence_cases.py > sequence_cases.json
 """
 
 import json
@@ -67,7 +67,8 @@ def attention_cases(tf):
         return tf.keras.layers.MultiHeadAttention(2, 3, **options)
 
     cross = {"value": MEMORY, "key": KEYS, "attention_mask": PAIRS}
-    padded = {"value": X, "query_mask": MASK, "value_mask": MASK}
+    query = tf.keras.layers.Masking()(X * MASK[..., None])
+    padded = {"inputs": query, "value": X, "value_mask": MASK}
     yield "attention", heads(), {"value": X}
     yield "attention cross", heads(value_dim=4, output_shape=(2, 3), use_bias=False), cross
     yield "attention scores", heads(), {**cross, "return_attention_scores": True}

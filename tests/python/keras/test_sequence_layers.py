@@ -100,11 +100,20 @@ def test_padding_changes_nothing_in_a_masked_model():
         np.testing.assert_allclose(padded[row], alone[0], atol=1e-6)
 
 
-def test_a_model_is_rebuilt_from_its_config():
-    model = masked_model()
-    copy = tf.keras.Model.from_config(json.loads(json.dumps(model.get_config())))
-    copy.set_weights(model.get_weights())
-    np.testing.assert_array_equal(copy(TOKENS), model(TOKENS))
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: layers.Bidirectional(layers.GRU(3, reset_after=False), "sum"),
+        lambda: layers.RNN([layers.LSTMCell(2), layers.SimpleRNNCell(3, "relu")]),
+    ],
+)
+def test_a_layer_is_rebuilt_from_its_config(make):
+    layer = make()
+    expected = layer(X)
+    copy = type(layer).from_config(json.loads(json.dumps(layer.get_config())))
+    copy.build(X.shape)
+    copy.set_weights(layer.get_weights())
+    np.testing.assert_array_equal(copy(X), expected)
 
 
 def test_a_compiled_step_agrees_with_immediate_execution():
