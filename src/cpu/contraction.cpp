@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -57,11 +58,11 @@ void Loops::list(int64_t first, int64_t count, Offset* offsets) const {
   const Loop inner = innermost();
   while (count > 0) {
     const int64_t length = std::min(count, inner.count - index[last]);
-    Offset next = at;
-    for (int64_t i = 0; i < length; ++i) {
-      *offsets++ = next;
-      next = {next.a + inner.step.a, next.other + inner.step.other};
-    }
+    using Pair [[gnu::vector_size(sizeof(Offset))]] = int64_t;
+    const Pair step{inner.step.a, inner.step.other};
+    Pair next{at.a, at.other};
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < length; ++i, next += step) std::memcpy(offsets++, &next, sizeof(next));
     count -= length;
     move(last, -index[last]);
     for (int i = last - 1; i >= 0; --i) {
@@ -89,10 +90,10 @@ const int64_t kDepthBlock = knob("KC", 512);
 constexpr int64_t kMaxRuns = 256;
 constexpr int64_t kMaxRowBlock = 192;
 /// Whole tiles of every height.
-const int64_t kRowBlock = knob("MC", 48);
+const int64_t kRowBlock = knob("MC", 24);
 const int64_t kBlockBytes = knob("BB", 384) * 1024;
 /// With fewer rows, copying b costs more than it saves.
-const int64_t kRowsWorthPacking = knob("PR", 100);
+const int64_t kRowsWorthPacking = knob("PR", 400);
 
 template <class T>
 class Contractor {

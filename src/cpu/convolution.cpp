@@ -6,13 +6,31 @@
 
 #include "cpu/contraction.h"
 #include "cpu/direct_convolution.h"
+#include "cpu/planar_convolution.h"
 #include "cpu/winograd.h"
 #include "eagerflow/core/threads.h"
 
 namespace ef::cpu {
+namespace {
 
 template <class T>
-constexpr bool kHasWinograd = std::is_same_v<T, float>;
+constexpr bool kTuned = std::is_same_v<T, float>;
+
+/// It decides a layout, so it does not look at the instruction set.
+bool suits_winograd(const ConvolutionShape& shape) {
+  // A close call goes to the more exact sum.
+  constexpr double kMargin = 1.2;
+  if (!winograd_applies(shape)) return false;
+  const double other = suits_planar(shape, kRowMultiple) ? planar_cost(shape, kRowMultiple)
+                                                         : direct_cost(shape, kRowMultiple);
+  return kMargin * winograd_cost(shape) < other;
+}
+
+bool suits_planar_here(const ConvolutionShape& shape) {
+  return suits_planar(shape, tile_kernels<float>().lanes);
+}
+
+}  // namespace
 
 int64_t fewest_efficient_images(const ConvolutionShape& shape) {
   const int64_t pixels = suits_winograd(shape) ? 256 : 96;
@@ -21,7 +39,7 @@ int64_t fewest_efficient_images(const ConvolutionShape& shape) {
 
 template <class T>
 FilterLayout forward_layout(const ConvolutionShape& shape) {
-  return kHasWinograd<T> && suits_winograd(shape) ? FilterLayout::Winograd : FilterLayout::Plain;
+  return kTuned<T> && suits_winograd(shape) ? FilterLayout::Winograd : FilterLayout::Plain;
 }
 
 template <class T>
@@ -45,7 +63,7 @@ int64_t laid_out_size(FilterLayout layout, FilterShape shape) {
 
 template <class T>
 void lay_out_filters(FilterLayout layout, FilterShape shape, const T* plain, T* laid_out) {
-  if constexpr (kHasWinograd<T>) {
+  if constexpr (kTuned<T>) {
     if (layout != FilterLayout::Transposed) {
       return winograd_filters(shape, plain, layout == FilterLayout::WinogradTransposed, laid_out);
     }
@@ -62,8 +80,9 @@ void lay_out_filters(FilterLayout layout, FilterShape shape, const T* plain, T* 
 
 template <class T>
 void convolve(const ConvolutionShape& shape, const T* input, const T* filters, T* output) {
-  if constexpr (kHasWinograd<T>) {
+  if constexpr (kTuned<T>) {
     if (suits_winograd(shape)) return winograd_forward(shape, input, filters, output);
+    if (suits_planar_here(shape)) return planar_forward(shape, input, filters, output);
   }
   direct_forward(shape, input, filters, output);
 }
@@ -72,7 +91,7 @@ template <class T>
 void convolve_input_gradient(const ConvolutionShape& shape, const T* output_gradient,
                              const T* filters, T* input_gradient) {
   const FilterLayout layout = input_gradient_layout<T>(shape);
-  if constexpr (kHasWinograd<T>) {
+  if constexpr (kTuned<T>) {
     if (layout == FilterLayout::WinogradTransposed) {
       return winograd_input_gradient(shape, output_gradient, filters, input_gradient);
     }
@@ -83,9 +102,12 @@ void convolve_input_gradient(const ConvolutionShape& shape, const T* output_grad
 template <class T>
 void convolve_filter_gradient(const ConvolutionShape& shape, const T* input,
                               const T* output_gradient, T* filter_gradient) {
-  if constexpr (kHasWinograd<T>) {
+  if constexpr (kTuned<T>) {
     if (suits_winograd(shape)) {
       return winograd_filter_gradient(shape, input, output_gradient, filter_gradient);
+    }
+    if (suits_planar_here(shape)) {
+      return planar_filter_gradient(shape, input, output_gradient, filter_gradient);
     }
   }
   direct_filter_gradient(shape, input, output_gradient, filter_gradient);

@@ -5,7 +5,7 @@
 
 #include "core/allocator.h"
 #include "cpu/contraction.h"
-#include "cpu/elementwise.h"
+#include "cpu/partial_sums.h"
 #include "cpu/window_spans.h"
 #include "eagerflow/core/threads.h"
 
@@ -87,11 +87,8 @@ void contract_groups(Contraction<T>& product, const Share& share, int64_t groups
 
 template <class T>
 int worthwhile_parts_of(const ConvolutionShape& shape) {
-  const int64_t groups = is_depthwise(shape) ? 1 : shape.groups;
-  const int64_t columns = groups * round_up(shape.filters / groups, kRowMultiple);
-  return worthwhile_parts(multiply_add_nanoseconds<T>(
-      static_cast<double>(shape.batch * shape.output_pixels()) *
-      static_cast<double>(shape.taps() * shape.group_channels() * columns)));
+  const double vectors = static_cast<double>(shape.batch) * direct_cost(shape, kRowMultiple);
+  return worthwhile_parts(multiply_add_nanoseconds<T>(vectors * kRowMultiple));
 }
 
 /// Whole images if they divide evenly enough, since a thread then keeps to its own cache lines.
@@ -182,6 +179,17 @@ void clear(T* data, int64_t count) {
 }
 
 }  // namespace
+
+double direct_cost(const ConvolutionShape& shape, int64_t lanes) {
+  // A tile one vector wide is held back by its loads.
+  constexpr double kLoneVector = 1.25;
+  constexpr double kStore = 4;
+  const int64_t groups = is_depthwise(shape) ? 1 : shape.groups;
+  const int64_t vectors = divide_up(shape.filters / groups, lanes);
+  const double terms = static_cast<double>(shape.taps() * shape.group_channels());
+  return static_cast<double>(shape.output_pixels()) * static_cast<double>(groups * vectors) *
+         (terms * (vectors == 1 ? kLoneVector : 1) + kStore);
+}
 
 template <class T>
 void direct_forward(const ConvolutionShape& shape, const T* input, const T* filters, T* output) {
@@ -288,25 +296,11 @@ void direct_filter_gradient(const ConvolutionShape& shape, const T* input, const
   }
 }
 
-template <class T>
-void sum_parts(int parts, int64_t size, T* total, FunctionRef<void(int part, T* sum)> body) {
-  if (parts == 1) return body(0, total);
-  const int64_t step = round_up(size, kRowMultiple);
-  const Scratch<T> others((parts - 1) * step);
-  run_tasks(parts, [&](int part) { body(part, part == 0 ? total : &others[(part - 1) * step]); });
-  parallel_for(size, 0.1 * (parts - 1), [&](int64_t begin, int64_t end) {
-    for (int other = 0; other + 1 < parts; ++other) {
-      accumulate(dtype_of<T>(), total + begin, &others[other * step + begin], end - begin);
-    }
-  });
-}
-
 #define EF_INSTANTIATE(T)                                                                        \
   template void direct_forward(const ConvolutionShape&, const T*, const T*, T*);                 \
   template void direct_input_gradient(const ConvolutionShape&, const T*, const T*, FilterLayout, \
                                       T*);                                                       \
-  template void direct_filter_gradient(const ConvolutionShape&, const T*, const T*, T*);         \
-  template void sum_parts(int, int64_t, T*, FunctionRef<void(int, T*)>);
+  template void direct_filter_gradient(const ConvolutionShape&, const T*, const T*, T*);
 EF_INSTANTIATE(float)
 EF_INSTANTIATE(double)
 #undef EF_INSTANTIATE

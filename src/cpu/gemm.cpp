@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/contraction.h"
+#include "cpu/partial_sums.h"
 #include "eagerflow/core/threads.h"
 
 namespace ef::cpu {
@@ -11,8 +12,6 @@ namespace {
 constexpr Offset kOnlyRun{};
 /// A `b` this small stays in L1, so a product with it needs no blocking.
 constexpr int64_t kSmallBytes = 16 * 1024;
-/// The widest vector of any target.
-constexpr int64_t kMaxLanes = 16;
 
 template <class T>
 TileWork plain_work(int64_t k, Matrix<T> a, int64_t b_step, Product<T> c) {
@@ -47,9 +46,9 @@ void gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
                    {c.data, size.m, c.accumulate});
   }
   const TileKernels<T>& kernels = tile_kernels<T>();
-  const int64_t padded_n = round_up(size.n, kMaxLanes);
+  const int64_t padded_n = round_up(size.n, kRowMultiple);
   const bool small = size.k > 0 && size.k * padded_n * sizeof(T) <= kSmallBytes;
-  if (small && b.column_stride == 1 && (size.n > 1 || size.k < 2 * kMaxLanes)) {
+  if (small && b.column_stride == 1 && (size.n > 1 || size.k < 2 * kRowMultiple)) {
     return multiply_unblocked(kernels, size, a, b, c, false);
   }
   if (small && size.m >= 4 && size.n >= 4) {
@@ -72,12 +71,21 @@ template <class T>
 void parallel_gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
   // Few rows or columns leave the time to the reading of the other operand.
   const double padded = static_cast<double>(std::max<int64_t>(size.m, 8)) *
-                        static_cast<double>(round_up(size.n, kMaxLanes));
+                        static_cast<double>(round_up(size.n, kRowMultiple));
   const int parts = worthwhile_parts(multiply_add_nanoseconds<T>(padded * size.k));
   if (parts <= 1) return gemm(size, a, b, c);
 
+  // A small result of a long sum: dividing the sum lets each thread read only its own terms.
+  if (c.row_stride == size.n && std::max(size.m, size.n) * parts * 2 <= size.k) {
+    return sum_parts<T>(parts, size.m * size.n, c.data, [&](int part, T* sum) {
+      const int64_t first = size.k * part / parts;
+      gemm<T>({size.m, size.n, size.k * (part + 1) / parts - first}, a.from(0, first),
+              b.from(first, 0), {sum, size.n, c.accumulate && part == 0});
+    });
+  }
+
   // Each thread reads a band of both operands, and squarer blocks make those smaller.
-  const int64_t vectors = divide_up(size.n, kMaxLanes);
+  const int64_t vectors = divide_up(size.n, kRowMultiple);
   int column_parts = 1;
   const auto band = [&](int64_t across) { return size.m / (parts / across) + size.n / across; };
   for (int across = 2; across <= parts && across <= vectors / 2; ++across) {
@@ -87,7 +95,7 @@ void parallel_gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
   run_tasks(parts, [&](int part) {
     const auto row_at = [&](int index) { return size.m * index / row_parts; };
     const auto column_at = [&](int index) {
-      return std::min(size.n, vectors * index / column_parts * kMaxLanes);
+      return std::min(size.n, vectors * index / column_parts * kRowMultiple);
     };
     const int64_t row = row_at(part / column_parts);
     const int64_t column = column_at(part % column_parts);
@@ -100,7 +108,7 @@ void parallel_gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
 
 template <class T>
 PackedMatrix<T>::PackedMatrix(int64_t k, int64_t n, Matrix<T> b)
-    : k_(k), n_(n), panels_(k * round_up(n, kMaxLanes)) {
+    : k_(k), n_(n), panels_(k * round_up(n, kRowMultiple)) {
   if (n == 0) return;
   const TileKernels<T>& kernels = tile_kernels<T>();
   const Panels<T> panels(kernels, n);

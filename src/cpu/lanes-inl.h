@@ -30,14 +30,23 @@ class FirstLanes {
   static constexpr int64_t kLanes = hn::MaxLanes(D());
 
   /// All lanes, if `count` is more than there are. It is at least 1.
-  HWY_INLINE explicit FirstLanes(int64_t count) : count_(count < kLanes ? count : kLanes) {}
+#if HWY_TARGET == HWY_AVX3
+  // A mask costs nothing here, so it is not worth a branch.
+  HWY_INLINE explicit FirstLanes(int64_t count) : mask_(hn::FirstN(D(), HWY_MIN(count, kLanes))) {}
 
-  /// The other lanes are zero.
+  HWY_INLINE V load(const T* from) const { return hn::MaskedLoad(mask_, D(), from); }
+  HWY_INLINE void store(V v, T* to) const { hn::BlendedStore(v, mask_, D(), to); }
+
+ private:
+  hn::Mask<D> mask_;
+#else
+  HWY_INLINE explicit FirstLanes(int64_t count) : count_(HWY_MIN(count, kLanes)) {}
+
   HWY_INLINE V load(const T* from) const {
-    return whole() ? hn::LoadU(D(), from) : load_partial(D(), from, count_);
+    return is_whole() ? hn::LoadU(D(), from) : load_partial(D(), from, count_);
   }
   HWY_INLINE void store(V v, T* to) const {
-    if (whole()) {
+    if (is_whole()) {
       hn::StoreU(v, D(), to);
     } else {
       store_partial(v, D(), to, count_);
@@ -45,12 +54,10 @@ class FirstLanes {
   }
 
  private:
-  // A mask costs nothing on AVX-512, so there it is not worth a branch.
-  HWY_INLINE bool whole() const {
-    return kLanes == 1 || (HWY_TARGET != HWY_AVX3 && count_ == kLanes);
-  }
+  HWY_INLINE bool is_whole() const { return kLanes == 1 || count_ == kLanes; }
 
   int64_t count_;
+#endif
 };
 
 }  // namespace ef::cpu::HWY_NAMESPACE

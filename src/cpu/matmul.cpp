@@ -63,7 +63,8 @@ void multiply_batches(const View& a, const View& b, const View& c, bool transpos
   };
   if (batch == 1 || batch < available_threads()) return multiply(0, batch);
   constexpr double kCallNanoseconds = 40;
-  const double multiply_adds = static_cast<double>(size.m * round_up(size.n, 16)) * size.k;
+  const double multiply_adds =
+      static_cast<double>(size.m * round_up(size.n, kRowMultiple)) * size.k;
   parallel_for(batch, kCallNanoseconds + multiply_add_nanoseconds<T>(multiply_adds), multiply);
 }
 

@@ -66,6 +66,10 @@ class TileRow {
   int64_t last_;
 };
 
+/// The offsets of further rows are loaded for each term, which is cheaper than the compiler's
+/// spills.
+constexpr int kRowsInRegisters = HWY_ARCH_X86 ? 7 : kMaxTileRows;
+
 template <class T, int Rows, int Vectors>
 void outer_tiles(const TileWork& work, const T* a, const T* b, T* c, const Offset* rows,
                  int64_t count, int64_t columns) {
@@ -98,10 +102,11 @@ void outer_tiles(const TileWork& work, const T* a, const T* b, T* c, const Offse
       int64_t terms = depth.run_length;
       do {
         keep_single(a_term);
+        if (Rows > kRowsInRegisters) keep_single(rows);
         typename Row::V b_row[Vectors];
         EF_UNROLL for (int v = 0; v < Vectors; ++v) b_row[v] = row.load(b_term, v);
         EF_UNROLL for (int r = 0; r < Rows; ++r) {
-          const auto factor = hn::Set(d, a_term[a_rows[r]]);
+          const auto factor = hn::Set(d, a_term[r < kRowsInRegisters ? a_rows[r] : rows[r].a]);
           EF_UNROLL for (int v = 0; v < Vectors; ++v) {
             sums[r][v] = hn::MulAdd(factor, b_row[v], sums[r][v]);
           }

@@ -6,6 +6,8 @@
 
 namespace ef::cpu {
 
+/// Copies pad their rows to this: a cache line of floats, and the widest vector of any target.
+inline constexpr int64_t kRowMultiple = 16;
 inline constexpr int kMaxTileRows = 12;
 inline constexpr int kMaxTileVectors = 4;
 
@@ -67,6 +69,11 @@ const TileKernels<double>& tile_kernels();
 
 constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * b; }
+
+/// At least `size`, and an odd number of cache lines: arrays this far apart fall in different sets.
+constexpr int64_t spread_over_sets(int64_t size) {
+  return round_up(size, kRowMultiple) | kRowMultiple;
+}
 
 /// `total` things in the fewest parts of at most `limit`, as evenly as can be: first `larger` parts
 /// of `size + 1`, then parts of `size`.

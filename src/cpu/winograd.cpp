@@ -7,6 +7,7 @@
 #include "core/allocator.h"
 #include "cpu/contraction.h"
 #include "cpu/direct_convolution.h"
+#include "cpu/partial_sums.h"
 #include "cpu/winograd_transforms.h"
 #include "eagerflow/core/threads.h"
 
@@ -19,8 +20,7 @@ constexpr int64_t kTaps = 9;
 int64_t vectors_in(int64_t channels) { return divide_up(channels, kRowMultiple); }
 int64_t padded(int64_t channels) { return round_up(channels, kRowMultiple); }
 
-/// An odd number of cache lines, so that the 36 planes fall in different sets.
-int64_t plane_step(int64_t rows, int64_t row_step) { return rows * row_step | kRowMultiple; }
+int64_t plane_step(int64_t rows, int64_t row_step) { return spread_over_sets(rows * row_step); }
 
 TiledImages output_tiles(const ConvolutionShape& shape) {
   const auto& [depth, height, width] = shape.axes;
@@ -45,18 +45,9 @@ int64_t tiles_per_image(const ConvolutionShape& shape) {
   return grid.tiles_down * grid.tiles_across;
 }
 
-/// In the time of one vector multiply-add.
-double cost_per_image(const ConvolutionShape& shape) {
-  constexpr double kProduct = 1.15 * kWinogradPlanes;
-  constexpr double kTransform = 150;
-  const double products = static_cast<double>(shape.channels) * vectors_in(shape.filters);
-  const double transforms = vectors_in(shape.channels) + vectors_in(shape.filters);
-  return tiles_per_image(shape) * (kProduct * products + kTransform * transforms);
-}
-
 int worthwhile_parts_of(const ConvolutionShape& shape) {
   return worthwhile_parts(
-      multiply_add_nanoseconds<float>(shape.batch * cost_per_image(shape) * kRowMultiple));
+      multiply_add_nanoseconds<float>(shape.batch * winograd_cost(shape) * kRowMultiple));
 }
 
 /// The same product for each plane.
@@ -66,8 +57,9 @@ class PlaneProducts {
   PlaneProducts(int64_t rows, int64_t columns, int64_t terms, int64_t a_step, int64_t a_term_step)
       : rows_(rows),
         panels_(kernels_, round_up(columns, kernels_.lanes)),
-        work_{.depth = {&run_, 1, terms, a_term_step, padded(columns)},
-              .row_step = {a_step, padded(columns)}} {}
+        work_{.depth = {&run_, 1, terms, a_term_step, padded(columns)}} {
+    Loops(rows, {a_step, padded(columns)}).list(0, rows, table_);
+  }
 
   /// The planes are taken in order, so each of c's may replace the one before it in `a`.
   void run(Planes a, const float* b, int64_t b_plane_step, Planes c) const {
@@ -77,7 +69,7 @@ class PlaneProducts {
       for (int64_t panel = 0; panel < panels_.count(); ++panel) {
         const int64_t column = panels_.first_column(panel);
         (panels_.vectors(panel) == panels_.vectors(0) ? wide : narrow)
-            .run(work_, a.data, b + column, c.data + column, nullptr, panels_.columns(panel));
+            .run(work_, a.data, b + column, c.data + column, table_, panels_.columns(panel));
       }
       a.data += a.plane_step;
       b += b_plane_step;
@@ -88,6 +80,7 @@ class PlaneProducts {
  private:
   const TileKernels<float>& kernels_ = tile_kernels<float>();
   Offset run_{};
+  Offset table_[96];
   int64_t rows_;
   Panels<float> panels_;
   TileWork work_;
@@ -163,22 +156,24 @@ void sum_tiles(const ConvolutionShape& shape, const float* input, const float* o
 
 }  // namespace
 
-bool suits_winograd(const ConvolutionShape& shape) {
+bool winograd_applies(const ConvolutionShape& shape) {
   const auto fits = [](const ConvolutionAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.before <= 2 &&
            axis.outputs <= axis.inputs + axis.before;
   };
-  const auto& [depth, height, width] = shape.axes;
-  const bool flat = depth.inputs == 1 && depth.outputs == 1 && depth.taps == 1 && depth.before == 0;
-  if (shape.groups != 1 || !flat || !fits(height) || !fits(width)) return false;
-  // Making and fetching the transformed filters, shared among a typical few images.
-  constexpr double kFilterCost = 50;
-  constexpr double kMargin = 1.25;
+  return shape.groups == 1 && is_two_dimensional(shape) && fits(shape.axes[1]) &&
+         fits(shape.axes[2]);
+}
+
+double winograd_cost(const ConvolutionShape& shape) {
+  constexpr double kProduct = 1.15 * kWinogradPlanes;
+  constexpr double kTransform = 200;
+  // Making and fetching one vector of transformed filters, shared among a typical few images.
+  constexpr double kFilters = 50;
   const double products = static_cast<double>(shape.channels) * vectors_in(shape.filters);
-  // The direct sum has a kernel for narrow results.
-  const double filled = std::min(1.0, 2.0 * shape.filters / kRowMultiple);
-  return kMargin * (cost_per_image(shape) + kFilterCost * products) <
-         kTaps * shape.output_pixels() * products * filled;
+  const double transforms = vectors_in(shape.channels) + vectors_in(shape.filters);
+  return tiles_per_image(shape) * (kProduct * products + kTransform * transforms) +
+         kFilters * products;
 }
 
 int64_t winograd_filter_size(int64_t terms, int64_t columns) {

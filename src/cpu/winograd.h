@@ -6,8 +6,9 @@
 
 namespace ef::cpu {
 
-/// Whether it applies, and is expected to be faster than the direct sum.
-bool suits_winograd(const ConvolutionShape& shape);
+bool winograd_applies(const ConvolutionShape& shape);
+/// For one image, in the time of one multiply-add of the widest vectors.
+double winograd_cost(const ConvolutionShape& shape);
 
 /// The size of transformed filters, which multiply `terms` channels into `columns`.
 int64_t winograd_filter_size(int64_t terms, int64_t columns);

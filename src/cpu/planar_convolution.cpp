@@ -1,0 +1,164 @@
+#include "cpu/planar_convolution.h"
+
+#include <algorithm>
+
+#include "core/allocator.h"
+#include "cpu/contraction.h"
+#include "cpu/copy.h"
+#include "cpu/direct_convolution.h"
+#include "cpu/partial_sums.h"
+
+namespace ef::cpu {
+namespace {
+
+int64_t reach_of(const ConvolutionAxis& axis) { return (axis.taps - 1) * axis.dilation; }
+
+/// The work is done in bands of one image's output rows, which are numbered through the batch.
+class Bands {
+ public:
+  explicit Bands(const ConvolutionShape& shape)
+      : shape_(shape),
+        down_(shape.axes[1]),
+        across_(shape.axes[2]),
+        width_(across_.outputs + reach_of(across_)),
+        rows_(down_.outputs, std::max(2 * reach_of(down_) + 1,
+                                      kBandElements / (width_ * (shape.channels + shape.filters)))),
+        plane_(spread_over_sets((rows_.size_of(0) + reach_of(down_)) * width_)) {}
+
+  int64_t count() const { return shape_.batch * rows_.count; }
+  int parts() const {
+    const double vectors = static_cast<double>(shape_.batch) * planar_cost(shape_, kRowMultiple);
+    const int worthwhile =
+        worthwhile_parts(multiply_add_nanoseconds<float>(vectors * kRowMultiple));
+    return static_cast<int>(std::min<int64_t>(worthwhile, count()));
+  }
+  /// The steps between the rows and between the planes, of inputs and of outputs.
+  int64_t width() const { return width_; }
+  int64_t plane() const { return plane_; }
+  int64_t rows(int64_t band) const { return rows_.size_of(band % rows_.count); }
+  int64_t output_offset(int64_t band) const {
+    return (band / rows_.count * down_.outputs + rows_.begin(band % rows_.count)) *
+           across_.outputs * shape_.filters;
+  }
+
+  /// Through the planes of the input and through the filters, in the filters' order.
+  template <class Step>
+  Loops taps(const Step& step) const {
+    const int64_t tap = shape_.channels * shape_.filters;
+    Loops loops(down_.taps, step(down_.dilation * width_, across_.taps * tap));
+    loops.add(across_.taps, step(across_.dilation, tap));
+    loops.add(shape_.channels, step(plane_, shape_.filters));
+    return loops;
+  }
+
+  /// Copies what a band reads, with its padding.
+  void input_to_planes(int64_t band, const float* input, float* planes) const {
+    const int64_t channels = shape_.channels;
+    const int64_t top = rows_.begin(band % rows_.count) - down_.before;
+    const int64_t first = std::max<int64_t>(top, 0);
+    const int64_t height = std::min(top + rows(band) + reach_of(down_), down_.inputs) - first;
+    const int64_t length = std::min(across_.inputs, width_ - across_.before);
+    std::fill_n(planes, channels * plane_, 0.0F);
+    if (height <= 0 || length <= 0) return;
+    const CopyAxis axes[] = {
+        {height, width_, across_.inputs * channels}, {channels, plane_, 1}, {length, 1, channels}};
+    copy_strided(planes + (first - top) * width_ + across_.before,
+                 input + (band / rows_.count * down_.inputs + first) * across_.inputs * channels,
+                 sizeof(float), axes);
+  }
+
+ private:
+  static constexpr int64_t kBandElements = 64 * 1024;
+
+  const ConvolutionShape& shape_;
+  const ConvolutionAxis &down_, &across_;
+  int64_t width_;
+  EvenParts rows_;
+  int64_t plane_;
+};
+
+}  // namespace
+
+double planar_cost(const ConvolutionShape& shape, int64_t lanes) {
+  constexpr double kUnalignedLoads = 1.15;
+  constexpr double kTransposeElement = 0.8;
+  constexpr double kSetUp = 1500;
+  const ConvolutionAxis& across = shape.axes[2];
+  const double pixels =
+      static_cast<double>(shape.axes[1].outputs) * (across.outputs + reach_of(across));
+  const double transposed = shape.filters + (shape.channels > 1 ? shape.channels : 0);
+  return kSetUp +
+         pixels * (kUnalignedLoads * shape.filter_size() / lanes + kTransposeElement * transposed);
+}
+
+bool suits_planar(const ConvolutionShape& shape, int64_t lanes) {
+  // The planes include the padding, which must not dwarf the image.
+  const auto fits = [](const ConvolutionAxis& axis) {
+    return axis.stride == 1 && reach_of(axis) <= axis.outputs;
+  };
+  return is_two_dimensional(shape) && shape.groups == 1 && shape.filters < lanes &&
+         fits(shape.axes[1]) && fits(shape.axes[2]) && shape.axes[2].outputs >= lanes / 2 &&
+         planar_cost(shape, lanes) < direct_cost(shape, lanes);
+}
+
+void planar_forward(const ConvolutionShape& shape, const float* input, const float* filters,
+                    float* output) {
+  const Bands bands(shape);
+  const int64_t length = shape.axes[2].outputs;
+  const int parts = bands.parts();
+  run_tasks(parts, [&](int part) {
+    const Scratch<float> inputs(shape.channels * bands.plane());
+    const Scratch<float> outputs(shape.filters * bands.plane());
+    Contraction<float> product{.a = filters,
+                               .b = inputs.data(),
+                               .c = outputs.data(),
+                               .rows = Loops(shape.filters, {1, bands.plane()}),
+                               .depth = bands.taps([](int64_t pixel, int64_t weight) {
+                                 return Offset{weight, pixel};
+                               })};
+    const int64_t end = bands.count() * (part + 1) / parts;
+    for (int64_t band = bands.count() * part / parts; band < end; ++band) {
+      bands.input_to_planes(band, input, inputs.data());
+      // A band is one long row. The windows that wrap around its edge are computed and dropped.
+      product.columns = (bands.rows(band) - 1) * bands.width() + length;
+      contract(product, 0, shape.filters);
+      const CopyAxis axes[] = {{bands.rows(band), length * shape.filters, bands.width()},
+                               {length, shape.filters, 1},
+                               {shape.filters, 1, bands.plane()}};
+      copy_strided(output + bands.output_offset(band), outputs.data(), sizeof(float), axes);
+    }
+  });
+}
+
+void planar_filter_gradient(const ConvolutionShape& shape, const float* input,
+                            const float* output_gradient, float* filter_gradient) {
+  const Bands bands(shape);
+  const int64_t length = shape.axes[2].outputs;
+  const int parts = bands.parts();
+  sum_parts<float>(parts, shape.filter_size(), filter_gradient, [&](int part, float* sum) {
+    const Scratch<float> inputs(shape.channels * bands.plane());
+    const Scratch<float> gradients(shape.filters * bands.plane());
+    Contraction<float> product{.a = inputs.data(),
+                               .b = gradients.data(),
+                               .c = sum,
+                               .rows = bands.taps([](int64_t pixel, int64_t weight) {
+                                 return Offset{pixel, weight};
+                               }),
+                               .columns = shape.filters,
+                               .b_column_step = bands.plane()};
+    const int64_t end = bands.count() * (part + 1) / parts;
+    for (int64_t band = bands.count() * part / parts; band < end; ++band) {
+      bands.input_to_planes(band, input, inputs.data());
+      const CopyAxis axes[] = {{shape.filters, bands.plane(), 1},
+                               {bands.rows(band) * length, 1, shape.filters}};
+      copy_strided(gradients.data(), output_gradient + bands.output_offset(band), sizeof(float),
+                   axes);
+      product.depth = Loops(bands.rows(band), {bands.width(), length});
+      product.depth.add(length, {1, 1});
+      contract(product, 0, product.rows.total());
+      product.accumulate = true;
+    }
+  });
+}
+
+}  // namespace ef::cpu
