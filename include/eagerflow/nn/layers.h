@@ -2,10 +2,13 @@
 #pragma once
 
 #include "eagerflow/nn/layers/activation.h"
+#include "eagerflow/nn/layers/attention.h"
 #include "eagerflow/nn/layers/convolution.h"
 #include "eagerflow/nn/layers/core.h"
 #include "eagerflow/nn/layers/merging.h"
 #include "eagerflow/nn/layers/normalization.h"
 #include "eagerflow/nn/layers/pooling.h"
+#include "eagerflow/nn/layers/recurrent.h"
+#include "eagerflow/nn/layers/recurrent_cells.h"
 #include "eagerflow/nn/layers/regularization.h"
 #include "eagerflow/nn/layers/reshaping.h"

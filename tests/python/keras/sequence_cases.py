@@ -67,8 +67,7 @@ def attention_cases(tf):
         return tf.keras.layers.MultiHeadAttention(2, 3, **options)
 
     cross = {"value": MEMORY, "key": KEYS, "attention_mask": PAIRS}
-    query = tf.keras.layers.Masking()(X * MASK[..., None])
-    padded = {"inputs": query, "value": X, "value_mask": MASK}
+    padded = {"pad": True, "value": X, "value_mask": MASK}
     yield "attention", heads(), {"value": X}
     yield "attention cross", heads(value_dim=4, output_shape=(2, 3), use_bias=False), cross
     yield "attention scores", heads(), {**cross, "return_attention_scores": True}
@@ -93,18 +92,26 @@ def summarize(tf, layer, arguments):
         lambda a: tf.constant(a) if isinstance(a, np.ndarray) else a, arguments
     )
     x = arguments.pop("inputs", tf.constant(X))
+    pad = arguments.pop("pad", False)
+
+    def run():
+        # Keras's attention takes the mask off its query, so each call gets a new one.
+        return layer(
+            tf.keras.layers.Masking()(x * MASK[..., None].astype("float32")) if pad else x,
+            **arguments,
+        )
 
     def weighted(tensor):
         return tf.reduce_sum(tensor * noise(*tensor.shape, seed=1))
 
-    layer(x, **arguments)
+    run()
     layer.set_weights([noise(*w.shape, seed=i) for i, w in enumerate(layer.weights)])
     if getattr(layer, "stateful", False):
         layer.reset_states()
         layer(x)
     with tf.GradientTape() as tape:
         tape.watch(x)
-        outputs = tf.nest.flatten(layer(x, **arguments))
+        outputs = tf.nest.flatten(run())
         loss = sum(map(weighted, outputs))
     tensors = [*outputs, *tape.gradient(loss, [x, *layer.weights])]
     return [[list(t.shape), round(float(weighted(t)), 5)] for t in tensors]
