@@ -146,7 +146,7 @@ class Stateless(Object):
 
 
 def resolve(base: type[Object], identifier: Any) -> Any:
-    """What `keras.x.get` gives: an object from its name, config or class; a callable or None as is."""
+    """An object from its name, config or class. None or a callable is returned as it is."""
     if isinstance(identifier, str):
         identifier = _serialization.find_custom(identifier) or _core.class_named(
             base._family, identifier

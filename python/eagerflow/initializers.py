@@ -42,7 +42,7 @@ class RandomUniform(Initializer, native="initializers.RandomUniform"):
 
 
 class VarianceScaling(Initializer, native="initializers.VarianceScaling"):
-    """Draws with a variance of `scale` over a unit's number of inputs, of outputs, or their mean."""
+    """Draws with a variance of `scale` over a unit's count of inputs, of outputs, or their mean."""
 
 
 class GlorotUniform(VarianceScaling, native="initializers.GlorotUniform"):

@@ -17,6 +17,7 @@ void register_builtin_classes() {
   register_pooling_layers();
   register_normalization_layers();
   register_reshaping_layers();
+  register_spatial_layers();
   register_regularization_layers();
   register_merging_layers();
   register_recurrent_layers();

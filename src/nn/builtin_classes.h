@@ -15,6 +15,7 @@ void register_convolution_layers();
 void register_pooling_layers();
 void register_normalization_layers();
 void register_reshaping_layers();
+void register_spatial_layers();
 void register_regularization_layers();
 void register_merging_layers();
 void register_recurrent_layers();

@@ -4,6 +4,7 @@
 #include "eagerflow/graph/program.h"
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/ops/math.h"
+#include "eagerflow/ops/random.h"
 #include "eagerflow/runtime/step.h"
 #include "nn/layer_call.h"
 #include "nn/layer_state.h"
@@ -156,6 +157,7 @@ Variable Layer::add_weight(WeightOptions options) {
 
   const GraphScope no_graph(nullptr);
   const UnobservedScope no_tapes;
+  const KeptDraws kept;
   const Tensor initial = cast(options.initializer(options.shape, type), type);
   if (!(initial.shape() == options.shape)) {
     fail(ErrorKind::Value, "add_weight: '{}' has shape {}, but its initializer gave {}.",

@@ -3,7 +3,6 @@
 
 #include "eagerflow/graph/node.h"
 #include "eagerflow/nn/layer.h"
-#include "graph/internal.h"
 
 namespace ef {
 

@@ -7,6 +7,7 @@
 #include "eagerflow/core/host.h"
 #include "eagerflow/nn/object_host.h"
 #include "eagerflow/ops/math.h"
+#include "eagerflow/ops/random.h"
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/runtime/step.h"
 #include "nn/layer_call.h"
@@ -211,6 +212,7 @@ void Layer::ensure_built(const Value& shapes, const CallOptions& options) {
   // Weights are made at once, also while a graph is traced, and what build() does is never undone.
   const GraphScope no_graph(nullptr);
   const UnobservedScope no_observers;
+  const KeptDraws kept;
   if (overridden(kLayerBuildMethod)) {
     object_host().build_layer(*this, shapes, options);
     state_->build_shapes = shapes;

@@ -12,3 +12,4 @@
 #include "eagerflow/nn/layers/recurrent_cells.h"
 #include "eagerflow/nn/layers/regularization.h"
 #include "eagerflow/nn/layers/reshaping.h"
+#include "eagerflow/nn/layers/spatial.h"

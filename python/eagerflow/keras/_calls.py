@@ -60,7 +60,7 @@ def _converted_leaf(leaf: Any) -> Any:
 
 
 def convert_inputs(inputs: Any) -> Any:
-    """Makes tensors of arrays, variables and lists of numbers. With none, returns `inputs` itself."""
+    """Makes tensors of arrays, variables and lists of numbers; with none, returns `inputs`."""
     if isinstance(inputs, Mapping):
         values = [convert_inputs(value) for value in inputs.values()]
         unchanged = all(new is old for new, old in zip(values, inputs.values(), strict=True))

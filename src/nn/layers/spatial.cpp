@@ -49,9 +49,10 @@ void SpatialLayer::configure_margins(std::string_view option, Margins& margins) 
     if (pair.size() == 1) pair.push_back(int64_t{pair[0]});
     valid = valid && pair.size() == 2 && pair[0] >= 0 && pair[1] >= 0;
   }
-  check_option(*this, valid, option,
-               fmt::format("a count that is not negative, or a count or a pair for each of {} axes", rank),
-               to_value(margins));
+  check_option(
+      *this, valid, option,
+      fmt::format("a count that is not negative, or a count or a pair for each of {} axes", rank),
+      to_value(margins));
   before_ = after_ = Shape();
   for (size_t axis = 0; axis < rank + 2; ++axis) {
     const size_t spatial = axis - first_axis_;
