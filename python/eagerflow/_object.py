@@ -41,8 +41,12 @@ class _ConstructorSignature:
     """Shows help() and editors the options, unless a subclass names parameters of its own."""
 
     def __get__(self, instance: object, owner: "type[Object]") -> inspect.Signature | None:
+        if instance is not None:
+            # A layer's __call__ is a C slot, which has no signature to find.
+            is_slot = not inspect.isfunction(inspect.getattr_static(owner, "__call__", None))
+            return inspect.signature(lambda *args, **kwargs: None) if is_slot else None
         code = getattr(owner.__init__, "__code__", None)
-        if instance is not None or code is None or code.co_argcount > 1:
+        if code is None or code.co_argcount > 1:
             return None
         defaults = _core.get_options(_core.ObjectBase.__new__(owner._native_class))
         return inspect.Signature(

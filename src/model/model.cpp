@@ -57,10 +57,15 @@ void Model::track_wired_layers() {
 }
 
 void Model::set_wiring(const Nest& inputs, const Nest& outputs) {
-  if (inputs.is_none()) return wiring_.reset();
   wiring_ = std::make_unique<Wiring>(inputs, outputs,
                                      wiring_ ? wiring_->terms() : std::vector<Wiring::Term>());
 }
+
+void Model::visit_wired_handles(HandleVisitor visit) const {
+  if (wiring_) wiring_->visit_handles(visit);
+}
+
+void Model::unwire() { wiring_.reset(); }
 
 void Model::add_symbolic_term(const Tensor& value, std::string metric_name) {
   if (!wiring_) return Layer::add_symbolic_term(value, std::move(metric_name));

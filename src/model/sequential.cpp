@@ -92,6 +92,12 @@ void Sequential::wire_from(const Nest& input) {
   set_built(true);
 }
 
+void Sequential::unwire() {
+  LayerCall::forget_wirer(*this);
+  Model::unwire();
+  stages_.clear();
+}
+
 void Sequential::wire_on_demand() const {
   if (is_wired() || first_inputs_.is_none()) return;
   const_cast<Sequential*>(this)->wire_from(

@@ -62,6 +62,19 @@ Wiring::Wiring(Nest inputs, Nest outputs, std::vector<Term> terms)
   order_layers();
 }
 
+Wiring::~Wiring() {
+  for (const LayerCall* call : calls_) {
+    if (call->visited_by == this) call->visited_by = nullptr;
+  }
+}
+
+void Wiring::visit_handles(HandleVisitor visit) const {
+  for (const LayerCall* call : calls_) {
+    if (!call->visited_by) call->visited_by = this;
+    if (call->visited_by == this) const_cast<LayerCall*>(call)->visit_handles(visit);
+  }
+}
+
 void Wiring::order_layers() {
   const std::unordered_set<const Node*> inner(program_->nodes().begin(), program_->nodes().end());
   const auto parents = [&](const Node* node) {

@@ -18,6 +18,9 @@ class Wiring {
   };
 
   Wiring(Nest inputs, Nest outputs, std::vector<Term> terms = {});
+  Wiring(const Wiring&) = delete;
+  Wiring& operator=(const Wiring&) = delete;
+  ~Wiring();
 
   const Nest& inputs() const { return inputs_; }
   const Nest& outputs() const { return outputs_; }
@@ -31,6 +34,8 @@ class Wiring {
 
   /// Fits `values` to the inputs, runs the graph, and gives `model` the terms.
   Nest run(const Nest& values, Layer& model) const;
+  /// Visits the handles of the calls that no other wiring visits.
+  void visit_handles(HandleVisitor visit) const;
 
  private:
   void order_layers();

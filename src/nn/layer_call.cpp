@@ -169,6 +169,11 @@ Outputs LayerCall::run(Inputs values) {
   return outputs;
 }
 
+void LayerCall::visit_handles(HandleVisitor visit) {
+  visit(layer_);
+  for (Argument& argument : options_.arguments) argument.value.visit_handles(visit);
+}
+
 bool LayerCall::starts_model() const { return dynamic_cast<InputLayer*>(layer_.get()) != nullptr; }
 
 }  // namespace ef

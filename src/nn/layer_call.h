@@ -38,6 +38,10 @@ class LayerCall final : public HostCall {
 
   std::string_view name() const override { return layer_->name(); }
   Outputs run(Inputs values) override;
+  void visit_handles(HandleVisitor visit);
+
+  /// Of the models that share this call, the one that shows its handles to the collector.
+  mutable const void* visited_by = nullptr;
 
  private:
   Handle<Layer> layer_;

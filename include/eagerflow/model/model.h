@@ -45,10 +45,16 @@ class Model : public Layer {
   void build_for(const Value& shapes, const CallOptions& options) override;
   Nest call(const Nest& inputs, const CallOptions& options) override;
 
+  /// For the host's cycle collector. The graph's nodes hold layers, and symbolic tensors elsewhere
+  /// may hold the nodes. So a collector that follows these handles must call unwire() before it
+  /// acts on what it found, and then look again.
+  void visit_wired_handles(HandleVisitor visit) const;
+  virtual void unwire();
+
  protected:
   std::string default_name() const override;
   void add_symbolic_term(const Tensor& value, std::string metric_name) override;
-  /// Sets or, with None, drops the wiring, and tracks no layer.
+  /// Sets the wiring, and tracks no layer.
   void set_wiring(const Nest& inputs, const Nest& outputs);
 
  private:

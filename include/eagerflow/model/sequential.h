@@ -29,6 +29,7 @@ class Sequential : public Model {
   Nest output(int index = 0) const override;
   void build_for(const Value& shapes, const CallOptions& options) override;
   Nest call(const Nest& inputs, const CallOptions& options) override;
+  void unwire() override;
 
  protected:
   void track_object(AnyHandle member) override;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/fail.h"
+#include "eagerflow/model/model.h"
 #include "eagerflow/nn/registry.h"
 
 namespace ef::python {
@@ -44,6 +45,11 @@ void visit_peer_handles(Object& owner, HandleVisitor visit) {
   });
 }
 
+/// Python runs this before it clears any garbage, and then spares whatever is still referred to.
+void finalize_peer(PyObject* self) {
+  if (auto* model = dynamic_cast<Model*>(as_peer(self).object)) model->unwire();
+}
+
 int traverse_peer(PyObject* self, visitproc visit, void* arg) {
   Peer& peer = as_peer(self);
   Py_VISIT(Py_TYPE(self));
@@ -51,9 +57,15 @@ int traverse_peer(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(peer.call_method);
   int status = 0;
   if (!peer.object) return status;
-  visit_peer_handles(*peer.object, [&](AnyHandle& handle) {
-    if (status == 0) status = visit(peer_handle(*handle.object()).ptr(), arg);
-  });
+  const auto report = [&](AnyHandle& handle) {
+    const nb::handle target = peer_handle(*handle.object());
+    if (status == 0 && target) status = visit(target.ptr(), arg);
+  };
+  visit_peer_handles(*peer.object, report);
+  const auto* model = dynamic_cast<Model*>(peer.object);
+  const bool will_unwire =
+      Py_TYPE(self)->tp_finalize == finalize_peer && !PyObject_GC_IsFinalized(self);
+  if (model && will_unwire) model->visit_wired_handles(report);
   return status;
 }
 
@@ -186,7 +198,8 @@ EF_BINDINGS_IN_ORDER(peer, -19) {
       make_class_with_dict("eagerflow._core.ObjectBase", offsetof(Peer, dict),
                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
                            {slot(Py_tp_new, new_peer), slot(Py_tp_dealloc, free_peer),
-                            slot(Py_tp_traverse, traverse_peer), slot(Py_tp_clear, clear_peer)});
+                            slot(Py_tp_traverse, traverse_peer), slot(Py_tp_clear, clear_peer),
+                            slot(Py_tp_finalize, finalize_peer)});
   m.attr("ObjectBase") = as_handle(peer_class);
 
   def(m, "declare_class(cls, family, class_name)",

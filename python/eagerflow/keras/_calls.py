@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -53,24 +54,28 @@ def method_signature(method: Callable[..., Any]) -> CallSignature:
     )
 
 
-def _converted_leaf(leaf: Any) -> Any:
-    if isinstance(leaf, _core.Tensor) or not hasattr(type(leaf), "__array__"):
-        return leaf
-    return _core.convert_to_tensor(leaf)
-
-
 def convert_inputs(inputs: Any) -> Any:
-    """Makes tensors of arrays, variables and lists of numbers; with none, returns `inputs`."""
-    if isinstance(inputs, Mapping):
-        values = [convert_inputs(value) for value in inputs.values()]
-        unchanged = all(new is old for new, old in zip(values, inputs.values(), strict=True))
-        return inputs if unchanged else dict(zip(inputs, values, strict=True))
-    leaves = nest.flatten(inputs)
-    if leaves and all(isinstance(leaf, _SCALARS) for leaf in leaves):
-        return _core.convert_to_tensor(inputs)
-    converted = [_converted_leaf(leaf) for leaf in leaves]
-    unchanged = all(new is old for new, old in zip(converted, leaves, strict=True))
-    return inputs if unchanged else nest.pack_sequence_as(inputs, converted)
+    """Makes tensors of arrays, variables, numbers and lists of numbers, also inside containers.
+
+    A container that has none of these is returned as it is.
+    """
+    return _core.convert_to_tensor(inputs) if isinstance(inputs, _SCALARS) else _converted(inputs)
+
+
+def _converted(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        items = [_converted(item) for item in value.values()]
+        unchanged = all(map(operator.is_, items, value.values()))
+        return value if unchanged else dict(zip(value, items, strict=True))
+    if isinstance(value, list | tuple):
+        leaves = nest.flatten(value)
+        if leaves and all(isinstance(leaf, _SCALARS) for leaf in leaves):
+            return _core.convert_to_tensor(value)
+        items = [_converted(item) for item in value]
+        unchanged = all(map(operator.is_, items, value))
+        return value if unchanged else nest._sequence_of(type(value), items)
+    is_array = hasattr(type(value), "__array__") and not isinstance(value, _core.Tensor)
+    return _core.convert_to_tensor(value) if is_array else value
 
 
 def call_initializer(initializer: Callable[..., Any], shape: _core.TensorShape, dtype: Any) -> Any:

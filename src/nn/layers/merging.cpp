@@ -1,5 +1,7 @@
 #include "eagerflow/nn/layers/merging.h"
 
+#include <cmath>
+
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/reduce.h"
@@ -71,16 +73,32 @@ Nest Subtract::call(const Nest& inputs, const CallOptions& options) {
   return Merge::call(inputs, options);
 }
 
-Nest Multiply::call(const Nest& inputs, const CallOptions& options) {
-  if (!every_input_has_mask(inputs, options.mask)) return Merge::call(inputs, options);
-  const auto unless_masked = [](const Tensor& x, const Tensor& mask, int otherwise) {
-    return where(expand_mask(mask, x.rank(), bool_), x, otherwise);
+Tensor Merge::combine_unmasked(const Nest& inputs, const CallOptions& options, double neutral,
+                               Operand otherwise) {
+  const Nest& masks = options.mask;
+  if (!masks.is_sequence() || masks.size() != inputs.size()) return Merge::call(inputs, options);
+  const auto unless_masked = [](const Tensor& x, const Nest& mask, Operand replacement) {
+    if (mask.is_none() || !is_floating(x.dtype())) return x;
+    return where(expand_mask(mask, x.rank(), bool_), x, std::move(replacement));
   };
-  std::vector<Tensor> factors;
+  std::vector<Tensor> operands;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    factors.push_back(unless_masked(inputs[i], options.mask[i], 1));
+    operands.push_back(unless_masked(inputs[i], masks[i], neutral));
   }
-  return unless_masked(Merge::call(factors, options), compute_mask(inputs, options), 0);
+  return unless_masked(Merge::call(operands, options), compute_mask(inputs, options),
+                       std::move(otherwise));
+}
+
+Nest Multiply::call(const Nest& inputs, const CallOptions& options) {
+  return combine_unmasked(inputs, options, 1, 0);
+}
+
+Nest Maximum::call(const Nest& inputs, const CallOptions& options) {
+  return combine_unmasked(inputs, options, -INFINITY, merged_inputs(*this, inputs)[0]);
+}
+
+Nest Minimum::call(const Nest& inputs, const CallOptions& options) {
+  return combine_unmasked(inputs, options, INFINITY, merged_inputs(*this, inputs)[0]);
 }
 
 Nest Concatenate::call(const Nest& inputs, const CallOptions& /*options*/) {

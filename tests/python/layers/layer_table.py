@@ -108,8 +108,7 @@ def spatial(name, ranks=(1, 2, 3), **options):
     ]
 
 
-ACTIVATIONS = """elu exponential gelu hard_sigmoid hard_silu leaky_relu linear log_sigmoid log_softmax
-mish relu relu6 selu sigmoid silu softmax softplus softsign tanh""".split()
+ACTIVATIONS = ["elu", "exponential", "gelu", "hard_sigmoid", "hard_silu", "leaky_relu", "linear", "log_sigmoid", "log_softmax", "mish", "relu", "relu6", "selu", "sigmoid", "silu", "softmax", "softplus", "softsign", "tanh"]
 MERGES = ["Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate"]
 PENALTIES = {"kernel_regularizer": "l2", "bias_regularizer": "l1", "activity_regularizer": "l2"}
 
@@ -158,7 +157,10 @@ ROWS = [
     Row("LayerNormalization", IMAGE, {"axis": [1, 3], "center": False}),
     Row("Dropout", SEQUENCE, {"rate": 0.5, "seed": 1}, masked=True, random=True, free_axes=(1,)),
     Row("Dropout", SEQUENCE, {"rate": 0.5, "noise_shape": (None, 1, 4), "seed": 1}, random=True),
-    *(Row(f"SpatialDropout{n}D", SPATIAL[n], {"rate": 0.5, "seed": 1}, random=True) for n in SPATIAL),
+    *(
+        Row(f"SpatialDropout{n}D", SPATIAL[n], {"rate": 0.5, "seed": 1}, random=True)
+        for n in SPATIAL
+    ),
     Row("GaussianNoise", (3, 4), {"stddev": 0.5, "seed": 1}, random=True),
     Row("Flatten", IMAGE, free_axes=(1,)),
     Row("Flatten", IMAGE, FIRST),

@@ -1,6 +1,7 @@
 """Sequential, functional and subclassed models."""
 
 import json
+import textwrap
 
 import numpy as np
 import pytest
@@ -76,7 +77,7 @@ def test_build_from_a_shape():
 
     net, other, stack = Net(), Net(), keras.Sequential([L.Dense(2)])
     net.build([(None, 3), (None, 1)])
-    other._set_inputs([X, tf.TensorSpec([None, 1])])
+    other._set_inputs([X, tf.TensorSpec([2, 1])])
     stack.build((None, 3))
     assert (net.count_params(), other.count_params(), stack.count_params()) == (13, 13, 8)
     assert net.layers == [net.a, net.b] and net.get_layer(index=-1) is net.b
@@ -114,13 +115,15 @@ def test_summary():
     model.get_layer("side").trainable = False
     lines = summary(model, show_trainable=True)
     assert lines[0] == 'Model: "net"'
-    assert lines[2] == "Layer (type)              Output Shape   Param #   Connected to     Trainable"
+    assert (
+        lines[2] == "Layer (type)              Output Shape   Param #   Connected to     Trainable"
+    )
     assert lines[8] == "shared (Dense)            (None, 3)           12   b, bn            Y"
     assert lines[-2:] == ["Trainable params: 42 (168.00 B)", "Non-trainable params: 18 (72.00 B)"]
     outer = keras.Sequential([keras.Sequential([L.Dense(2000, name="inner")])])
     assert "0 (unbuilt)" in summary(outer)[4]
     outer(X)
-    assert summary(outer, expand_nested=True)[5].split() == "inner (Dense) (2, 2000) 8,000".split()
+    assert summary(outer, expand_nested=True)[5].split() == ["inner", "(Dense)", "(2,", "2000)", "8,000"]
 
 
 def test_inputs_go_by_position_or_by_name():
@@ -174,7 +177,10 @@ def test_tensors_and_masks_are_wired_through_other_arguments():
 
     tokens, offset = keras.Input((None,), dtype="int32"), keras.Input((1,))
     embedded = L.Embedding(5, 2, "ones", mask_zero=True)(tokens)
-    outputs = [Shift()(L.Dropout(0.1)(embedded), {"offset": offset}, scale=10), embedded._keras_mask]
+    outputs = [
+        Shift()(L.Dropout(0.1)(embedded), {"offset": offset}, scale=10),
+        embedded._keras_mask,
+    ]
     shifted, mask = keras.Model([tokens, offset], outputs)([np.array([[3, 0]]), np.ones((1, 1))])
     assert shifted.numpy().tolist() == [[11, 10]] and mask.numpy().tolist() == [[True, False]]
 
@@ -188,7 +194,7 @@ def test_bad_wiring_is_an_error():
     with pytest.raises(ValueError, match="named 'same'"):
         keras.Model(a, L.Dense(1, name="same")(L.Dense(1, name="same")(a)))
     with pytest.raises(AttributeError, match="keras.Input"):
-        L.Dense(1).output
+        L.Dense(1).get_output_at(0)
     model = keras.Sequential([a, L.Dense(1)])
     with pytest.raises(ValueError, match="4 axes"):
         model.add(L.Conv2D(1, 1))
@@ -276,7 +282,7 @@ def test_a_deep_model_is_wired_run_and_freed():
 
 
 def test_keras_is_the_same_without_eager_execution():
-    run_python("""
+    program = """
         import numpy as np, eagerflow as tf
         v1, L = tf.compat.v1, tf.keras.layers
         v1.disable_eager_execution()
@@ -288,4 +294,6 @@ def test_keras_is_the_same_without_eager_execution():
         with v1.Session() as session:
             assert session.run(model(fed), {fed: np.ones((1, 3))}).item() == 12
             assert session.run(model.output, {model.input: np.ones((1, 3))}).item() == 12
-    """)
+    """
+    result = run_python("-c", textwrap.dedent(program))
+    assert result.returncode == 0, result.stderr

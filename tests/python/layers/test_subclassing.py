@@ -410,7 +410,13 @@ def test_a_layer_made_on_every_call_is_reported_once():
     assert "test_subclassing.py" in report and "call after call" in report
 
 
-@pytest.mark.parametrize("make", [lambda: tf.Variable(1.0), lambda: L.Dense(3)(X)])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: tf.Variable(1.0),
+        lambda: L.Dense(3)(X),
+    ],
+)
 def test_variables_made_on_every_step_are_reported(make):
     step = tf.function(make)
     assert len(reports(lambda: [step() for _ in range(9)])) == 1

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "eagerflow/nn/layer.h"
+#include "eagerflow/ops/math.h"
 
 namespace ef {
 
@@ -15,6 +16,9 @@ class Merge : public MaskPassingLayer {
 
  protected:
   virtual Tensor combine(const Tensor& a, const Tensor& b) const = 0;
+  /// call() with `neutral` in place of each masked step, and `otherwise` where all are masked.
+  Tensor combine_unmasked(const Nest& inputs, const CallOptions& options, double neutral,
+                          Operand otherwise);
 };
 
 class Add : public Merge {
@@ -41,7 +45,7 @@ class Subtract : public Merge {
   Tensor combine(const Tensor& a, const Tensor& b) const override;
 };
 
-/// If every input has a mask, a masked step counts as 1.
+/// Leaves masked steps out. A step that every input masks is 0.
 class Multiply : public Merge {
  public:
   using Merge::Merge;
@@ -51,9 +55,11 @@ class Multiply : public Merge {
   Tensor combine(const Tensor& a, const Tensor& b) const override;
 };
 
+/// Leaves masked steps out, as Minimum does. A step that every input masks is the first input's.
 class Maximum : public Merge {
  public:
   using Merge::Merge;
+  Nest call(const Nest& inputs, const CallOptions& options) override;
 
  protected:
   Tensor combine(const Tensor& a, const Tensor& b) const override;
@@ -62,6 +68,7 @@ class Maximum : public Merge {
 class Minimum : public Merge {
  public:
   using Merge::Merge;
+  Nest call(const Nest& inputs, const CallOptions& options) override;
 
  protected:
   Tensor combine(const Tensor& a, const Tensor& b) const override;

@@ -100,4 +100,14 @@ from eagerflow.keras.layers._regularization import (
     SpatialDropout3D,
 )
 from eagerflow.keras.layers._reshaping import Flatten, Permute, RepeatVector, Reshape
-from eagerflow.keras.layers._spatial import ZeroPadding1D, ZeroPadding2D, ZeroPadding3D, Cropping1D, Cropping2D, Cropping3D, UpSampling1D, UpSampling2D, UpSampling3D
+from eagerflow.keras.layers._spatial import (
+    Cropping1D,
+    Cropping2D,
+    Cropping3D,
+    UpSampling1D,
+    UpSampling2D,
+    UpSampling3D,
+    ZeroPadding1D,
+    ZeroPadding2D,
+    ZeroPadding3D,
+)
