@@ -1,0 +1,136 @@
+#include "eagerflow/nn/loss.h"
+
+#include "core/fail.h"
+#include "eagerflow/nn/backend.h"
+#include "eagerflow/nn/module.h"
+#include "eagerflow/nn/object_host.h"
+#include "eagerflow/nn/registry.h"
+#include "eagerflow/ops/math.h"
+#include "eagerflow/ops/reduce.h"
+#include "eagerflow/ops/shape.h"
+#include "nn/training_classes.h"
+#include "nn/weighting.h"
+
+namespace ef {
+namespace {
+
+constinit Method kLossCall{"call"};
+constinit Method kLossInvoke{"__call__"};
+// The host's glue, which passes the weights by keyword.
+constinit Method kCallLoss{"_call_with_weights"};
+
+constexpr std::string_view kReductionNames[] = {"sum_over_batch_size", "mean_with_sample_weight",
+                                                "sum", "none"};
+
+const Tensor& loss_value(const Loss& loss, const Nest& result) {
+  if (result.is_tensor()) return result.tensor();
+  fail(ErrorKind::Value, "The loss '{}' must return one tensor, but it returned {}.", loss.name(),
+       to_string(result));
+}
+
+Tensor reduce_losses(const Loss& loss, Tensor values, const Tensor& sample_weight,
+                     const Tensor& mask) {
+  const Reduction reduction = loss.reduction();
+  if (!sample_weight.defined() && !mask.defined()) {
+    if (reduction == Reduction::None || (values.shape().has_rank() && values.rank() == 0)) {
+      return values;
+    }
+    const bool empty = values.shape().fully_known() && values.size() == 0;
+    return reduction == Reduction::Sum || empty ? reduce_sum(values) : reduce_mean(values);
+  }
+  Tensor weights = masked_weights(sample_weight, mask, values.dtype());
+  weights = align_weights("loss", values, weights);
+  weights = pad_rank(weights, values.rank());
+  const Tensor weighted = values * weights;
+  if (reduction == Reduction::None) return weighted;
+  if (reduction == Reduction::Sum) return reduce_sum(weighted);
+  if (reduction == Reduction::MeanWithSampleWeight) {
+    return divide_no_nan(reduce_sum(weighted), reduce_sum(broadcast_to(weights, weighted.shape())));
+  }
+  if (!mask.defined()) return reduce_mean(weighted);
+  return divide_no_nan(reduce_mean(weighted), reduce_mean(cast(mask, values.dtype())));
+}
+
+}  // namespace
+
+Value to_value(Reduction reduction) { return kReductionNames[static_cast<int>(reduction)]; }
+
+void from_value(const Value& value, Reduction& reduction) {
+  const std::string name = value.is_none() ? "none" : value.as_text();
+  const std::string_view wanted =
+      name == "auto" || name == "mean" ? kReductionNames[0] : std::string_view(name);
+  for (size_t i = 0; i < std::size(kReductionNames); ++i) {
+    if (kReductionNames[i] != wanted) continue;
+    reduction = static_cast<Reduction>(i);
+    return;
+  }
+  fail(ErrorKind::Value,
+       "'{}' is not a reduction. Use 'sum_over_batch_size', 'mean', 'mean_with_sample_weight', "
+       "'sum' or 'none'.",
+       name);
+}
+
+std::string Loss::name() const {
+  if (common_.name) return *common_.name;
+  return to_snake_case(is_library_loss(*this) ? class_of(*this)->name : class_name());
+}
+
+DType Loss::dtype() const { return common_.dtype ? *common_.dtype : floatx(); }
+
+bool Loss::is_built_in() const {
+  return is_library_loss(*this) && !overrides_method(kLossCall) && !overrides_method(kLossInvoke);
+}
+
+bool Loss::overrides_method(Method& method) const {
+  return peer() && !stands_for_function() && overridden(method);
+}
+
+Tensor Loss::operator()(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight) {
+  if (!overrides_method(kLossInvoke)) return reduced(y_true, y_pred, sample_weight);
+  return loss_value(*this, call_peer_for_tensors(kCallLoss, {y_true, y_pred, sample_weight}));
+}
+
+Tensor Loss::reduced(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight) {
+  const DType type = dtype();
+  const Nest predictions = cast_annotated(y_pred, type);
+  Tensor values;
+  if (overrides_method(kLossCall)) {
+    const Nest labels = cast_annotated(y_true, type);
+    values = loss_value(*this, call_peer_for_tensors(kLossCall, {labels, predictions}));
+  } else {
+    values = call_nested(takes_class_numbers() ? y_true : cast_annotated(y_true, type), predictions);
+  }
+  // A loss that has already reduced the batch leaves nothing for a mask to select.
+  const bool scalar = values.shape().has_rank() && values.rank() == 0;
+  const Tensor mask = scalar ? Tensor() : combine_masks(mask_of(y_pred), mask_of(values));
+  return reduce_losses(*this, cast(values, type), sample_weight, mask);
+}
+
+Tensor Loss::call_nested(const Nest& y_true, const Nest& y_pred) {
+  if (!y_true.is_tensor() || !y_pred.is_tensor()) {
+    fail(ErrorKind::Value, "The loss '{}' takes two tensors, but y_true is {} and y_pred is {}.",
+         name(), to_string(y_true), to_string(y_pred));
+  }
+  Tensor labels = y_true.tensor();
+  Tensor predictions = y_pred.tensor();
+  if (!takes_class_numbers()) match_ranks(labels, predictions);
+  return call(labels, predictions);
+}
+
+Tensor Loss::call(const Tensor& /*y_true*/, const Tensor& /*y_pred*/) {
+  fail(ErrorKind::NotImplemented, "The loss {} must define call(y_true, y_pred).", class_name());
+}
+
+Tensor LossFunction::call(const Tensor& y_true, const Tensor& y_pred) {
+  if (function_) return function_(y_true, y_pred);
+  return loss_value(*this, call_peer_for_tensors(kCallPeer, {y_true, y_pred}));
+}
+
+Tensor LossFunction::call_nested(const Nest& y_true, const Nest& y_pred) {
+  if (function_ || (y_true.is_tensor() && y_pred.is_tensor())) {
+    return Loss::call_nested(y_true, y_pred);
+  }
+  return loss_value(*this, call_peer_for_tensors(kCallPeer, {y_true, y_pred}));
+}
+
+}  // namespace ef

@@ -1,0 +1,222 @@
+#include "eagerflow/nn/optimizers.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cpu/optimizer_update.h"
+#include "eagerflow/nn/registry.h"
+#include "eagerflow/ops/math.h"
+#include "nn/optimizer_methods.h"
+#include "nn/training_classes.h"
+#include "ops/support.h"
+
+namespace ef {
+namespace {
+
+using cpu::UpdateRule;
+
+// Inputs: the variable, its slots, the gradient and the coefficients. Attrs: the rule.
+constexpr Primitive kOptimizerUpdate{
+    .name = "optimizer_update",
+    .infer =
+        [](Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
+          const Tensor& gradient = inputs[inputs.size() - 2];
+          for (const Tensor& state : inputs.first(inputs.size() - 2)) {
+            if (state.dtype() != gradient.dtype() || !(state.shape() == gradient.shape())) {
+              fail("optimizer_update: the gradient is {} {}, but the variable or a slot is {} {}.",
+                   gradient.dtype(), gradient.shape(), state.dtype(), state.shape());
+            }
+            outputs.push_back(state.type());
+          }
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          const size_t states = call.outputs.size();
+          cpu::update_variable(call.attrs.as<UpdateRule>(0), call.inputs.first(states),
+                               call.outputs, call.inputs[states],
+                               call.inputs[states + 1].as<const double>());
+        },
+    .in_place = (2U << cpu::kMaxUpdateSlots) - 1,
+};
+
+Tensor widened_to_single(Tensor x) { return is_half(x.dtype()) ? cast(x, float32) : std::move(x); }
+
+/// Undoes the pull towards zero of a running mean that started there.
+double bias_correction(double beta, int64_t step) {
+  return 1 - std::pow(beta, static_cast<double>(step));
+}
+
+}  // namespace
+
+bool FusedOptimizer::updates_cannot_fail() const { return !overridden(kUpdateStep); }
+
+void FusedOptimizer::update(Pass& pass, const Tensor& gradient, const Variable& variable,
+                            std::span<const Variable> slots, double decay) {
+  if (pass.may_fail && overridden(kUpdateStep)) {
+    return Optimizer::update(pass, gradient, variable, slots, decay);
+  }
+  run_rule(pass, gradient, variable, slots, decay);
+}
+
+void FusedOptimizer::update_step(const Tensor& gradient, const Variable& variable,
+                                 double learning_rate) {
+  build({&variable, 1});
+  Pass pass{learning_rate, updates_made() + 1};
+  run_rule(pass, cast(gradient, variable.dtype()), variable, slots_of(variable), 0);
+}
+
+void FusedOptimizer::run_rule(Pass& pass, const Tensor& gradient, const Variable& variable,
+                              std::span<const Variable> slots, double decay) const {
+  Tensor& coefficients = pass.coefficients[decay != 0];
+  if (!coefficients.defined()) {
+    const Formula given = formula(pass);
+    coefficients = Tensor::empty(float64, {cpu::kUpdateCoefficients});
+    double* values = coefficients.mutable_data<double>();
+    values[0] = given.step_size;
+    values[1] = decay;
+    std::copy(given.coefficients.begin(), given.coefficients.end(), values + 2);
+    pass.rule = enum_attr(given.rule);
+  }
+  SmallVector<Tensor, cpu::kMaxUpdateSlots + 3> inputs;
+  inputs.push_back(widened_to_single(variable.snapshot()));
+  for (const Variable& slot : slots) inputs.push_back(widened_to_single(slot.snapshot()));
+  inputs.push_back(widened_to_single(gradient));
+  inputs.push_back(coefficients);
+  const Outputs updated = dispatch_all(kOptimizerUpdate, inputs, {pass.rule});
+  for (size_t i = 0; i < updated.size(); ++i) {
+    const Variable& state = i == 0 ? variable : slots[i - 1];
+    state.restore(is_half(state.dtype()) ? cast(updated[i], state.dtype()) : updated[i]);
+  }
+}
+
+void SGD::configure() {
+  OptimizerWith::configure();
+  check_option_range(*this, "`momentum`", options_.momentum, 0, 1);
+}
+
+Optimizer::Slots SGD::slots() const {
+  return options_.momentum == 0 ? Slots() : Slots{{"momentum"}};
+}
+
+SGD::Formula SGD::formula(const Pass& pass) const {
+  const UpdateRule rule = options_.momentum == 0 ? UpdateRule::Sgd
+                          : options_.nesterov    ? UpdateRule::Nesterov
+                                                 : UpdateRule::Momentum;
+  return {rule, pass.learning_rate, {options_.momentum}};
+}
+
+void Adam::configure() {
+  OptimizerWith::configure();
+  check_option_range(*this, "`beta_1`", options_.beta_1, 0, 1);
+  check_option_range(*this, "`beta_2`", options_.beta_2, 0, 1);
+}
+
+Optimizer::Slots Adam::slots() const {
+  Slots slots{{"momentum"}, {"velocity"}};
+  if (options_.amsgrad) slots.push_back({"velocity_hat"});
+  return slots;
+}
+
+Adam::Formula Adam::formula(const Pass& pass) const {
+  const double correction = std::sqrt(bias_correction(options_.beta_2, pass.step)) /
+                            bias_correction(options_.beta_1, pass.step);
+  return {UpdateRule::Adam, pass.learning_rate * correction,
+          {options_.beta_1, options_.beta_2, options_.epsilon}};
+}
+
+AdamW::AdamW(AdamOptions options, OptimizerOptions common)
+    : Adam(std::move(options), std::move(common)) {
+  if (!common_.weight_decay) common_.weight_decay = 0.004;
+}
+
+void AdamW::list_options(FieldList& fields) {
+  auto& [learning_rate, beta_1, beta_2, epsilon, amsgrad] = options_;
+  fields.add("learning_rate, weight_decay, beta_1, beta_2, epsilon, amsgrad", learning_rate,
+             common_.weight_decay, beta_1, beta_2, epsilon, amsgrad);
+  Optimizer::list_options(fields);  // NOLINT(bugprone-parent-virtual-call): Adam's are above
+}
+
+Optimizer::Slots Adamax::slots() const { return {{"momentum"}, {"norm"}}; }
+
+Adamax::Formula Adamax::formula(const Pass& pass) const {
+  return {UpdateRule::Adamax,
+          pass.learning_rate / bias_correction(options_.beta_1, pass.step),
+          {options_.beta_1, options_.beta_2, options_.epsilon}};
+}
+
+void Nadam::configure() {
+  OptimizerWith::configure();
+  if (momentum_product_.defined()) return;
+  momentum_product_ = add_variable(Tensor::scalar(1), "momentum_product");
+}
+
+Optimizer::Slots Nadam::slots() const { return {{"momentum"}, {"velocity"}}; }
+
+double Nadam::momentum_at(int64_t step) const {
+  return options_.beta_1 * (1 - 0.5 * std::pow(0.96, static_cast<double>(step)));
+}
+
+void Nadam::begin_pass(const Pass& pass) {
+  const double product = momentum_product_.snapshot().item() * momentum_at(pass.step);
+  momentum_product_.restore(Tensor::scalar(product));
+}
+
+Nadam::Formula Nadam::formula(const Pass& pass) const {
+  const double product = momentum_product_.snapshot().item();
+  const double now = momentum_at(pass.step);
+  const double next = momentum_at(pass.step + 1);
+  return {UpdateRule::Nadam,
+          pass.learning_rate,
+          {options_.beta_1, options_.beta_2, options_.epsilon, next / (1 - product * next),
+           (1 - now) / (1 - product), 1 / bias_correction(options_.beta_2, pass.step)}};
+}
+
+Optimizer::Slots RMSprop::slots() const {
+  Slots slots{{"velocity"}};
+  if (options_.centered) slots.push_back({"average_gradient"});
+  if (options_.momentum > 0) slots.push_back({"momentum"});
+  return slots;
+}
+
+RMSprop::Formula RMSprop::formula(const Pass& pass) const {
+  return {options_.centered ? UpdateRule::CenteredRmsprop : UpdateRule::Rmsprop,
+          pass.learning_rate,
+          {options_.rho, options_.momentum, options_.epsilon}};
+}
+
+Optimizer::Slots Adagrad::slots() const {
+  return {{"accumulator", options_.initial_accumulator_value}};
+}
+
+Adagrad::Formula Adagrad::formula(const Pass& pass) const {
+  return {UpdateRule::Adagrad, pass.learning_rate, {options_.epsilon}};
+}
+
+Optimizer::Slots Adadelta::slots() const {
+  return {{"accumulated_grad"}, {"accumulated_delta_var"}};
+}
+
+Adadelta::Formula Adadelta::formula(const Pass& pass) const {
+  return {UpdateRule::Adadelta, pass.learning_rate, {options_.rho, options_.epsilon}};
+}
+
+Optimizer::Slots Lion::slots() const { return {{"momentum"}}; }
+
+Lion::Formula Lion::formula(const Pass& pass) const {
+  return {UpdateRule::Lion, pass.learning_rate, {options_.beta_1, options_.beta_2}};
+}
+
+void register_optimizers() {
+  register_class<Optimizer>("Optimizer");
+  register_class<SGD>("SGD");
+  register_class<Adam>("Adam");
+  register_class<AdamW>("AdamW");
+  register_class<Adamax>("Adamax");
+  register_class<Nadam>("Nadam");
+  register_class<RMSprop>("RMSprop");
+  register_class<Adagrad>("Adagrad");
+  register_class<Adadelta>("Adadelta");
+  register_class<Lion>("Lion");
+}
+
+}  // namespace ef
