@@ -1,5 +1,6 @@
 #include "eagerflow/nn/metric.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "eagerflow/nn/backend.h"
@@ -144,6 +145,18 @@ Handle<Metric> Metric::clone(std::string name) {
   }
   copy->set_name(std::move(name));
   return copy;
+}
+
+std::vector<Handle<Metric>> member_metrics(const Module& module) {
+  std::vector<Handle<Metric>> found;
+  std::vector<Module*> inner;  // the members of a metric are its own affair
+  module.for_each_object([&](Object& object) {
+    auto* metric = dynamic_cast<Metric*>(&object);
+    if (!metric || &object == &module) return;
+    if (std::find(inner.begin(), inner.end(), metric) == inner.end()) found.emplace_back(*metric);
+    for (Module* child : metric->children()) inner.push_back(child);
+  });
+  return found;
 }
 
 namespace metrics {

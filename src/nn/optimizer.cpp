@@ -417,7 +417,7 @@ Tensor Optimizer::apply_gradients(std::span<const Tensor> gradients,
     const Outputs done = call_host(make_ref<OptimizerUpdateCall>(*this, updated), given, {});
     return done.empty() ? Tensor() : done[0];
   }
-  const StepSite::Open step(updater_->site);
+  const StepSite::Open step(updater_->site, Step::Mode::Update);
   Updater::Updates updates = updater_->prepare(gradients, variables);
   updater_->run(updates, variables);
   return {};

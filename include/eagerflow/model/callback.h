@@ -19,6 +19,8 @@ struct RunParameters {
   int64_t epochs = 1;
   /// In each epoch, if that is known.
   std::optional<int64_t> steps;
+  /// Whether fit() has data to validate on.
+  bool validates = false;
 };
 
 /// One for each of Callback's hooks.
@@ -38,6 +40,8 @@ enum class Hook : uint8_t {
   EpochBegin,
   EpochEnd,
 };
+/// The hook that the method of this name is.
+std::optional<Hook> hook_named(std::string_view name);
 
 /// Hooks run between steps. What one adds to the logs, later callbacks and the History see.
 class Callback : public Object {
@@ -100,6 +104,7 @@ class History : public Callback {
   void on_train_begin(Logs& logs) override;
   void on_epoch_end(int64_t epoch, Logs& logs) override;
   bool reads_batch_logs() const override { return false; }
+  void visit_handles(HandleVisitor visit) override;
 
  private:
   std::vector<int64_t> epochs_;

@@ -32,6 +32,9 @@ class Logs {
   /// The names, joined by commas.
   std::string names() const;
   Value as_dict() const { return Value::dict(entries_); }
+  void visit_handles(HandleVisitor visit) {
+    for (Entry& entry : entries_) entry.second.visit_handles(visit);
+  }
 
   bool empty() const { return entries_.empty(); }
   size_t size() const { return entries_.size(); }

@@ -152,6 +152,9 @@ class Trainer : public Layer {
   /// The names by which losses and metrics may refer to the outputs; empty if they have none.
   virtual std::vector<std::string> output_names() const { return {}; }
 
+  /// What floating-point data is converted to: floatx(), or float64 for a float64 model.
+  DType data_float_type() const;
+
   TrainingFacts training_facts() const;
   /// Call it after compile().
   void set_training_facts(const TrainingFacts& facts);

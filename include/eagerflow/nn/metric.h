@@ -57,6 +57,9 @@ class Metric : public Module {
   std::optional<DType> dtype_;
 };
 
+/// The metrics that are members of a module, or of the modules inside it.
+std::vector<Handle<Metric>> member_metrics(const Module& module);
+
 namespace metrics {
 
 /// The weighted sum of all the values that it was given.

@@ -1,0 +1,328 @@
+#include "eagerflow/model/callbacks.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+
+#include "core/fail.h"
+#include "eagerflow/core/host.h"
+#include "eagerflow/model/trainer.h"
+#include "eagerflow/nn/registry.h"
+
+namespace ef {
+namespace {
+
+// The host's glue, which adapts the arguments to the schedule's signature.
+constinit Method kNextRate{"_next_rate"};
+
+void say(const std::string& line) { host().write(line + "\n", false); }
+
+Optimizer& optimizer_of(const Callback& callback) {
+  const Handle<Optimizer>& optimizer = callback.model().optimizer();
+  if (!optimizer) fail(ErrorKind::Value, "{}: the model has no optimizer.", callback.class_name());
+  return *optimizer;
+}
+
+bool higher_is_better_for(std::string_view monitor, Trainer& model) {
+  if (monitor.starts_with("val_")) monitor.remove_prefix(4);
+  for (const Handle<Metric>& metric : model.reported_metrics()) {
+    const std::optional<bool> higher = metric->higher_is_better();
+    if (higher && metric->name() == monitor) return *higher;
+  }
+  return monitor.ends_with("acc") || monitor.ends_with("accuracy") || monitor.ends_with("auc");
+}
+
+std::string csv_field(const std::string& text, const std::string& separator) {
+  if (text.find(separator) == std::string::npos && text.find_first_of("\"\r\n") == std::string::npos) {
+    return text;
+  }
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + "\"";
+}
+
+std::string csv_text(const Value* value) {
+  if (!value) return "NA";
+  if (value->is_text()) return value->as_text();
+  if (value->kind() == Value::Kind::Real) return fmt::format("{}", value->as_real());
+  if (value->kind() != Value::Kind::Tensors || !value->as_nest().is_tensor()) return to_string(*value);
+  std::string list;
+  for (const double element : value->as_nest().tensor().to_vector<double>()) {
+    list += fmt::format("{}{}", list.empty() ? "" : ", ", element);
+  }
+  return "[" + list + "]";
+}
+
+}  // namespace
+
+void ProgbarLogger::begin(std::optional<int64_t> steps) {
+  done_ = 0;
+  validating_ = false;
+  if (parameters().verbose == Verbosity::Silent) return bar_.reset();
+  const bool summary = parameters().verbose == Verbosity::Summary;
+  bar_.emplace(steps, summary  ? ProgressBar::Style::Summary
+                      : style_ ? *style_
+                               : ProgressBar::detect_style());
+}
+
+bool ProgbarLogger::reads_batch_logs() const {
+  drawing_ = bar_ && !validating_ && bar_->due();
+  return drawing_;
+}
+
+void ProgbarLogger::advance(int64_t batch, const Logs& logs) {
+  done_ = batch + 1;
+  if (bar_ && (std::exchange(drawing_, false) || !logs.empty())) bar_->update(done_, logs);
+}
+
+void ProgbarLogger::end(const Logs& logs) {
+  if (bar_) bar_->finish(done_, logs);
+  bar_.reset();
+}
+
+void ProgbarLogger::on_train_begin(Logs& /*logs*/) {
+  in_fit_ = true;
+  steps_of_last_epoch_.reset();
+}
+
+void ProgbarLogger::on_train_end(Logs& /*logs*/) { in_fit_ = false; }
+
+void ProgbarLogger::on_epoch_begin(int64_t epoch, Logs& /*logs*/) {
+  if (parameters().verbose != Verbosity::Silent && parameters().epochs > 1) {
+    say(fmt::format("Epoch {}/{}", epoch + 1, parameters().epochs));
+  }
+  begin(parameters().steps ? parameters().steps : steps_of_last_epoch_);
+}
+
+void ProgbarLogger::on_epoch_end(int64_t /*epoch*/, Logs& logs) {
+  steps_of_last_epoch_ = done_;
+  end(logs);
+}
+
+void ProgbarLogger::on_train_batch_end(int64_t batch, Logs& logs) { advance(batch, logs); }
+
+void ProgbarLogger::on_test_begin(Logs& /*logs*/) {
+  if (!in_fit_) return begin(parameters().steps);
+  validating_ = true;
+  if (bar_) bar_->end_steps();
+}
+
+void ProgbarLogger::on_test_batch_end(int64_t batch, Logs& logs) {
+  if (!in_fit_) advance(batch, logs);
+}
+
+void ProgbarLogger::on_test_end(Logs& logs) {
+  if (!in_fit_) end(logs);
+}
+
+void ProgbarLogger::on_predict_begin(Logs& /*logs*/) { begin(parameters().steps); }
+
+void ProgbarLogger::on_predict_batch_end(int64_t batch, Logs& /*logs*/) { advance(batch, {}); }
+
+void ProgbarLogger::on_predict_end(Logs& /*logs*/) { end({}); }
+
+void ProgbarLogger::on_abort() noexcept {
+  in_fit_ = false;
+  bar_.reset();
+}
+
+void LambdaCallback::on_epoch_begin(int64_t epoch, Logs& logs) {
+  if (hooks_.on_epoch_begin) hooks_.on_epoch_begin(epoch, logs);
+}
+
+void LambdaCallback::on_epoch_end(int64_t epoch, Logs& logs) {
+  if (hooks_.on_epoch_end) hooks_.on_epoch_end(epoch, logs);
+}
+
+void LambdaCallback::on_train_begin(Logs& logs) {
+  if (hooks_.on_train_begin) hooks_.on_train_begin(logs);
+}
+
+void LambdaCallback::on_train_end(Logs& logs) {
+  if (hooks_.on_train_end) hooks_.on_train_end(logs);
+}
+
+void LambdaCallback::on_train_batch_begin(int64_t batch, Logs& logs) {
+  if (hooks_.on_train_batch_begin) hooks_.on_train_batch_begin(batch, logs);
+}
+
+void LambdaCallback::on_train_batch_end(int64_t batch, Logs& logs) {
+  if (hooks_.on_train_batch_end) hooks_.on_train_batch_end(batch, logs);
+}
+
+void MonitorCallback::check_mode(const std::string& mode) const {
+  if (mode == "auto" || mode == "min" || mode == "max") return;
+  fail(ErrorKind::Value, "{}: `mode` must be 'auto', 'min' or 'max', but it is '{}'.", class_name(),
+       mode);
+}
+
+std::optional<double> MonitorCallback::monitored(const std::string& monitor,
+                                                 const std::string& mode, const Logs& logs) {
+  higher_is_better_ = mode == "auto" ? higher_is_better_for(monitor, model()) : mode == "max";
+  const std::optional<double> value = logs.number(monitor);
+  if (!value && !std::exchange(reported_missing_, true)) {
+    host().report(fmt::format("{} follows '{}', which is not logged. The logs hold: {}.",
+                              class_name(), monitor, logs.names()));
+  }
+  return value;
+}
+
+bool MonitorCallback::improves(double value, std::optional<double> reference,
+                               double min_delta) const {
+  if (!reference) return !std::isnan(value);
+  const double margin = std::abs(min_delta);
+  return higher_is_better_ ? value - margin > *reference : value + margin < *reference;
+}
+
+void EarlyStopping::on_train_begin(Logs& /*logs*/) {
+  wait_ = stopped_epoch_ = best_epoch_ = 0;
+  best_.reset();
+  best_weights_.reset();
+}
+
+void EarlyStopping::on_epoch_end(int64_t epoch, Logs& logs) {
+  const std::optional<double> value = monitored(options_.monitor, options_.mode, logs);
+  if (!value || epoch < options_.start_from_epoch) return;
+  const bool improved = improves(*value, best_, options_.min_delta);
+  if (improved || (options_.restore_best_weights && !best_weights_)) {
+    best_epoch_ = epoch;
+    if (options_.restore_best_weights) best_weights_ = model().get_weights();
+  }
+  ++wait_;
+  if (improved) {
+    best_ = value;
+    if (improves(*value, options_.baseline, options_.min_delta)) wait_ = 0;
+  } else if (wait_ >= options_.patience && epoch > 0) {
+    stopped_epoch_ = epoch;
+    model().stop_training = true;
+  }
+}
+
+void EarlyStopping::on_train_end(Logs& /*logs*/) {
+  const bool verbose = options_.verbose > 0;
+  if (verbose && stopped_epoch_ > 0) say(fmt::format("Epoch {}: early stopping", stopped_epoch_ + 1));
+  if (!options_.restore_best_weights || !best_weights_) return;
+  if (verbose) say(fmt::format("Restoring the weights of epoch {}, the best.", best_epoch_ + 1));
+  model().set_weights(*best_weights_);
+}
+
+void ReduceLROnPlateau::configure() {
+  check_mode(options_.mode);
+  if (options_.factor >= 0 && options_.factor < 1) return;
+  fail(ErrorKind::Value, "ReduceLROnPlateau: `factor` must be in [0, 1), but it is {}.",
+       options_.factor);
+}
+
+void ReduceLROnPlateau::on_train_begin(Logs& /*logs*/) {
+  wait_ = cooldown_counter_ = 0;
+  best_.reset();
+}
+
+void ReduceLROnPlateau::on_epoch_end(int64_t epoch, Logs& logs) {
+  const double rate = optimizer_of(*this).learning_rate();
+  logs.set("learning_rate", rate);
+  const std::optional<double> value = monitored(options_.monitor, options_.mode, logs);
+  if (!value) return;
+  if (cooldown_counter_ > 0) {
+    --cooldown_counter_;
+    wait_ = 0;
+  }
+  if (improves(*value, best_, options_.min_delta)) {
+    best_ = value;
+    wait_ = 0;
+    return;
+  }
+  // The rate is kept as float32, so the floor is compared as one.
+  if (cooldown_counter_ > 0 || ++wait_ < options_.patience ||
+      rate <= static_cast<float>(options_.min_lr)) {
+    return;
+  }
+  const double reduced = std::max(rate * options_.factor, options_.min_lr);
+  optimizer_of(*this).set_learning_rate(reduced);
+  if (options_.verbose > 0) {
+    say(fmt::format("\nEpoch {}: ReduceLROnPlateau lowers the learning rate to {:.6g}.", epoch + 1,
+                    reduced));
+  }
+  cooldown_counter_ = options_.cooldown;
+  wait_ = 0;
+}
+
+void LearningRateScheduler::on_epoch_begin(int64_t epoch, Logs& /*logs*/) {
+  if (!schedule_ && !peer()) fail(ErrorKind::Value, "LearningRateScheduler has no schedule.");
+  const double current = optimizer_of(*this).learning_rate();
+  const double rate =
+      schedule_ ? schedule_(epoch, current) : call_peer(kNextRate, {epoch, current}).as_real();
+  optimizer_of(*this).set_learning_rate(rate);
+  if (verbose_ > 0) {
+    say(fmt::format("\nEpoch {}: LearningRateScheduler sets the learning rate to {:.6g}.", epoch + 1,
+                    rate));
+  }
+}
+
+void LearningRateScheduler::on_epoch_end(int64_t /*epoch*/, Logs& logs) {
+  logs.set("learning_rate", optimizer_of(*this).learning_rate());
+}
+
+void TerminateOnNaN::on_train_batch_end(int64_t batch, Logs& logs) {
+  const std::optional<double> loss = logs.number("loss");
+  if (!loss || std::isfinite(*loss)) return;
+  const std::string message = fmt::format("Batch {}: the loss is {}, so training ends.", batch, *loss);
+  if (options_.raise_error) fail(ErrorKind::Runtime, "{}", message);
+  say(message);
+  model().stop_training = true;
+}
+
+// The file is open only while a row is written, so each row is on disk however the run ends.
+void CSVLogger::write(const std::string& text, const char* mode) const {
+  std::FILE* file = std::fopen(options_.filename.c_str(), mode);
+  const bool written = file && std::fwrite(text.data(), 1, text.size(), file) == text.size();
+  if (file && std::fclose(file) == 0 && written) return;
+  fail(errno == ENOENT ? ErrorKind::NotFound : ErrorKind::FailedPrecondition,
+       "CSVLogger cannot write to '{}': {}.", options_.filename, std::strerror(errno));
+}
+
+void CSVLogger::on_train_begin(Logs& /*logs*/) {
+  write("", options_.append ? "a" : "w");
+  struct stat status {};
+  needs_header_ = stat(options_.filename.c_str(), &status) != 0 || status.st_size == 0;
+  columns_.clear();
+}
+
+void CSVLogger::on_epoch_end(int64_t epoch, Logs& logs) {
+  const std::string& separator = options_.separator;
+  if (columns_.empty()) {
+    for (const auto& [name, value] : logs) columns_.push_back(name);
+    if (parameters().validates && !logs.find("val_loss")) {
+      for (const Handle<Metric>& metric : model().reported_metrics()) {
+        if (logs.find(metric->name())) columns_.push_back("val_" + metric->name());
+      }
+    }
+    std::sort(columns_.begin(), columns_.end());
+    columns_.erase(std::unique(columns_.begin(), columns_.end()), columns_.end());
+  }
+  std::string header = "epoch";
+  std::string row = std::to_string(epoch);
+  for (const std::string& column : columns_) {
+    header += separator + csv_field(column, separator);
+    row += separator + csv_field(csv_text(logs.find(column)), separator);
+  }
+  write((needs_header_ ? header + "\r\n" : "") + row + "\r\n", "a");
+  needs_header_ = false;
+}
+
+void register_callbacks() {
+  register_class<Callback>("Callback");
+  register_class<History>("History");
+  register_class<ProgbarLogger>("ProgbarLogger");
+  register_class<EarlyStopping>("EarlyStopping");
+  register_class<ReduceLROnPlateau>("ReduceLROnPlateau");
+  register_class<LearningRateScheduler>("LearningRateScheduler");
+  register_class<TerminateOnNaN>("TerminateOnNaN");
+  register_class<CSVLogger>("CSVLogger");
+}
+
+}  // namespace ef

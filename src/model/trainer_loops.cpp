@@ -1,0 +1,354 @@
+// fit(), evaluate(), predict() and their forms for one batch.
+#include <algorithm>
+
+#include "core/fail.h"
+#include "eagerflow/core/host.h"
+#include "eagerflow/data/array_batches.h"
+#include "eagerflow/ops/math.h"
+#include "eagerflow/ops/shape.h"
+#include "model/callback_list.h"
+#include "model/training_state.h"
+
+namespace ef {
+namespace {
+
+void check_at_least(std::string_view name, std::optional<int64_t> value, int64_t least) {
+  if (value.value_or(least) >= least) return;
+  fail(ErrorKind::Value, "`{}` must be at least {}, but it is {}.", name, least, *value);
+}
+
+[[noreturn]] void fail_without_batches(std::string_view method) {
+  fail(ErrorKind::Value, "{}: the data has no batches. Is it empty, or a generator that has ended?",
+       method);
+}
+
+RunParameters parameters_of_pass(BatchSource& batches, const RunOptions& options) {
+  check_at_least("steps", options.steps, 1);
+  std::optional<int64_t> steps = batches.batch_count();
+  if (options.steps) steps = std::min(*options.steps, steps.value_or(*options.steps));
+  return {options.verbose, 1, steps};
+}
+
+/// Calls `run` with the number and the data of each batch of one pass, and returns their count.
+int64_t for_each_batch(BatchSource& batches, std::optional<int64_t> limit, const bool& stop,
+                       FunctionRef<void(int64_t, const Nest&)> run) {
+  batches.start();
+  int64_t count = 0;
+  for (; count != limit && !stop; ++count) {
+    host().check_interrupt();
+    const std::optional<Nest> data = batches.next();
+    if (!data) break;
+    run(count, *data);
+  }
+  batches.finish();
+  return count;
+}
+
+Logs evaluate_pass(Trainer& model, TrainingState& state, BatchSource& batches,
+                   std::optional<int64_t> steps, const CallbackList& callbacks) {
+  model.stop_evaluating = false;
+  callbacks.notify(Hook::TestBegin);
+  TrainingState::reset_metrics(model);
+  const std::optional<int64_t> examples = batches.example_count();
+  state.evaluated_examples = examples.value_or(0);
+  Nest result;
+  const auto run = [&](int64_t batch, const Nest& data) {
+    callbacks.notify(Hook::TestBatchBegin, batch);
+    if (!examples) state.evaluated_examples += batch_size_of(data);
+    result = state.run_step(model, Phase::Test, data);
+    Logs logs = callbacks.wants_logs(Hook::TestBatchEnd) ? state.logs_of(model, result) : Logs();
+    callbacks.notify(Hook::TestBatchEnd, batch, logs);
+  };
+  if (for_each_batch(batches, steps, model.stop_evaluating, run) == 0 && !model.stop_evaluating) {
+    fail_without_batches("evaluate");
+  }
+  Logs logs = state.logs_of(model, result);
+  callbacks.notify(Hook::TestEnd, 0, logs);
+  return logs;
+}
+
+/// One call of fit().
+class FitRun {
+ public:
+  FitRun(Trainer& model, TrainingState& state, BatchSource& batches, BatchSource* validation,
+         const FitOptions& options, std::vector<Handle<Callback>> callbacks)
+      : model_(model),
+        state_(state),
+        batches_(batches),
+        validation_(validation),
+        options_(options),
+        callbacks_(model, std::move(callbacks),
+                   {options.verbose, options.epochs,
+                    options.steps_per_epoch ? options.steps_per_epoch : batches.batch_count(),
+                    validation != nullptr}) {}
+
+  void run() {
+    const std::optional<int64_t> examples = batches_.example_count();
+    state_.example_count_is_final = examples.has_value();
+    if (examples) state_.example_count = *examples;
+    model_.stop_training = false;
+    callbacks_.notify(Hook::TrainBegin);
+    Logs logs;
+    for (int64_t epoch = options_.initial_epoch; epoch < options_.epochs; ++epoch) {
+      if (model_.stop_training || !has_batch_for_epoch(epoch)) break;
+      logs = run_epoch(epoch);
+      if (validates_after(epoch + 1)) {
+        for (const auto& [name, value] : evaluate_pass(model_, state_, *validation_,
+                                                       options_.validation_steps, callbacks_)) {
+          logs.set("val_" + name, value);
+        }
+      }
+      callbacks_.notify(Hook::EpochEnd, epoch, logs);
+    }
+    if (pass_is_open_) batches_.finish();
+    if (const Handle<Optimizer> optimizer = model_.optimizer()) optimizer->finalize_variable_values();
+    callbacks_.notify(Hook::TrainEnd, 0, logs);
+  }
+
+ private:
+  bool validates_after(int64_t epochs) const {
+    if (!validation_) return false;
+    const auto& listed = options_.validation_epochs;
+    return listed ? std::count(listed->begin(), listed->end(), epochs) > 0
+                  : epochs % options_.validation_freq == 0;
+  }
+
+  /// The next batch of the pass that is open, or of a new one. Nothing ends the pass.
+  std::optional<Nest> next_batch() {
+    if (waiting_) return std::exchange(waiting_, std::nullopt);
+    if (!std::exchange(pass_is_open_, true)) {
+      batches_.start();
+      examples_in_pass_ = 0;
+    }
+    std::optional<Nest> data = batches_.next();
+    if (!data) {
+      pass_is_open_ = false;
+      batches_.finish();
+      if (!state_.example_count_is_final && examples_in_pass_ > 0) {
+        state_.example_count = examples_in_pass_;
+        state_.example_count_is_final = true;
+      }
+    }
+    return data;
+  }
+
+  /// Whether there is any data left. A source of known length is not read ahead, so that it may
+  /// depend on what the callbacks do when the epoch begins.
+  bool has_batch_for_epoch(int64_t epoch) {
+    pass_is_older_ = pass_is_open_;
+    const std::optional<int64_t> count = batches_.batch_count();
+    if (count > 0) return true;
+    if (!count) waiting_ = next_batch_of_epoch();
+    if (waiting_) return true;
+    if (epoch == options_.initial_epoch) fail_without_batches("fit");
+    report_shortage();
+    return false;
+  }
+
+  /// An epoch of a fixed number of steps may finish one pass and begin another.
+  std::optional<Nest> next_batch_of_epoch() {
+    std::optional<Nest> data = next_batch();
+    return !data && std::exchange(pass_is_older_, false) ? next_batch() : data;
+  }
+
+  void report_shortage() {
+    if (std::exchange(reported_shortage_, true)) return;
+    host().report(
+        "fit() ran out of data. A generator or a dataset must give `steps_per_epoch * epochs` "
+        "batches, or be one that can be iterated again for each epoch.");
+  }
+
+  Logs run_epoch(int64_t epoch) {
+    TrainingState::reset_metrics(model_);
+    callbacks_.notify(Hook::EpochBegin, epoch);
+    Nest result;
+    bool user_code_ran = true;
+    for (int64_t batch = 0; batch != options_.steps_per_epoch && !model_.stop_training; ++batch) {
+      host().check_interrupt();
+      std::optional<Nest> data = next_batch_of_epoch();
+      if (!data) {
+        if (options_.steps_per_epoch || batch == 0) report_shortage();
+        break;
+      }
+      if (!state_.example_count_is_final) {
+        examples_in_pass_ += batch_size_of(*data);
+        state_.count_examples(examples_in_pass_);
+      }
+      if (!options_.class_weight.empty()) data = with_class_weights(*data, options_.class_weight);
+      user_code_ran = user_code_ran || callbacks_.overrides(Hook::TrainBatchBegin);
+      callbacks_.notify(Hook::TrainBatchBegin, batch);
+      if (user_code_ran) state_.check_trainable(model_, true);
+      result = state_.run_step(model_, Phase::Train, *data);
+      user_code_ran = callbacks_.wants_logs(Hook::TrainBatchEnd);
+      Logs logs = user_code_ran ? state_.logs_of(model_, result) : Logs();
+      callbacks_.notify(Hook::TrainBatchEnd, batch, logs);
+    }
+    return state_.logs_of(model_, result);
+  }
+
+  Trainer& model_;
+  TrainingState& state_;
+  BatchSource& batches_;
+  BatchSource* validation_;
+  const FitOptions& options_;
+  CallbackList callbacks_;
+
+  std::optional<Nest> waiting_;
+  bool pass_is_open_ = false;
+  /// Whether the open pass began in an earlier epoch.
+  bool pass_is_older_ = false;
+  int64_t examples_in_pass_ = 0;
+  bool reported_shortage_ = false;
+};
+
+Nest join_batches(const std::vector<Nest>& batches) {
+  if (batches.size() == 1) return batches[0];
+  std::vector<std::vector<Tensor>> pieces(batches[0].flatten().size());
+  for (const Nest& batch : batches) {
+    if (!batch.same_structure(batches[0])) {
+      fail(ErrorKind::Value, "predict: one batch gave {} and another {}.", to_string(batches[0]),
+           to_string(batch));
+    }
+    auto piece = pieces.begin();
+    batch.for_each([&](const Tensor& tensor) { (piece++)->push_back(tensor); });
+  }
+  std::vector<Tensor> joined;
+  for (std::vector<Tensor>& parts : pieces) {
+    joined.push_back(parts[0].rank() == 0 ? stack(parts) : concat(parts, 0));
+    parts.clear();
+  }
+  return batches[0].pack(joined);
+}
+
+/// The data with its floating-point tensors converted as ArrayBatches converts them.
+Nest converted_batch(const Trainer& model, const Nest& data) {
+  const DType float_type = model.data_float_type();
+  return data.map([&](const Tensor& x) {
+    return is_floating(x.dtype()) && x.dtype() != float_type ? cast(x, float_type) : x;
+  });
+}
+
+}  // namespace
+
+Handle<History> Trainer::fit(const Nest& x, const Nest& y, const FitOptions& options) {
+  ArrayBatches batches(pack_batch(x, y, options.sample_weight), {options.batch_size, options.shuffle},
+                       data_float_type());
+  FitOptions rest = options;
+  rest.sample_weight = {};
+  return fit(batches, rest);
+}
+
+Handle<History> Trainer::fit(BatchSource& batches, const FitOptions& options) {
+  state_->require_compiled("fit");
+  check_at_least("epochs", options.epochs, 0);
+  check_at_least("steps_per_epoch", options.steps_per_epoch, 1);
+  check_at_least("validation_steps", options.validation_steps, 1);
+  check_at_least("validation_freq", options.validation_freq, 1);
+  if (!options.sample_weight.is_none()) {
+    fail(ErrorKind::Value, "fit: with a source of batches, each batch holds its sample weights.");
+  }
+  const GraphScope no_graph(nullptr);
+
+  BatchSource* training = &batches;
+  BatchSource* validation = options.validation_batches;
+  std::optional<ArrayBatches> kept;
+  std::optional<ArrayBatches> held_out;
+  const int64_t validation_size = options.validation_batch_size.value_or(options.batch_size);
+  if (const Batch& given = options.validation_data; !validation && !given.x.is_none()) {
+    validation = &held_out.emplace(pack_batch(given.x, given.y, given.sample_weight),
+                                   ArrayBatches::Options{validation_size}, data_float_type());
+  } else if (!validation && options.validation_split != 0) {
+    const auto* arrays = dynamic_cast<ArrayBatches*>(&batches);
+    if (!arrays) {
+      fail(ErrorKind::Value,
+           "fit: `validation_split` needs arrays or tensors. With a dataset or a generator, pass "
+           "`validation_data`.");
+    }
+    training = &kept.emplace(*arrays);
+    validation = &held_out.emplace(kept->split_off(options.validation_split, validation_size));
+  }
+  if (validation == training && options.steps_per_epoch && batches.batch_count()) {
+    fail(ErrorKind::Value, "fit: with `steps_per_epoch`, validation needs a source of its own.");
+  }
+
+  std::vector<Handle<Callback>> callbacks = options.callbacks;
+  Handle<History> history;
+  for (const Handle<Callback>& callback : callbacks) {
+    if (auto* given = dynamic_cast<History*>(callback.get())) history = *given;
+  }
+  if (!history) callbacks.push_back(history = make<History>());
+  FitRun(*this, *state_, *training, validation, options, std::move(callbacks)).run();
+  return history;
+}
+
+Logs Trainer::evaluate(const Nest& x, const Nest& y, const RunOptions& options) {
+  ArrayBatches batches(pack_batch(x, y, options.sample_weight), {options.batch_size},
+                       data_float_type());
+  RunOptions rest = options;
+  rest.sample_weight = {};
+  return evaluate(batches, rest);
+}
+
+Logs Trainer::evaluate(BatchSource& batches, const RunOptions& options) {
+  state_->require_compiled("evaluate");
+  if (!options.sample_weight.is_none()) {
+    fail(ErrorKind::Value, "evaluate: with a source of batches, each holds its sample weights.");
+  }
+  const GraphScope no_graph(nullptr);
+  const CallbackList callbacks(*this, options.callbacks, parameters_of_pass(batches, options));
+  return evaluate_pass(*this, *state_, batches, options.steps, callbacks);
+}
+
+Nest Trainer::predict(const Nest& x, const RunOptions& options) {
+  if (x.is_tensor() && options.callbacks.empty() && options.verbose == Verbosity::Silent &&
+      !options.steps && x.tensor().rank() > 0 && batch_size_of(x) <= options.batch_size) {
+    return predict_on_batch(x);
+  }
+  ArrayBatches batches(pack_batch(x), {options.batch_size}, data_float_type());
+  return predict(batches, options);
+}
+
+Nest Trainer::predict(BatchSource& batches, const RunOptions& options) {
+  const GraphScope no_graph(nullptr);
+  const CallbackList callbacks(*this, options.callbacks, parameters_of_pass(batches, options));
+  stop_predicting = false;
+  callbacks.notify(Hook::PredictBegin);
+  std::vector<Nest> outputs;
+  for_each_batch(batches, options.steps, stop_predicting, [&](int64_t batch, const Nest& data) {
+    callbacks.notify(Hook::PredictBatchBegin, batch);
+    outputs.push_back(state_->run_step(*this, Phase::Predict, data));
+    Logs logs;
+    if (callbacks.wants_logs(Hook::PredictBatchEnd)) logs.set("outputs", outputs.back());
+    callbacks.notify(Hook::PredictBatchEnd, batch, logs);
+  });
+  if (outputs.empty()) fail_without_batches("predict");
+  callbacks.notify(Hook::PredictEnd);
+  return join_batches(outputs);
+}
+
+Logs Trainer::train_on_batch(const Batch& batch, const ClassWeights& class_weight,
+                             bool reset_metrics) {
+  state_->require_compiled("train_on_batch");
+  const GraphScope no_graph(nullptr);
+  if (reset_metrics) TrainingState::reset_metrics(*this);
+  Nest data = converted_batch(*this, pack_batch(batch.x, batch.y, batch.sample_weight));
+  if (!class_weight.empty()) data = with_class_weights(data, class_weight);
+  state_->count_examples(state_->example_count + batch_size_of(data));
+  state_->check_trainable(*this, false);
+  return state_->logs_of(*this, state_->run_step(*this, Phase::Train, data));
+}
+
+Logs Trainer::test_on_batch(const Batch& batch, bool reset_metrics) {
+  state_->require_compiled("test_on_batch");
+  const GraphScope no_graph(nullptr);
+  if (reset_metrics) TrainingState::reset_metrics(*this);
+  const Nest data = converted_batch(*this, pack_batch(batch.x, batch.y, batch.sample_weight));
+  return state_->logs_of(*this, state_->run_step(*this, Phase::Test, data));
+}
+
+Nest Trainer::predict_on_batch(const Nest& x) {
+  const GraphScope no_graph(nullptr);
+  return state_->run_step(*this, Phase::Predict, converted_batch(*this, pack_batch(x)));
+}
+
+}  // namespace ef

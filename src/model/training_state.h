@@ -1,0 +1,58 @@
+// What a Trainer keeps, and the running of one batch.
+#pragma once
+
+#include <memory>
+
+#include "model/objective.h"
+#include "nn/step_site.h"
+
+namespace ef {
+
+enum class Phase : uint8_t { Train, Test, Predict };
+
+class TrainingState {
+ public:
+  /// Runs the step of `phase`, or what the model's peer overrides it with, inside a Step.
+  Nest run_step(Trainer& model, Phase phase, const Nest& data);
+  /// Reads what a step of training or testing returned, or the metrics that it stands for.
+  Logs logs_of(Trainer& model, const Nest& step_result) const;
+  /// Resets the metrics, in whatever way the model's peer does that.
+  static void reset_metrics(Trainer& model);
+  /// Throws a Value error that opens with `method` unless the model is compiled.
+  void require_compiled(std::string_view method) const;
+
+  /// Finds out whether the next steps must put back the `trainable` flags of compile().
+  void check_trainable(const Trainer& model, bool report);
+  /// Counts a training batch towards the number of examples, while that is unknown.
+  void count_examples(int64_t seen);
+
+  /// Adds what add_metric() reported to the means, once in each step.
+  void tally_added_metrics(const Trainer& model);
+  /// The layers' losses, with the default KL terms weighted for a batch of this many examples.
+  Tensor add_layer_losses(const Trainer& model, Tensor total, int64_t examples);
+
+  Handle<Optimizer> optimizer;
+  /// Shared, so that a step can finish with the one that it began with.
+  std::shared_ptr<Objective> objective;
+  Handle<LossTracker> loss_tracker;
+  std::vector<Handle<metrics::Mean>> added_metrics;
+  TrainableState trainable_at_compile;
+
+  int64_t example_count = 0;
+  bool example_count_is_final = false;
+  /// Stands in for `example_count` in a model that is evaluated before it is trained.
+  int64_t evaluated_examples = 0;
+  std::atomic<const StepLog*> last_log = nullptr;
+
+ private:
+  StepSite sites_[3];
+  bool trainable_changed_ = false;
+  bool reported_trainable_ = false;
+  bool reported_kl_ = false;
+  bool tallied_ = false;
+};
+
+/// The batch with its sample weights multiplied by the weight of each example's class.
+Nest with_class_weights(const Nest& data, const ClassWeights& class_weight);
+
+}  // namespace ef
