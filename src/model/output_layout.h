@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "eagerflow/core/small_vector.h"
 #include "eagerflow/nn/value.h"
 
 namespace ef {

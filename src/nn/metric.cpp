@@ -9,6 +9,7 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
+#include "eagerflow/runtime/context.h"
 #include "nn/weighting.h"
 #include "ops/support.h"
 

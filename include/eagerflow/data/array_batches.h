@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "eagerflow/core/small_vector.h"
 #include "eagerflow/data/batch_source.h"
 
 namespace ef {

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "eagerflow/core/small_vector.h"
 #include "eagerflow/nn/module.h"
 #include "eagerflow/nn/schedules.h"
 
