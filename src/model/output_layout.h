@@ -1,6 +1,7 @@
 // How what compile() and the data say of "each output" is matched with the outputs of a model.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 

@@ -26,6 +26,8 @@ class Metric : public Module {
   virtual Nest result();
   /// The default sets every variable to zero.
   virtual void reset_state();
+  /// update_state(), for arguments that may be nested or be values of the host.
+  virtual void update_nested(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight);
 
   // The same three, or what a peer overrides them with.
   void update(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight = {});
@@ -47,8 +49,6 @@ class Metric : public Module {
  protected:
   /// A variable of zeros.
   Variable add_state(std::string name, const Shape& shape = Shape());
-  /// update_state(), for arguments that may be nested or be values of the host.
-  virtual void update_nested(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight);
   /// Unless it has a name, gives it that of its built-in class, not made unique.
   void take_class_name();
   bool sorts_attributes() const override { return false; }

@@ -46,6 +46,8 @@ Value to_value(DType field);
 Value to_value(const Ints& field);
 Value to_value(const AxisList& field);
 template <class T>
+Value to_value(const std::vector<T>& field);
+template <class T>
 Value to_value(const std::optional<T>& field) {
   return field ? to_value(*field) : Value();
 }
@@ -72,6 +74,8 @@ void from_value(const Value& value, Handle<T>& field) {
   field = Handle<T>::unchecked(object_from_value(
       value, T::kFamily, [](Object* object) { return dynamic_cast<T*>(object) != nullptr; }));
 }
+template <class T>
+void from_value(const Value& value, std::vector<T>& field);
 template <class T>
 void from_value(const Value& value, std::optional<T>& field) {
   if (value.is_none()) return field.reset();
