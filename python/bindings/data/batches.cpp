@@ -65,11 +65,13 @@ nb::object owned_source(BatchSource* source) {
 EF_BINDINGS_IN_ORDER(batch_sources, -1) {
   nb::class_<BatchSource>(m, "BatchSource", "Where fit, evaluate and predict get their data.");
   def(m, "array_batches(structure, arrays, batch_size, shuffle, float_type)",
-      "Batches that are `structure` with its tensors replaced by rows of `arrays`.",
+      "Batches that are `structure` with each tensor i replaced by rows of `arrays[i]`.",
       [](const Nest& structure, nb::handle arrays, int64_t batch_size, bool shuffle,
          DType float_type) {
         std::vector<Ref<Rows>> rows;
-        for (nb::handle array : arrays) rows.push_back(rows_from(array, float_type));
+        structure.for_each([&](const Tensor& index) {
+          rows.push_back(rows_from(arrays[index.item<size_t>()], float_type));
+        });
         return owned_source(new ArrayBatches(structure, std::move(rows), {batch_size, shuffle}));
       });
   def(m, "iterated_batches(passes)", "Batches from the iterators that `passes.start()` returns.",

@@ -4,6 +4,7 @@
 #include "eagerflow/model/callbacks.h"
 #include "nn/labels.h"
 #include "object.h"
+#include "runtime/explain.h"
 
 namespace ef::python {
 namespace {
@@ -129,6 +130,11 @@ EF_BINDINGS(trainer) {
         Handle<Optimizer> optimizer;
         from_value(value_from_python(given), optimizer);
         model.set_optimizer(std::move(optimizer));
+      });
+  def(m, "model_explanation(model)", "The report on the last step, as text and as SVG.",
+      [](Trainer& model) {
+        const StepLog* log = model.last_step_log();
+        return log ? explanation_of(*log) : explanation_of(StepLog());
       });
   def(m, "model_data_float_type(model)", "What floating-point data is converted to.",
       [](Trainer& model) { return model.data_float_type(); });

@@ -1,0 +1,195 @@
+"""Computations whose results real Keras gave, as recorded in keras_results.json.
+
+To record them again, run this file with a Python that has TensorFlow and Keras 3.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+RESULTS = Path(__file__).with_name("keras_results.json")
+CASES = {}
+
+rng = np.random.default_rng(0)
+
+
+def normal(*shape):
+    return rng.standard_normal(shape).astype("float32")
+
+
+SCORES = normal(6, 4)
+PROBABILITIES = np.exp(SCORES) / np.exp(SCORES).sum(-1, keepdims=True)
+CLASSES = np.array([0, 3, 1, 1, 2, 3])
+ONE_HOT = np.eye(4, dtype="float32")[CLASSES]
+TARGETS = normal(6, 4)
+FLAGS = (TARGETS > 0).astype("float32")
+WEIGHTS = np.array([1, 0, 2, 0.5, 1, 3], "float32")
+START, GRADIENTS = normal(19), normal(5, 2, 19)
+X, Y = normal(12, 3), normal(12, 2)
+KERNEL = normal(3, 2)
+
+
+def add_cases(kind, run, rows):
+    for name, options, *rest in rows:
+        label = f"{kind} {name} {' '.join(f'{key}={value}' for key, value in options.items())}"
+        while label.strip() in CASES:
+            label += "+"
+        CASES[label.strip()] = lambda tf, row=(name, options, *rest): run(tf, *row)
+
+
+def run_optimizer(tf, name, options):
+    optimizer = getattr(tf.keras.optimizers, name)(learning_rate=0.1, **options)
+    variables = [tf.keras.Variable(START), tf.keras.Variable(2 * START)]
+    for gradients in GRADIENTS:
+        optimizer.apply_gradients(zip(map(tf.constant, gradients), variables))
+    return [variable.numpy()[-4:] for variable in variables]
+
+
+add_cases("optimizer", run_optimizer, [
+    ("SGD", {}), ("SGD", {"momentum": 0.9}), ("SGD", {"momentum": 0.9, "nesterov": True}),
+    ("SGD", {"clipnorm": 1.0}), ("SGD", {"clipvalue": 0.5}), ("SGD", {"global_clipnorm": 1.0}),
+    ("SGD", {"weight_decay": 0.5}), ("SGD", {"use_ema": True, "ema_overwrite_frequency": 2}),
+    ("Adam", {}), ("Adam", {"amsgrad": True, "beta_2": 0.5}), ("Adam", {"epsilon": 0.1}),
+    ("Adam", {"gradient_accumulation_steps": 2}), ("AdamW", {}), ("AdamW", {"weight_decay": 0.3}),
+    ("RMSprop", {}), ("RMSprop", {"momentum": 0.5}), ("RMSprop", {"centered": True}),
+    ("RMSprop", {"centered": True, "momentum": 0.5, "epsilon": 0.1}),
+    ("Adagrad", {}), ("Adadelta", {"epsilon": 0.01}), ("Adamax", {}), ("Nadam", {}), ("Lion", {}),
+])  # fmt: skip
+
+
+def run_schedule(tf, name, options, *arguments):
+    schedule = getattr(tf.keras.optimizers.schedules, name)(*arguments, **options)
+    return [schedule(step) for step in (0, 3, 10, 11, 25, 47)]
+
+
+add_cases("schedule", run_schedule, [
+    ("ExponentialDecay", {}, 1.0, 10, 0.5), ("ExponentialDecay", {"staircase": True}, 1.0, 10, 0.5),
+    ("InverseTimeDecay", {}, 1.0, 10, 0.5), ("PiecewiseConstantDecay", {}, [3, 11], [1.0, 0.5, 0.1]),
+    ("PolynomialDecay", {"power": 2.0}, 1.0, 20), ("PolynomialDecay", {"cycle": True}, 1.0, 20),
+    ("CosineDecay", {"alpha": 0.1}, 1.0, 20),
+    ("CosineDecay", {"warmup_target": 2.0, "warmup_steps": 10}, 1.0, 20),
+    ("CosineDecayRestarts", {"m_mul": 0.5}, 1.0, 7), ("CosineDecayRestarts", {"t_mul": 1.0}, 1.0, 7),
+])  # fmt: skip
+
+
+def run_loss(tf, name, options, y_true, y_pred):
+    def loss(reduction, weights):
+        function = getattr(tf.keras.losses, name)(reduction=reduction, **options)
+        return function(y_true, y_pred, sample_weight=weights)
+
+    weighted = [loss(how, WEIGHTS) for how in ("sum_over_batch_size", "mean_with_sample_weight")]
+    return [loss("none", None), loss("sum", None), *weighted]
+
+
+SHARED = [
+    *((name, {}, TARGETS, SCORES) for name in (
+        "MeanSquaredError", "MeanAbsoluteError", "MeanAbsolutePercentageError",
+        "MeanSquaredLogarithmicError", "CosineSimilarity", "Hinge")),
+    ("SquaredHinge", {}, FLAGS, SCORES), ("CategoricalHinge", {}, ONE_HOT, SCORES),
+    ("Poisson", {}, FLAGS, PROBABILITIES), ("KLDivergence", {}, ONE_HOT, PROBABILITIES),
+    ("MeanSquaredError", {}, TARGETS[:, 0], SCORES[:, :1]),
+    ("BinaryCrossentropy", {}, FLAGS, PROBABILITIES),
+    ("BinaryCrossentropy", {"from_logits": True, "label_smoothing": 0.1}, FLAGS, SCORES),
+    ("CategoricalCrossentropy", {}, ONE_HOT, 2 * PROBABILITIES),
+    ("CategoricalCrossentropy", {"from_logits": True, "label_smoothing": 0.1}, ONE_HOT, SCORES),
+    ("SparseCategoricalCrossentropy", {}, CLASSES[:, None], PROBABILITIES),
+    ("SparseCategoricalCrossentropy", {"from_logits": True}, CLASSES.astype("float32"), SCORES),
+]  # fmt: skip
+add_cases("loss", run_loss, [
+    *SHARED, ("Huber", {"delta": 0.7}, TARGETS, SCORES), ("LogCosh", {}, TARGETS, SCORES),
+    ("BinaryFocalCrossentropy", {"from_logits": True, "apply_class_balancing": True}, FLAGS, SCORES),
+    ("SparseCategoricalCrossentropy", {"ignore_class": 1}, CLASSES, PROBABILITIES),
+    ("SparseCategoricalCrossentropy", {"label_smoothing": 0.2}, CLASSES, PROBABILITIES),
+])  # fmt: skip
+
+
+def run_metric(tf, name, options, *data):
+    metric = getattr(tf.keras.metrics, name)(**options)
+    metric.update_state(*data)
+    first = np.array(metric.result())
+    weights = WEIGHTS[:, None] if name in ("AUC", "Precision", "Recall") else WEIGHTS
+    metric.update_state(*data, sample_weight=weights)
+    return [first, metric.result()]
+
+
+add_cases("metric", run_metric, [
+    *SHARED, ("Mean", {}, SCORES), ("Sum", {}, SCORES), ("LogCoshError", {}, TARGETS, SCORES),
+    ("RootMeanSquaredError", {}, TARGETS, SCORES), ("Accuracy", {}, CLASSES, SCORES.argmax(-1)),
+    ("BinaryAccuracy", {"threshold": 0.3}, FLAGS, PROBABILITIES),
+    ("CategoricalAccuracy", {}, ONE_HOT, SCORES), ("SparseCategoricalAccuracy", {}, CLASSES, SCORES),
+    ("TopKCategoricalAccuracy", {"k": 2}, ONE_HOT, SCORES),
+    ("SparseTopKCategoricalAccuracy", {"k": 2}, CLASSES, SCORES),
+    *((name, {"thresholds": [0.1, 0.3]}, FLAGS[:, 0], PROBABILITIES[:, 0]) for name in (
+        "TruePositives", "TrueNegatives", "FalsePositives", "FalseNegatives")),
+    ("Precision", {"thresholds": 0.2}, FLAGS, PROBABILITIES),
+    ("Precision", {"top_k": 2}, ONE_HOT, PROBABILITIES),
+    ("Recall", {"thresholds": 0.2}, FLAGS, PROBABILITIES),
+    ("AUC", {}, FLAGS, PROBABILITIES), ("AUC", {"curve": "PR"}, FLAGS, PROBABILITIES),
+    ("AUC", {"from_logits": True, "summation_method": "minoring", "num_thresholds": 9}, FLAGS, SCORES),
+])  # fmt: skip
+
+
+def dense(tf, name, **options):
+    return tf.keras.layers.Dense(
+        2, name=name, kernel_initializer=lambda shape, dtype=None: tf.constant(KERNEL), **options
+    )
+
+
+def sorted_values(results):
+    return [results[key] for key in sorted(results)]
+
+
+def fit_with_weights(tf):
+    layer = dense(tf, "out", activation="softmax", kernel_regularizer="l2")
+    model = tf.keras.Sequential([tf.keras.Input((3,)), layer])
+    model.compile("adam", "sparse_categorical_crossentropy", weighted_metrics=["accuracy"])
+    options = {"batch_size": 4, "epochs": 2, "shuffle": False, "verbose": 0}
+    labels = Y.argmax(-1)
+    by_class = model.fit(X, labels, class_weight={0: 1, 1: 3}, validation_split=0.25, **options)
+    by_row = model.fit(X, labels, sample_weight=np.arange(12.0), **options)
+    return [*sorted_values(by_class.history), *sorted_values(by_row.history), layer.kernel]
+
+
+def fit_two_outputs(tf):
+    x = tf.keras.Input((3,))
+    model = tf.keras.Model(x, [dense(tf, "a")(x), dense(tf, "b")(x)])
+    metrics = [["mae"], ["mse", "mae"]]
+    model.compile("sgd", ["mse", "mae"], loss_weights=[0.5, 2], metrics=metrics)
+    history = model.fit(X, [Y, -Y], batch_size=5, epochs=2, shuffle=False, verbose=0).history
+    assert sorted(history) == ["a_loss", "a_mae", "b_loss", "b_mae", "b_mse", "loss"]
+    return [*sorted_values(history), model.evaluate(X, [Y, -Y], verbose=0)]
+
+
+def single_batches(tf):
+    model = tf.keras.Sequential([tf.keras.Input((3,)), dense(tf, "out")])
+    model.compile("sgd", "mse", metrics=["mae"])
+    halves = [(X[:6], Y[:6]), (X[6:], Y[6:])]
+    trained = [model.train_on_batch(*half) for half in halves]
+    return [trained, [model.test_on_batch(*half) for half in halves], model.predict_on_batch(X[:2])]
+
+
+def plateau_and_stop(tf):
+    model = tf.keras.Sequential([tf.keras.Input((3,)), dense(tf, "out")])
+    model.compile(tf.keras.optimizers.SGD(0.3), "mse")
+    callbacks = [
+        tf.keras.callbacks.ReduceLROnPlateau("loss", 0.5, patience=1, min_delta=0.05, cooldown=2),
+        tf.keras.callbacks.EarlyStopping("loss", 0.02, patience=4, restore_best_weights=True),
+    ]
+    history = model.fit(X, Y, epochs=40, callbacks=callbacks, verbose=0).history
+    return [*sorted_values(history), model.get_weights()[0], callbacks[1].best_epoch]
+
+
+for program in (fit_with_weights, fit_two_outputs, single_batches, plateau_and_stop):
+    CASES[program.__name__] = program
+
+
+def flat_results(tf, name):
+    return [float(f"{x:.7g}") for part in CASES[name](tf) for x in np.ravel(np.array(part))]
+
+
+if __name__ == "__main__":
+    import tensorflow
+
+    lines = [f"{json.dumps(name)}: {json.dumps(flat_results(tensorflow, name))}" for name in CASES]
+    RESULTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
