@@ -12,6 +12,7 @@
 #include "eagerflow/core/host.h"
 #include "eagerflow/model/trainer.h"
 #include "eagerflow/nn/registry.h"
+#include "model/objective.h"
 
 namespace ef {
 namespace {
@@ -314,7 +315,8 @@ void CSVLogger::on_epoch_end(int64_t epoch, Logs& logs) {
   needs_header_ = false;
 }
 
-void register_callbacks() {
+void register_training_classes() {
+  register_class<LossTracker>("LossTracker");
   register_class<Callback>("Callback");
   register_class<History>("History");
   register_class<ProgbarLogger>("ProgbarLogger");

@@ -101,7 +101,7 @@ class FitRun {
       callbacks_.notify(Hook::EpochEnd, epoch, logs);
     }
     if (pass_is_open_) batches_.finish();
-    if (const Handle<Optimizer> optimizer = model_.optimizer()) optimizer->finalize_variable_values();
+    if (const Handle<Optimizer> optimizer = model_.optimizer()) { optimizer->finalize_variable_values(optimizer->trained_variables()); }
     callbacks_.notify(Hook::TrainEnd, 0, logs);
   }
 

@@ -72,7 +72,9 @@ void from_value(const Value& value, Reduction& reduction) {
 
 std::string Loss::name() const {
   if (common_.name) return *common_.name;
-  return to_snake_case(is_library_loss(*this) ? class_of(*this)->name : class_name());
+  std::string name = to_snake_case(is_library_loss(*this) ? class_of(*this)->name : class_name());
+  std::erase_if(name, [](char letter) { return letter == '<' || letter == '>'; });  // "<lambda>"
+  return name;
 }
 
 DType Loss::dtype() const { return common_.dtype ? *common_.dtype : floatx(); }

@@ -75,6 +75,16 @@ void Metric::list_options(FieldList& fields) {
   fields.add("dtype", dtype_);
 }
 
+void Metric::configure() {
+  Module::configure();
+  configured_ = true;
+}
+
+Metric& Metric::ready() {
+  if (!configured_) configure();
+  return *this;
+}
+
 void Metric::take_class_name() {
   const ClassInfo* info = class_of(*this);
   if (!name_ && info) set_name(to_snake_case(info->name));
@@ -115,12 +125,12 @@ void Metric::update_nested(const Nest& y_true, const Nest& y_pred, const Tensor&
 }
 
 void Metric::update(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight) {
-  if (!overridden(kUpdateState)) return update_nested(y_true, y_pred, sample_weight);
+  if (!overridden(kUpdateState)) return ready().update_nested(y_true, y_pred, sample_weight);
   call_peer(kCallUpdateState, {y_true, y_pred, sample_weight});
 }
 
 Nest Metric::value() {
-  return overridden(kMetricResult) ? call_peer_for_tensors(kMetricResult, {}) : result();
+  return overridden(kMetricResult) ? call_peer_for_tensors(kMetricResult, {}) : ready().result();
 }
 
 void Metric::reset() {

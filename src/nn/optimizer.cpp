@@ -388,6 +388,7 @@ void Optimizer::configure() {
   check_option_range(*this, "`gradient_accumulation_steps`",
                      static_cast<double>(common_.gradient_accumulation_steps.value_or(1)), 1,
                      INFINITY);
+  if (std::exchange(configured_, true)) return;
   track(iterations_);
   if (!rate().schedule()) track(rate().variable());
 }
@@ -440,6 +441,7 @@ Tensor Optimizer::minimize(FunctionRef<Tensor()> loss, const std::vector<Variabl
 }
 
 void Optimizer::build(std::span<const Variable> variables) {
+  if (!configured_) configure();
   for (const Variable& variable : variables) {
     if (!updater_->find(variable)) updater_->add(variable);
   }
@@ -471,10 +473,17 @@ void Optimizer::exclude_from_weight_decay(std::string name_pattern) {
   for (auto& entry : updater_->entries) entry.decays = !updater_->is_exempt(entry.variable);
 }
 
-void Optimizer::finalize_variable_values() {
-  for (const auto& entry : updater_->entries) {
-    if (common_.use_ema && entry.average.defined()) entry.variable.assign(entry.average);
+void Optimizer::finalize_variable_values(std::span<const Variable> variables) {
+  for (const Variable& variable : variables) {
+    const Updater::Entry* entry = updater_->find(variable);
+    if (common_.use_ema && entry && entry->average.defined()) variable.assign(entry->average);
   }
+}
+
+std::vector<Variable> Optimizer::trained_variables() const {
+  std::vector<Variable> variables;
+  for (const Updater::Entry& entry : updater_->entries) variables.push_back(entry.variable);
+  return variables;
 }
 
 int64_t Optimizer::updates_made() const {

@@ -208,7 +208,7 @@ class CSVLogger : public Configured<CSVLoggerOptions, EpochCallback> {
   bool needs_header_ = true;
 };
 
-/// Makes these classes known by name to a host language.
-void register_callbacks();
+/// Makes these classes, and a model's own metrics, known by name to a host language.
+void register_training_classes();
 
 }  // namespace ef

@@ -45,6 +45,9 @@ class Metric : public Module {
 
   bool contributes_variables() const override { return false; }
   void list_options(FieldList& fields) override;
+  void configure() override;
+  /// Configures a metric whose peer skipped its constructor.
+  Metric& ready();
 
  protected:
   /// A variable of zeros.
@@ -55,6 +58,7 @@ class Metric : public Module {
 
  private:
   std::optional<DType> dtype_;
+  bool configured_ = false;
 };
 
 /// The metrics that are members of a module, or of the modules inside it.

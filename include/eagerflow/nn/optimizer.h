@@ -70,7 +70,9 @@ class Optimizer : public Module {
   /// Makes the slots of those variables that have none. apply_gradients() does so when it must.
   void build(std::span<const Variable> variables);
   bool built() const;
-  /// The position of a variable among those that it was built for. Throws a Value error.
+  /// The variables that it was built for.
+  std::vector<Variable> trained_variables() const;
+  /// The position of a variable among those. Throws a Value error.
   size_t index_of(const Variable& variable) const;
   /// A new variable of the optimizer, such as a slot.
   Variable add_variable(const Tensor& initial_value, std::string name);
@@ -79,7 +81,7 @@ class Optimizer : public Module {
   /// Exempts the variables in whose name this regular expression is found.
   void exclude_from_weight_decay(std::string name_pattern);
   /// With `use_ema`, replaces each variable by its average.
-  void finalize_variable_values();
+  void finalize_variable_values(std::span<const Variable> variables);
 
   /// How often apply_gradients() has run: an int64 scalar.
   const Variable& iterations() const { return iterations_; }
@@ -143,6 +145,7 @@ class Optimizer : public Module {
 
   LearningRate rate_ = 0.001;
   double decay_ = 0;
+  bool configured_ = false;
   Variable iterations_;
   std::unique_ptr<Updater> updater_;
 };

@@ -29,16 +29,10 @@ Nest step_results(Trainer& model, Nest returned) {
   return returned.is_none() ? model.metric_results() : std::move(returned);
 }
 
-void compile_model(Trainer& model, nb::handle optimizer, nb::handle loss, nb::handle loss_weights,
-                   nb::handle metrics, nb::handle weighted_metrics, bool run_eagerly) {
-  CompileOptions options{nullptr,
-                         value_from_python(loss),
-                         value_from_python(loss_weights),
-                         value_from_python(metrics),
-                         value_from_python(weighted_metrics),
-                         run_eagerly};
-  from_value(value_from_python(optimizer), options.optimizer);
-  model.compile(std::move(options));
+void compile_model(Trainer& model, const Handle<Optimizer>& optimizer, const Value& loss,
+                   const Value& loss_weights, const Value& metrics, const Value& weighted_metrics,
+                   bool run_eagerly) {
+  model.compile({optimizer, loss, loss_weights, metrics, weighted_metrics, run_eagerly});
 }
 
 void fit_model(Trainer& model, BatchSource& batches, nb::handle validation, nb::handle given) {
@@ -126,11 +120,7 @@ EF_BINDINGS(trainer) {
   def(m, "model_optimizer(model)", "The optimizer.",
       [](Trainer& model) { return model.optimizer(); });
   def(m, "model_set_optimizer(model, optimizer)", "Sets the optimizer.",
-      [](Trainer& model, nb::handle given) {
-        Handle<Optimizer> optimizer;
-        from_value(value_from_python(given), optimizer);
-        model.set_optimizer(std::move(optimizer));
-      });
+      [](Trainer& model, const Handle<Optimizer>& optimizer) { model.set_optimizer(optimizer); });
   def(m, "model_explanation(model)", "The report on the last step, as text and as SVG.",
       [](Trainer& model) {
         const StepLog* log = model.last_step_log();
@@ -141,7 +131,7 @@ EF_BINDINGS(trainer) {
 }
 
 EF_BINDINGS(callbacks) {
-  register_callbacks();
+  register_training_classes();
   def(m, "callback_run_hook(callback, name, index, logs)",
       "Runs a built-in hook, and returns the logs as it leaves them.",
       [](Callback& callback, std::string_view name, int64_t index, nb::handle given) {

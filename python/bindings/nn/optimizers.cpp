@@ -36,8 +36,8 @@ EF_BINDINGS(optimizers) {
       [](Optimizer& optimizer) { return optimizer.built(); });
   def(m, "optimizer_index_of(optimizer, variable)", "The position of a variable.",
       [](Optimizer& optimizer, const Variable& variable) { return optimizer.index_of(variable); });
-  def(m, "optimizer_slots_of(optimizer, variable)", "The slots of a variable.",
-      [](Optimizer& optimizer, const Variable& variable) { return optimizer.slots_of(variable); });
+  def(m, "optimizer_trained_variables(optimizer)", "The variables that it was built for.",
+      [](Optimizer& optimizer) { return optimizer.trained_variables(); });
   def(m, "optimizer_add_variable(optimizer, initial_value, name)", "A new variable of its state.",
       [](Optimizer& optimizer, const Tensor& initial_value, std::string name) {
         return optimizer.add_variable(initial_value, std::move(name));
@@ -54,15 +54,14 @@ EF_BINDINGS(optimizers) {
         for (const Variable& variable : variables) optimizer.exclude_from_weight_decay(variable);
         for (const std::string& pattern : patterns) optimizer.exclude_from_weight_decay(pattern);
       });
-  def(m, "optimizer_finalize(optimizer)", "Replaces each variable by its moving average.",
-      [](Optimizer& optimizer) { optimizer.finalize_variable_values(); });
+  def(m, "optimizer_finalize(optimizer, variables)", "Replaces each variable by its moving average.",
+      [](Optimizer& optimizer, const std::vector<Variable>& variables) { optimizer.finalize_variable_values(variables); });
   def(m, "optimizer_iterations(optimizer)", "The variable that counts the updates.",
       [](Optimizer& optimizer) { return optimizer.iterations(); });
   def(m, "optimizer_learning_rate(optimizer)", "The variable that holds the learning rate.",
       [](Optimizer& optimizer) { return optimizer.learning_rate_variable(); });
   def(m, "optimizer_set_learning_rate(optimizer, rate)", "Sets a number or a schedule.",
-      [](Optimizer& optimizer, nb::handle rate) {
-        const Value value = value_from_python(rate);
+      [](Optimizer& optimizer, const Value& value) {
         if (value.kind() != Value::Kind::Object) return optimizer.set_learning_rate(value.as_real());
         optimizer.set_options(Value::dict({{"learning_rate", value}}));
       });

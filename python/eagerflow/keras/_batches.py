@@ -1,6 +1,7 @@
 """Makes a source of batches of whatever fit, evaluate and predict are given."""
 
 import itertools
+import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
@@ -39,7 +40,17 @@ def pack_x_y_sample_weight(x: Any, y: Any = None, sample_weight: Any = None) -> 
     return (x,) if isinstance(x, tuple | list) else x
 
 
-def is_array_data(x: Any) -> bool:
+def as_tuple(data: Any) -> Any:
+    """A batch that was given as a list, as the tuple that marks its parts."""
+    return tuple(data) if isinstance(data, list) else data
+
+
+def step_limit(steps: Any) -> int | None:
+    """A number of steps. Programs often compute it with `/`, and Keras 2 takes -1 for no limit."""
+    return None if steps is None or steps == -1 else math.ceil(steps)
+
+
+def _is_array_data(x: Any) -> bool:
     """Whether `x` is arrays with a row for each example, rather than a series of batches."""
     if isinstance(x, PyDataset):
         return False
@@ -50,7 +61,7 @@ def batch_source(
     x: Any, y: Any, sample_weight: Any, batch_size: int | None, shuffle: bool, float_type: DType
 ) -> BatchSource:
     """Arrays are borrowed. An object with a `_batch_source()` method supplies its own source."""
-    if is_array_data(x):
+    if _is_array_data(x):
         arrays: list[Any] = []
 
         def borrow(array: Any) -> Tensor:

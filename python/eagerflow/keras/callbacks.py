@@ -1,0 +1,282 @@
+"""Code that runs between the steps of fit, evaluate and predict."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from eagerflow import _core, nest
+from eagerflow._object import Object, forwarding
+from eagerflow.keras import _lookup
+
+_Logs = dict[str, Any] | None
+
+
+class Callback(Object, native="callbacks.Callback"):
+    """The base class. A subclass overrides hooks, and finds `self.model` and `self.params` set.
+
+    What a hook adds to its logs, later callbacks and the History see. Metrics are read after each
+    batch only if some callback overrides the hook that ends it.
+    """
+
+    model: Any = None
+    params: Any = None
+
+    def set_model(self, model: Any) -> None:
+        """Tells the callback whose run it follows."""
+        self.model = model
+        _core.callback_set_model(self, model)
+
+    def set_params(self, params: dict[str, Any]) -> None:
+        """Tells the callback the run's `verbose`, `epochs` and `steps`."""
+        self.params = params
+        verbose = _lookup.verbosity(params.get("verbose", 1))
+        _core.callback_set_parameters(self, verbose, params.get("epochs", 1), params.get("steps"))
+
+    @forwarding
+    def on_epoch_begin(self, epoch: int, logs: _Logs = None) -> None:
+        """Runs before an epoch."""
+        self._run_built_in("on_epoch_begin", epoch, logs)
+
+    @forwarding
+    def on_epoch_end(self, epoch: int, logs: _Logs = None) -> None:
+        """Runs after an epoch."""
+        self._run_built_in("on_epoch_end", epoch, logs)
+
+    @forwarding
+    def on_train_begin(self, logs: _Logs = None) -> None:
+        """Runs before fit."""
+        self._run_built_in("on_train_begin", 0, logs)
+
+    @forwarding
+    def on_train_end(self, logs: _Logs = None) -> None:
+        """Runs after fit."""
+        self._run_built_in("on_train_end", 0, logs)
+
+    @forwarding
+    def on_test_begin(self, logs: _Logs = None) -> None:
+        """Runs before evaluation."""
+        self._run_built_in("on_test_begin", 0, logs)
+
+    @forwarding
+    def on_test_end(self, logs: _Logs = None) -> None:
+        """Runs after evaluation."""
+        self._run_built_in("on_test_end", 0, logs)
+
+    @forwarding
+    def on_predict_begin(self, logs: _Logs = None) -> None:
+        """Runs before predict."""
+        self._run_built_in("on_predict_begin", 0, logs)
+
+    @forwarding
+    def on_predict_end(self, logs: _Logs = None) -> None:
+        """Runs after predict."""
+        self._run_built_in("on_predict_end", 0, logs)
+
+    @forwarding
+    def on_train_batch_begin(self, batch: int, logs: _Logs = None) -> None:
+        """Runs before a training step."""
+        self.on_batch_begin(batch, logs)
+
+    @forwarding
+    def on_train_batch_end(self, batch: int, logs: _Logs = None) -> None:
+        """Runs after a training step."""
+        self.on_batch_end(batch, logs)
+
+    @forwarding
+    def on_test_batch_begin(self, batch: int, logs: _Logs = None) -> None:
+        """Runs before a step of evaluation."""
+        self._run_built_in("on_test_batch_begin", batch, logs)
+
+    @forwarding
+    def on_test_batch_end(self, batch: int, logs: _Logs = None) -> None:
+        """Runs after a step of evaluation."""
+        self._run_built_in("on_test_batch_end", batch, logs)
+
+    @forwarding
+    def on_predict_batch_begin(self, batch: int, logs: _Logs = None) -> None:
+        """Runs before a step of prediction."""
+        self._run_built_in("on_predict_batch_begin", batch, logs)
+
+    @forwarding
+    def on_predict_batch_end(self, batch: int, logs: _Logs = None) -> None:
+        """Runs after a step of prediction."""
+        self._run_built_in("on_predict_batch_end", batch, logs)
+
+    @forwarding
+    def on_batch_begin(self, batch: int, logs: _Logs = None) -> None:
+        """The older name of `on_train_batch_begin`."""
+        self._run_built_in("on_train_batch_begin", batch, logs)
+
+    @forwarding
+    def on_batch_end(self, batch: int, logs: _Logs = None) -> None:
+        """The older name of `on_train_batch_end`."""
+        self._run_built_in("on_train_batch_end", batch, logs)
+
+    def _attach(self, model: Any, params: dict[str, Any]) -> None:
+        self.set_model(model)
+        self.set_params(params)
+
+    def _call_hook(self, name: str, index: int, logs: dict[str, Any]) -> dict[str, Any]:
+        getattr(self, name)(*([index] if "batch" in name or "epoch" in name else []), logs)
+        return logs
+
+    def _run_built_in(self, name: str, index: int, logs: _Logs) -> None:
+        if self._native_class is Callback:
+            return
+        after = _core.callback_run_hook(self, name, index, logs)
+        if logs is not None:
+            logs.update({key: value for key, value in after.items() if key not in logs})
+
+
+class _Series(dict[str, list[Any]]):
+    """A dict that also answers to Keras 2's name for the learning rate."""
+
+    def __missing__(self, key: str) -> list[Any]:
+        if key == "lr" and "learning_rate" in self:
+            return self["learning_rate"]
+        raise KeyError(key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class History(Callback, native="callbacks.History"):
+    """What `fit` returns: `history` has a list for each logged name, and `epoch` the epochs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.history: dict[str, list[Any]] = _Series()
+        self.epoch: list[int] = []
+
+    def on_train_begin(self, logs: _Logs = None) -> None:
+        """Starts the list of epochs again."""
+        self.epoch = []
+
+    def on_epoch_end(self, epoch: int, logs: _Logs = None) -> None:
+        """Appends the logs, and becomes the model's `history`."""
+        self.epoch.append(epoch)
+        for name, value in (logs or {}).items():
+            self.history.setdefault(name, []).append(value)
+        if self.model is not None:
+            self.model.history = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return History, (), {"history": self.history, "epoch": self.epoch, "params": self.params}
+
+
+class ProgbarLogger(Callback, native="callbacks.ProgbarLogger"):
+    """Shows progress: a bar in a terminal or a notebook, and plain lines anywhere else."""
+
+    def set_params(self, params: dict[str, Any]) -> None:
+        """Also looks at what standard output is now."""
+        super().set_params(params)
+        terminal, notebook, lines = range(3)
+        if type(sys.stdout).__module__.startswith(("ipykernel", "google.colab")):
+            style = notebook
+        else:
+            style = terminal if getattr(sys.stdout, "isatty", bool)() else lines
+        _core.progress_set_style(self, style)
+
+
+class LambdaCallback(Callback):
+    """Runs functions as hooks. Any hook may be given by its name."""
+
+    def __init__(
+        self,
+        on_epoch_begin: Callable[..., Any] | None = None,
+        on_epoch_end: Callable[..., Any] | None = None,
+        on_train_begin: Callable[..., Any] | None = None,
+        on_train_end: Callable[..., Any] | None = None,
+        on_train_batch_begin: Callable[..., Any] | None = None,
+        on_train_batch_end: Callable[..., Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__()
+        kwargs.update(
+            on_epoch_begin=on_epoch_begin,
+            on_epoch_end=on_epoch_end,
+            on_train_begin=on_train_begin,
+            on_train_end=on_train_end,
+            on_train_batch_begin=on_train_batch_begin,
+            on_train_batch_end=on_train_batch_end,
+        )
+        vars(self).update({name: hook for name, hook in kwargs.items() if hook is not None})
+
+
+class EarlyStopping(Callback, native="callbacks.EarlyStopping"):
+    """Ends training once `monitor` has not improved by `min_delta` for `patience` epochs."""
+
+
+class ReduceLROnPlateau(Callback, native="callbacks.ReduceLROnPlateau"):
+    """Multiplies the learning rate by `factor` once `monitor` has stalled for `patience` epochs."""
+
+    _option_aliases = {"epsilon": "min_delta"}
+
+
+class LearningRateScheduler(Callback, native="callbacks.LearningRateScheduler"):
+    """Before each epoch, sets the learning rate to `schedule(epoch, rate)` or `schedule(epoch)`."""
+
+    def __init__(self, schedule: Callable[..., Any], verbose: int = 0) -> None:
+        super().__init__()
+        self.schedule = schedule
+        self.verbose = verbose
+
+    def _next_rate(self, epoch: int, rate: float) -> Any:
+        if _lookup.takes_positional(self.schedule, 2):
+            return self.schedule(epoch, rate)
+        return self.schedule(epoch)
+
+
+class TerminateOnNaN(Callback, native="callbacks.TerminateOnNaN"):
+    """Ends training after a batch whose loss is NaN or infinite."""
+
+
+class CSVLogger(Callback, native="callbacks.CSVLogger"):
+    """Writes each epoch's logs as a row of a file. The first epoch decides the columns."""
+
+    def _option_for_cpp(self, name: str, value: Any) -> Any:
+        return os.fspath(value) if name == "filename" else value
+
+
+class CallbackList:
+    """Callbacks for a training loop of your own. Calling a hook on it calls it on each."""
+
+    def __init__(
+        self,
+        callbacks: Iterable[Callback] | Callback | None = None,
+        add_history: bool = False,
+        add_progbar: bool = False,
+        model: Any = None,
+        **params: Any,
+    ) -> None:
+        self.callbacks: list[Any] = []
+        for item in nest.flatten(callbacks or []):
+            self.callbacks += item if isinstance(item, CallbackList) else [item]
+        for wanted, kind in ((add_history, History), (add_progbar, ProgbarLogger)):
+            if wanted and not any(isinstance(callback, kind) for callback in self.callbacks):
+                self.callbacks.append(kind())
+        if model is not None:
+            self.set_model(model)
+        if params:
+            self.set_params(params)
+
+    def append(self, callback: Callback) -> None:
+        """Adds a callback."""
+        self.callbacks.append(callback)
+
+    def __iter__(self) -> Any:
+        return iter(self.callbacks)
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        if not name.startswith(("on_", "set_")) or not hasattr(Callback, name):
+            raise AttributeError(f"'CallbackList' object has no attribute {name!r}")
+
+        def call_each(*args: Any, **kwargs: Any) -> None:
+            for callback in self.callbacks:
+                getattr(callback, name)(*args, **kwargs)
+
+        return call_each
+
+
+__all__ = ["CSVLogger", "Callback", "CallbackList", "EarlyStopping", "History", "LambdaCallback", "LearningRateScheduler", "ProgbarLogger", "ReduceLROnPlateau", "TerminateOnNaN", ]

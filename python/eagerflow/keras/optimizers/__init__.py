@@ -1,0 +1,24 @@
+"""Optimizers, which change variables by their gradients."""
+
+from typing import Any
+
+from eagerflow import _serialization
+from eagerflow._object import resolve
+from eagerflow._serialization import serialize
+from eagerflow.keras.optimizers import schedules
+from eagerflow.keras.optimizers._built_in import (SGD, Adam, Adamax, Nadam, RMSprop, Adagrad, Adadelta, Lion, AdamW)
+from eagerflow.keras.optimizers._optimizer import Optimizer
+
+
+def get(identifier: Any) -> Any:
+    """The optimizer with this name or config."""
+    return resolve(Optimizer, identifier)
+
+
+def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
+    """The inverse of `serialize`."""
+    with _serialization.custom_object_scope(custom_objects):
+        return get(config)
+
+
+__all__ = ["Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "Lion", "Nadam", "Optimizer", "RMSprop", "SGD", "deserialize", "get", "schedules", "serialize", ]

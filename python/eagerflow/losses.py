@@ -1,0 +1,3 @@
+"""Another name for `keras.losses`."""
+
+from eagerflow.keras.losses import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Another name for `keras.metrics`."""
+
+from eagerflow.keras.metrics import *  # noqa: F403

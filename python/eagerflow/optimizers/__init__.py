@@ -1,0 +1,3 @@
+"""Another name for `keras.optimizers`."""
+
+from eagerflow.keras.optimizers import *

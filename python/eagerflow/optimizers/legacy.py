@@ -1,0 +1,3 @@
+"""Another name for `keras.optimizers.legacy`."""
+
+from eagerflow.keras.optimizers.legacy import *  # noqa: F403
