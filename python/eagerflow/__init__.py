@@ -150,7 +150,20 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     # These load on first use.
-    from eagerflow import bitwise, config, keras, linalg, math, nn, random, test, version
+    from eagerflow import (
+        bitwise,
+        config,
+        keras,
+        linalg,
+        losses,
+        math,
+        metrics,
+        nn,
+        optimizers,
+        random,
+        test,
+        version,
+    )
 else:
     __getattr__ = _namespace.submodule_getter(__name__)
     __all__ = _namespace.public_names(globals())

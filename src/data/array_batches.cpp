@@ -17,7 +17,8 @@ namespace {
 
 void check_has_rows(const Shape& shape) {
   if (shape.rank() > 0) return;
-  fail(ErrorKind::Value, "The data must have a first axis that counts examples, but it is a scalar.");
+  fail(ErrorKind::Value,
+       "The data must have a first axis that counts examples, but it is a scalar.");
 }
 
 /// Moves `count` elements that lie `stride` bytes apart to consecutive places.
@@ -107,7 +108,8 @@ class StridedRows final : public Rows {
       return to + run_length_ * item_size(copied_type_);
     }
     const int64_t size = array_.type.shape.values()[axis];
-    for (int64_t i = 0; i < size; ++i) to = copy_block(from + i * array_.strides[axis], axis + 1, to);
+    for (int64_t i = 0; i < size; ++i)
+      to = copy_block(from + i * array_.strides[axis], axis + 1, to);
     return to;
   }
 
@@ -144,7 +146,8 @@ std::vector<Ref<Rows>> rows_of_each(const Nest& data, DType float_type) {
 Ref<Rows> rows_of(StridedArray array, DType float_type) {
   check_has_rows(array.type.shape);
   if (array.type.dtype == DType::String || array.strides.size() != array.type.shape.rank()) {
-    fail(ErrorKind::Value, "rows_of: a strided array holds numbers, and has a stride for each axis.");
+    fail(ErrorKind::Value,
+         "rows_of: a strided array holds numbers, and has a stride for each axis.");
   }
   return make_ref<StridedRows>(std::move(array), float_type);
 }
@@ -167,7 +170,8 @@ ArrayBatches::ArrayBatches(Nest structure, std::vector<Ref<Rows>> arrays, Option
   if (options.batch_size < 1) {
     fail(ErrorKind::Value, "`batch_size` must be at least 1, but it is {}.", options.batch_size);
   }
-  if (arrays_.empty()) fail(ErrorKind::Value, "The data holds no array: {}.", to_string(structure_));
+  if (arrays_.empty())
+    fail(ErrorKind::Value, "The data holds no array: {}.", to_string(structure_));
   count_ = arrays_[0]->count();
   std::string counts;
   bool equal = true;

@@ -38,7 +38,8 @@ bool higher_is_better_for(std::string_view monitor, Trainer& model) {
 }
 
 std::string csv_field(const std::string& text, const std::string& separator) {
-  if (text.find(separator) == std::string::npos && text.find_first_of("\"\r\n") == std::string::npos) {
+  if (text.find(separator) == std::string::npos &&
+      text.find_first_of("\"\r\n") == std::string::npos) {
     return text;
   }
   std::string quoted = "\"";
@@ -50,7 +51,8 @@ std::string csv_text(const Value* value) {
   if (!value) return "NA";
   if (value->is_text()) return value->as_text();
   if (value->kind() == Value::Kind::Real) return fmt::format("{}", value->as_real());
-  if (value->kind() != Value::Kind::Tensors || !value->as_nest().is_tensor()) return to_string(*value);
+  if (value->kind() != Value::Kind::Tensors || !value->as_nest().is_tensor())
+    return to_string(*value);
   std::string list;
   for (const double element : value->as_nest().tensor().to_vector<double>()) {
     list += fmt::format("{}{}", list.empty() ? "" : ", ", element);
@@ -205,7 +207,8 @@ void EarlyStopping::on_epoch_end(int64_t epoch, Logs& logs) {
 
 void EarlyStopping::on_train_end(Logs& /*logs*/) {
   const bool verbose = options_.verbose > 0;
-  if (verbose && stopped_epoch_ > 0) say(fmt::format("Epoch {}: early stopping", stopped_epoch_ + 1));
+  if (verbose && stopped_epoch_ > 0)
+    say(fmt::format("Epoch {}: early stopping", stopped_epoch_ + 1));
   if (!options_.restore_best_weights || !best_weights_) return;
   if (verbose) say(fmt::format("Restoring the weights of epoch {}, the best.", best_epoch_ + 1));
   model().set_weights(*best_weights_);
@@ -259,8 +262,8 @@ void LearningRateScheduler::on_epoch_begin(int64_t epoch, Logs& /*logs*/) {
       schedule_ ? schedule_(epoch, current) : call_peer(kNextRate, {epoch, current}).as_real();
   optimizer_of(*this).set_learning_rate(rate);
   if (verbose_ > 0) {
-    say(fmt::format("\nEpoch {}: LearningRateScheduler sets the learning rate to {:.6g}.", epoch + 1,
-                    rate));
+    say(fmt::format("\nEpoch {}: LearningRateScheduler sets the learning rate to {:.6g}.",
+                    epoch + 1, rate));
   }
 }
 
@@ -271,7 +274,8 @@ void LearningRateScheduler::on_epoch_end(int64_t /*epoch*/, Logs& logs) {
 void TerminateOnNaN::on_train_batch_end(int64_t batch, Logs& logs) {
   const std::optional<double> loss = logs.number("loss");
   if (!loss || std::isfinite(*loss)) return;
-  const std::string message = fmt::format("Batch {}: the loss is {}, so training ends.", batch, *loss);
+  const std::string message =
+      fmt::format("Batch {}: the loss is {}, so training ends.", batch, *loss);
   if (options_.raise_error) fail(ErrorKind::Runtime, "{}", message);
   say(message);
   model().stop_training = true;

@@ -28,9 +28,9 @@ Nest with_class_weights(const Nest& data, const ClassWeights& class_weight) {
   std::vector<double> weights = classes.to_vector<double>();
   for (double& entry : weights) {
     const double number = std::nearbyint(entry);
-    const auto found = std::find_if(class_weight.begin(), class_weight.end(), [&](const auto& item) {
-      return static_cast<double>(item.first) == number;
-    });
+    const auto found =
+        std::find_if(class_weight.begin(), class_weight.end(),
+                     [&](const auto& item) { return static_cast<double>(item.first) == number; });
     entry = found == class_weight.end() ? 1 : found->second;
   }
   Tensor result = cast(constant(weights, classes.shape()), floatx());

@@ -22,7 +22,7 @@ std::vector<std::string> distinct_producer_names(const Nest& tensors) {
 
 }  // namespace
 
-Model::Model(LayerOptions options) : Layer(std::move(options)) {}
+Model::Model(LayerOptions options) : Trainer(std::move(options)) {}
 
 Model::Model(const Nest& inputs, const Nest& outputs, LayerOptions options)
     : Model(std::move(options)) {

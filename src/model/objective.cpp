@@ -36,15 +36,17 @@ MetricList metrics_from(const Value& description) {
 /// of outputs.
 ForOutputs<MetricList> split_metrics(const Value& argument) {
   const std::span<const Value> items = argument.items();
-  const bool flat = argument.is_sequence() &&
-                    std::none_of(items.begin(), items.end(), [](const Value& item) {
-                      return item.is_sequence() || item.is_none();
-                    });
+  const bool flat =
+      argument.is_sequence() && std::none_of(items.begin(), items.end(), [](const Value& item) {
+        return item.is_sequence() || item.is_none();
+      });
   if (flat) return {.items = {metrics_from(argument)}};
   return split_for_outputs(argument, metrics_from);
 }
 
-Tensor weights_tensor(const Nest& weights) { return weights.is_none() ? Tensor() : weights.tensor(); }
+Tensor weights_tensor(const Nest& weights) {
+  return weights.is_none() ? Tensor() : weights.tensor();
+}
 
 Tensor scaled_by(const Tensor& loss, const Value& weight) {
   if (weight.is_none()) return loss;
@@ -143,7 +145,8 @@ void Objective::place_metrics(const ForOutputs<Metrics>& given, bool weighted,
       if (own.starts_with(prefix)) own.erase(0, prefix.size());  // from an earlier compile()
       if (weighted && taken(prefix + own)) own.insert(0, "weighted_");
       std::string name = prefix + own;
-      for (int repeat = 1; taken(name); ++repeat) name = fmt::format("{}{}_{}", prefix, own, repeat);
+      for (int repeat = 1; taken(name); ++repeat)
+        name = fmt::format("{}{}_{}", prefix, own, repeat);
       names.push_back(name);
       if (shared && !one_each) {
         metric = metric->clone(name);
@@ -258,7 +261,9 @@ std::vector<Handle<Metric>> Objective::output_loss_metrics() const {
 
 std::vector<Handle<Metric>> Objective::metrics() const {
   Metrics list;
-  const auto append = [&](const Metrics& more) { list.insert(list.end(), more.begin(), more.end()); };
+  const auto append = [&](const Metrics& more) {
+    list.insert(list.end(), more.begin(), more.end());
+  };
   if (outputs_.empty()) {
     for (const Metrics& given : metrics_.items) append(given);
     for (const Metrics& given : weighted_metrics_.items) append(given);

@@ -42,7 +42,8 @@ OutputLayout::OutputLayout(const Nest& y_pred, std::vector<std::string> layer_na
   if (layer_names_.size() != names_.size()) layer_names_.clear();
   for (size_t i = 0; i < names_.size(); ++i) {
     if (!names_[i].empty()) continue;
-    const std::string stem = layer_names_.empty() ? fmt::format("output_{}", i + 1) : layer_names_[i];
+    const std::string stem =
+        layer_names_.empty() ? fmt::format("output_{}", i + 1) : layer_names_[i];
     std::string name = stem;
     for (int repeat = 1; std::count(names_.begin(), names_.end(), name) > 0; ++repeat) {
       name = fmt::format("{}_{}", stem, repeat);
@@ -61,7 +62,8 @@ std::optional<size_t> OutputLayout::find(std::string_view name) const {
 
 std::string OutputLayout::listed_names() const {
   std::string text;
-  for (const std::string& name : names_) text += fmt::format("{}'{}'", text.empty() ? "" : ", ", name);
+  for (const std::string& name : names_)
+    text += fmt::format("{}'{}'", text.empty() ? "" : ", ", name);
   return text;
 }
 
@@ -121,7 +123,8 @@ ForOutputs<Value> split_for_outputs(const Value& argument) {
   if (argument.kind() != Value::Kind::Dict || argument.find("class_name")) {
     return {Form::Shared, {argument}, {}};
   }
-  return {Form::ByName, {items.begin(), items.end()}, {argument.keys().begin(), argument.keys().end()}};
+  return {
+      Form::ByName, {items.begin(), items.end()}, {argument.keys().begin(), argument.keys().end()}};
 }
 
 }  // namespace ef

@@ -56,7 +56,8 @@ struct ForOutputs {
       return items;
     }
     std::vector<Item> resolved(layout.size());
-    for (size_t i = 0; i < items.size(); ++i) resolved[layout.index_of(names[i], argument)] = items[i];
+    for (size_t i = 0; i < items.size(); ++i)
+      resolved[layout.index_of(names[i], argument)] = items[i];
     return resolved;
   }
 };

@@ -122,7 +122,9 @@ Logs TrainingState::logs_of(Trainer& model, const Nest& step_result) const {
   }
   // A step that logs exactly the model's metrics stands for their results over all batches.
   const std::vector<Handle<Metric>> metrics = model.reported_metrics();
-  const auto is_returned = [&](const Handle<Metric>& metric) { return returned.find(metric->name()); };
+  const auto is_returned = [&](const Handle<Metric>& metric) {
+    return returned.find(metric->name());
+  };
   if (!step_result.is_none() && (metrics.size() != returned.size() ||
                                  !std::all_of(metrics.begin(), metrics.end(), is_returned))) {
     return returned;
@@ -204,7 +206,8 @@ Nest Trainer::train_step(const Nest& data) {
   tape.stop();
   if (const std::vector<Variable> weights = trainable_variables(); !weights.empty()) {
     const Handle<Optimizer> updater = optimizer();
-    if (!updater) fail(ErrorKind::Value, "train_step: the model was compiled without an optimizer.");
+    if (!updater)
+      fail(ErrorKind::Value, "train_step: the model was compiled without an optimizer.");
     updater->apply(tape.gradient(loss, weights), weights);
   }
   return metrics_of_step(*this, batch, y_pred);
@@ -219,13 +222,15 @@ Nest Trainer::test_step(const Nest& data) {
 }
 
 Nest Trainer::predict_step(const Nest& data) {
-  return (*this)(data.kind() == Nest::Kind::Tuple ? unpack_batch(data).x : data, {.training = false});
+  return (*this)(data.kind() == Nest::Kind::Tuple ? unpack_batch(data).x : data,
+                 {.training = false});
 }
 
 Tensor Trainer::compute_loss(const Batch& batch, const Nest& y_pred, bool training) {
   const std::shared_ptr<Objective> objective = state_->objective;
   const int64_t examples = batch_size_of(batch.x.is_none() ? y_pred : batch.x);
-  Tensor total = objective ? objective->loss(*this, batch.y, y_pred, batch.sample_weight) : Tensor();
+  Tensor total =
+      objective ? objective->loss(*this, batch.y, y_pred, batch.sample_weight) : Tensor();
   total = state_->add_layer_losses(*this, std::move(total), examples);
   if (!total.defined()) {
     if (training) {
@@ -254,7 +259,8 @@ Nest Trainer::compute_metrics(const Batch& batch, const Nest& y_pred) {
   return {};
 }
 
-void Trainer::update_compiled_metrics(const Nest& y, const Nest& y_pred, const Nest& sample_weight) {
+void Trainer::update_compiled_metrics(const Nest& y, const Nest& y_pred,
+                                      const Nest& sample_weight) {
   if (const std::shared_ptr<Objective> objective = state_->objective) {
     objective->update_metrics(*this, y, y_pred, sample_weight);
   }
@@ -269,7 +275,8 @@ std::vector<Handle<Metric>> Trainer::metrics() {
   std::vector<Handle<Metric>> list;
   if (const Objective* objective = state_->objective.get()) {
     list.push_back(state_->loss_tracker);
-    for (Handle<Metric>& metric : objective->output_loss_metrics()) list.push_back(std::move(metric));
+    for (Handle<Metric>& metric : objective->output_loss_metrics())
+      list.push_back(std::move(metric));
     for (Handle<Metric>& metric : objective->metrics()) append_new(list, std::move(metric));
   }
   for (Handle<Metric>& metric : member_metrics(*this)) append_new(list, std::move(metric));
@@ -307,7 +314,9 @@ Nest Trainer::metric_results() {
 }
 
 const Handle<Optimizer>& Trainer::optimizer() const { return state_->optimizer; }
-void Trainer::set_optimizer(Handle<Optimizer> optimizer) { state_->optimizer = std::move(optimizer); }
+void Trainer::set_optimizer(Handle<Optimizer> optimizer) {
+  state_->optimizer = std::move(optimizer);
+}
 Handle<Metric> Trainer::loss_tracker() const { return state_->loss_tracker; }
 const StepLog* Trainer::last_step_log() const { return state_->last_log; }
 

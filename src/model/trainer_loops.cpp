@@ -93,15 +93,17 @@ class FitRun {
       if (model_.stop_training || !has_batch_for_epoch(epoch)) break;
       logs = run_epoch(epoch);
       if (validates_after(epoch + 1)) {
-        for (const auto& [name, value] : evaluate_pass(model_, state_, *validation_,
-                                                       options_.validation_steps, callbacks_)) {
+        for (const auto& [name, value] :
+             evaluate_pass(model_, state_, *validation_, options_.validation_steps, callbacks_)) {
           logs.set("val_" + name, value);
         }
       }
       callbacks_.notify(Hook::EpochEnd, epoch, logs);
     }
     if (pass_is_open_) batches_.finish();
-    if (const Handle<Optimizer> optimizer = model_.optimizer()) { optimizer->finalize_variable_values(optimizer->trained_variables()); }
+    if (const Handle<Optimizer> optimizer = model_.optimizer()) {
+      optimizer->finalize_variable_values(optimizer->trained_variables());
+    }
     callbacks_.notify(Hook::TrainEnd, 0, logs);
   }
 
@@ -231,8 +233,8 @@ Nest converted_batch(const Trainer& model, const Nest& data) {
 }  // namespace
 
 Handle<History> Trainer::fit(const Nest& x, const Nest& y, const FitOptions& options) {
-  ArrayBatches batches(pack_batch(x, y, options.sample_weight), {options.batch_size, options.shuffle},
-                       data_float_type());
+  ArrayBatches batches(pack_batch(x, y, options.sample_weight),
+                       {options.batch_size, options.shuffle}, data_float_type());
   FitOptions rest = options;
   rest.sample_weight = {};
   return fit(batches, rest);

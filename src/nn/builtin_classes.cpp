@@ -22,6 +22,11 @@ void register_builtin_classes() {
   register_merging_layers();
   register_recurrent_layers();
   register_attention_layers();
+  register_schedules();
+  register_optimizers();
+  register_losses();
+  register_metrics();
+  register_confusion_metrics();
 }
 
 }  // namespace ef

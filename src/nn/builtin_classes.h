@@ -20,5 +20,10 @@ void register_regularization_layers();
 void register_merging_layers();
 void register_recurrent_layers();
 void register_attention_layers();
+void register_schedules();
+void register_optimizers();
+void register_losses();
+void register_metrics();
+void register_confusion_metrics();
 
 }  // namespace ef

@@ -12,7 +12,7 @@
 #include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
-#include "nn/training_classes.h"
+#include "nn/builtin_classes.h"
 #include "nn/weighting.h"
 
 namespace ef::metrics {
@@ -45,7 +45,8 @@ void ConfusionMetric::set_thresholds(const std::vector<double>& thresholds) {
   Metric::configure();
   const auto count = static_cast<int64_t>(thresholds.size());
   if (true_positives_.defined() && differ(true_positives_.shape()[0], count)) {
-    fail(ErrorKind::Value, "The number of thresholds of the metric '{}' cannot be changed.", name());
+    fail(ErrorKind::Value, "The number of thresholds of the metric '{}' cannot be changed.",
+         name());
   }
   thresholds_ = constant(thresholds, {count, 1});
   if (true_positives_.defined()) return;
@@ -125,10 +126,11 @@ void AUC::configure() {
   const std::string& method = options_.summation_method;
   if ((options_.curve != "ROC" && options_.curve != "PR") ||
       (method != "interpolation" && method != "minoring" && method != "majoring")) {
-    fail(ErrorKind::Value,
-         "AUC: `curve` must be 'ROC' or 'PR', and `summation_method` 'interpolation', 'minoring' or "
-         "'majoring', but they are '{}' and '{}'.",
-         options_.curve, method);
+    fail(
+        ErrorKind::Value,
+        "AUC: `curve` must be 'ROC' or 'PR', and `summation_method` 'interpolation', 'minoring' or "
+        "'majoring', but they are '{}' and '{}'.",
+        options_.curve, method);
   }
   std::vector<double> thresholds;
   if (options_.thresholds) {
@@ -138,7 +140,8 @@ void AUC::configure() {
     constexpr int64_t kMost = 1 << 24;
     const int64_t count = options_.num_thresholds;
     if (count < 2 || count > kMost) {
-      fail(ErrorKind::Value, "AUC: `num_thresholds` must be in [2, {}], but it is {}.", kMost, count);
+      fail(ErrorKind::Value, "AUC: `num_thresholds` must be in [2, {}], but it is {}.", kMost,
+           count);
     }
     for (int64_t i = 1; i < count - 1; ++i) {
       thresholds.push_back(static_cast<double>(i) / static_cast<double>(count - 1));
@@ -161,8 +164,8 @@ Tensor AUC::interpolated_precision_area() const {
   const Tensor said = right + false_positives_;
   const Tensor slope = divide_no_nan(interval_falls(right), maximum(interval_falls(said), 0));
   const Tensor intercept = interval_ends(right) - slope * interval_ends(said);
-  const Tensor growth = where(interval_ends(said) > 0,
-                              divide_no_nan(interval_starts(said), interval_ends(said)), 1);
+  const Tensor growth =
+      where(interval_ends(said) > 0, divide_no_nan(interval_starts(said), interval_ends(said)), 1);
   return reduce_sum(divide_no_nan(slope * (interval_falls(right) + intercept * log(growth)),
                                   interval_ends(right + false_negatives_)));
 }

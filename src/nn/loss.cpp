@@ -8,7 +8,6 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
-#include "nn/training_classes.h"
 #include "nn/weighting.h"
 
 namespace ef {
@@ -72,7 +71,7 @@ void from_value(const Value& value, Reduction& reduction) {
 
 std::string Loss::name() const {
   if (common_.name) return *common_.name;
-  std::string name = to_snake_case(is_library_loss(*this) ? class_of(*this)->name : class_name());
+  std::string name = to_snake_case(is_library_class() ? class_of(*this)->name : class_name());
   std::erase_if(name, [](char letter) { return letter == '<' || letter == '>'; });  // "<lambda>"
   return name;
 }
@@ -80,7 +79,7 @@ std::string Loss::name() const {
 DType Loss::dtype() const { return common_.dtype ? *common_.dtype : floatx(); }
 
 bool Loss::is_built_in() const {
-  return is_library_loss(*this) && !overrides_method(kLossCall) && !overrides_method(kLossInvoke);
+  return is_library_class() && !overrides_method(kLossCall) && !overrides_method(kLossInvoke);
 }
 
 bool Loss::overrides_method(Method& method) const {
@@ -100,7 +99,8 @@ Tensor Loss::reduced(const Nest& y_true, const Nest& y_pred, const Tensor& sampl
     const Nest labels = cast_annotated(y_true, type);
     values = loss_value(*this, call_peer_for_tensors(kLossCall, {labels, predictions}));
   } else {
-    values = call_nested(takes_class_numbers() ? y_true : cast_annotated(y_true, type), predictions);
+    values =
+        call_nested(takes_class_numbers() ? y_true : cast_annotated(y_true, type), predictions);
   }
   // A loss that has already reduced the batch leaves nothing for a mask to select.
   const bool scalar = values.shape().has_rank() && values.rank() == 0;

@@ -9,7 +9,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/ops/softmax.h"
-#include "nn/training_classes.h"
+#include "nn/builtin_classes.h"
 #include "nn/weighting.h"
 
 namespace ef::losses {
@@ -245,10 +245,10 @@ std::optional<int> SparseCategoricalCrossentropy::probability_axis() const {
 
 namespace ef {
 
-bool is_library_loss(const Loss& loss) {
-  if (!class_of(loss)) return false;  // asking the registry also fills it
+bool Loss::is_library_class() const {
+  if (!class_of(*this)) return false;  // asking the registry also fills it
   for (const std::type_info* type : losses::library_loss_types()) {
-    if (*type == typeid(loss)) return true;
+    if (*type == typeid(*this)) return true;
   }
   return false;
 }

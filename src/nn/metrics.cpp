@@ -7,7 +7,7 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
-#include "nn/training_classes.h"
+#include "nn/builtin_classes.h"
 #include "nn/weighting.h"
 
 namespace ef::metrics {
@@ -91,7 +91,8 @@ Tensor sparse_categorical_accuracy(const Tensor& y_true, const Tensor& y_pred) {
 
 Tensor sparse_top_k_categorical_accuracy(const Tensor& y_true, const Tensor& y_pred, int64_t k) {
   const Tensor labels = class_numbers("sparse_top_k_categorical_accuracy", y_true, y_pred);
-  const Tensor is_label = equal(expand_dims(labels, -1), range(0, y_pred.dim(-1), 1, labels.dtype()));
+  const Tensor is_label =
+      equal(expand_dims(labels, -1), range(0, y_pred.dim(-1), 1, labels.dtype()));
   const Tensor score = reduce_sum(where(is_label, y_pred, 0), -1, true);
   const Tensor valid = reduce_any(is_label & equal(y_pred, y_pred), -1);  // in range, and not NaN
   return cast(valid & (count_nonzero(y_pred > score, -1) < k), floatx());

@@ -157,8 +157,9 @@ class Optimizer::Updater {
     const Step at_once(nullptr, Step::Mode::Immediate);
     SmallVector<Variable, 3> fitted;
     for (const auto& [name, initial_value] : optimizer_.slots()) {
-      auto slot = std::find_if(entry.named_slots.begin(), entry.named_slots.end(),
-                               [wanted = name](const auto& named) { return named.first == wanted; });
+      auto slot =
+          std::find_if(entry.named_slots.begin(), entry.named_slots.end(),
+                       [wanted = name](const auto& named) { return named.first == wanted; });
       if (slot == entry.named_slots.end()) {
         slot = entry.named_slots.emplace(slot, name, add_state(entry, name, initial_value));
       }

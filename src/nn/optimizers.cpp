@@ -6,8 +6,8 @@
 #include "cpu/optimizer_update.h"
 #include "eagerflow/nn/registry.h"
 #include "eagerflow/ops/math.h"
+#include "nn/builtin_classes.h"
 #include "nn/optimizer_methods.h"
-#include "nn/training_classes.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -120,7 +120,8 @@ Optimizer::Slots Adam::slots() const {
 Adam::Formula Adam::formula(const Pass& pass) const {
   const double correction = std::sqrt(bias_correction(options_.beta_2, pass.step)) /
                             bias_correction(options_.beta_1, pass.step);
-  return {UpdateRule::Adam, pass.learning_rate * correction,
+  return {UpdateRule::Adam,
+          pass.learning_rate * correction,
           {options_.beta_1, options_.beta_2, options_.epsilon}};
 }
 

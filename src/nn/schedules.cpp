@@ -9,7 +9,7 @@
 #include "eagerflow/nn/object_host.h"
 #include "eagerflow/nn/registry.h"
 #include "eagerflow/runtime/step.h"
-#include "nn/training_classes.h"
+#include "nn/builtin_classes.h"
 
 namespace ef {
 namespace {

@@ -47,9 +47,8 @@ Tensor cast_annotated(const Tensor& x, DType dtype) {
 }
 
 Nest cast_annotated(const Nest& nest, DType dtype) {
-  return nest.map([&](const Tensor& x) {
-    return x.dtype() == DType::String ? x : cast_annotated(x, dtype);
-  });
+  return nest.map(
+      [&](const Tensor& x) { return x.dtype() == DType::String ? x : cast_annotated(x, dtype); });
 }
 
 void match_ranks(Tensor& y_true, Tensor& y_pred) {
@@ -105,8 +104,8 @@ Tensor masked_weights(const Tensor& weights, const Tensor& mask, DType dtype) {
 
 Tensor class_numbers(std::string_view op, const Tensor& y_true, const Tensor& y_pred) {
   const bool ranked = y_true.shape().has_rank() && y_pred.shape().has_rank();
-  const bool has_unit_axis = ranked && y_true.rank() == y_pred.rank() && y_true.rank() > 0 &&
-                             !differ(y_true.dim(-1), 1);
+  const bool has_unit_axis =
+      ranked && y_true.rank() == y_pred.rank() && y_true.rank() > 0 && !differ(y_true.dim(-1), 1);
   if (ranked) {
     const Shape given = y_true.shape().subshape(0, y_true.rank() - (has_unit_axis ? 1 : 0));
     if (y_pred.rank() == 0 || !compatible(given, y_pred.shape().subshape(0, y_pred.rank() - 1))) {

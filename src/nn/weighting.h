@@ -33,8 +33,8 @@ Tensor pad_rank(Tensor x, int rank);
 /// The weights, if any, times the mask, if any, as `dtype`.
 Tensor masked_weights(const Tensor& weights, const Tensor& mask, DType dtype);
 
-/// Class numbers as int32 or int64, shaped like `y_pred` without its last axis. Throws a Value error
-/// that opens with `op` if they cannot be.
+/// Class numbers as int32 or int64, shaped like `y_pred` without its last axis. Throws a Value
+/// error that opens with `op` if they cannot be.
 Tensor class_numbers(std::string_view op, const Tensor& y_true, const Tensor& y_pred);
 /// Throws a Value error that opens with `op`, and ends with `remedy`, if the shapes differ.
 void check_same_shape(std::string_view op, const Tensor& y_true, const Tensor& y_pred,

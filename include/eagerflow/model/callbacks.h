@@ -49,7 +49,8 @@ class ProgbarLogger : public Callback {
   mutable bool drawing_ = false;
 };
 
-/// Runs functions as hooks: `make<LambdaCallback>({.on_epoch_end = [](auto epoch, auto& logs) {}})`.
+/// Runs functions as hooks: `make<LambdaCallback>({.on_epoch_end = [](auto epoch, auto& logs)
+/// {}})`.
 class LambdaCallback : public Callback {
  public:
   struct Options {

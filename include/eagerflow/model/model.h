@@ -1,7 +1,7 @@
 // Subclassed and functional models.
 #pragma once
 
-#include "eagerflow/nn/layer.h"
+#include "eagerflow/model/trainer.h"
 
 namespace ef {
 
@@ -18,7 +18,7 @@ struct SummaryOptions {
 ///     ef::Tensor x = ef::Input({784});
 ///     ef::Tensor h = ef::make<ef::Dense>({.units = 64, .activation = "relu"})(x);
 ///     ef::Model model(x, ef::make<ef::Dense>({.units = 10})(h));
-class Model : public Layer {
+class Model : public Trainer {
  public:
   explicit Model(LayerOptions options = {});
   /// A functional model. Only the wiring is fixed: each layer's call() runs on every call.

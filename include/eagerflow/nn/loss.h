@@ -39,7 +39,8 @@ class Loss : public Object {
   Tensor reduced(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight);
   /// The loss of each example.
   virtual Tensor call(const Tensor& y_true, const Tensor& y_pred);
-  /// call(), once the ranks are matched. A function of the host also takes nests and its own values.
+  /// call(), once the ranks are matched. A function of the host also takes nests and its own
+  /// values.
   virtual Tensor call_nested(const Nest& y_true, const Nest& y_pred);
 
   std::string name() const;
@@ -60,6 +61,8 @@ class Loss : public Object {
 
  private:
   bool overrides_method(Method& method) const;
+  /// Whether its C++ class is exactly one of those in losses.h.
+  bool is_library_class() const;
 
   LossOptions common_;
 };

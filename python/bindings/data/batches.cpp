@@ -8,7 +8,8 @@ namespace {
 /// An object that has a `count` and a method `take(row_numbers)`.
 class PythonRows final : public Rows {
  public:
-  explicit PythonRows(nb::handle rows) : rows_(hold(rows)), count_(to_integer(rows.attr("count"))) {}
+  explicit PythonRows(nb::handle rows)
+      : rows_(hold(rows)), count_(to_integer(rows.attr("count"))) {}
 
   int64_t count() const override { return count_; }
   Tensor gather(std::span<const int64_t> numbers) const override {

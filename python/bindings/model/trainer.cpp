@@ -136,7 +136,8 @@ EF_BINDINGS(callbacks) {
       "Runs a built-in hook, and returns the logs as it leaves them.",
       [](Callback& callback, std::string_view name, int64_t index, nb::handle given) {
         Logs logs(value_from_python(given));
-        if (const std::optional<Hook> hook = hook_named(name)) callback.run_hook(*hook, index, logs);
+        if (const std::optional<Hook> hook = hook_named(name))
+          callback.run_hook(*hook, index, logs);
         return logs_to_python(logs);
       });
   def(m, "callback_set_model(callback, model)", "Tells a callback its model.",

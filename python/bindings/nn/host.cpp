@@ -107,6 +107,9 @@ class PythonObjectHost final : public ObjectHost {
 
   std::string class_name(void* peer) override {
     const HoldGil gil;
+    const nb::handle self = static_cast<PyObject*>(peer);
+    if (!object_of(self) && nb::hasattr(self, "__name__"))
+      return nb::str(self.attr("__name__")).c_str();
     const std::string name = Py_TYPE(static_cast<PyObject*>(peer))->tp_name;
     return name.substr(name.rfind('.') + 1);
   }

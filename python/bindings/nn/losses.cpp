@@ -8,8 +8,7 @@ namespace ef::python {
 
 EF_BINDINGS(losses) {
   using namespace losses;
-  def(m, "loss_reduced(loss, y_true, y_pred, sample_weight=None)",
-      "The weighted and reduced loss.",
+  def(m, "loss_reduced(loss, y_true, y_pred, sample_weight=None)", "The weighted and reduced loss.",
       [](Loss& loss, Labels y_true, Labels y_pred, const Tensor& sample_weight) {
         return loss.reduced(y_true.nest, y_pred.nest, sample_weight);
       });
@@ -50,7 +49,8 @@ EF_BINDINGS(losses) {
       [](const Tensor& y_true, const Tensor& y_pred, bool from_logits, double smoothing, int axis) {
         return binary_crossentropy(y_true, y_pred, {from_logits, smoothing, axis});
       });
-  def(m, "categorical_crossentropy(y_true, y_pred, from_logits=False, label_smoothing=0.0, axis=-1)",
+  def(m,
+      "categorical_crossentropy(y_true, y_pred, from_logits=False, label_smoothing=0.0, axis=-1)",
       "The cross-entropy of one-hot labels along `axis`.",
       [](const Tensor& y_true, const Tensor& y_pred, bool from_logits, double smoothing, int axis) {
         return categorical_crossentropy(y_true, y_pred, {from_logits, smoothing, axis});

@@ -54,15 +54,19 @@ EF_BINDINGS(optimizers) {
         for (const Variable& variable : variables) optimizer.exclude_from_weight_decay(variable);
         for (const std::string& pattern : patterns) optimizer.exclude_from_weight_decay(pattern);
       });
-  def(m, "optimizer_finalize(optimizer, variables)", "Replaces each variable by its moving average.",
-      [](Optimizer& optimizer, const std::vector<Variable>& variables) { optimizer.finalize_variable_values(variables); });
+  def(m, "optimizer_finalize(optimizer, variables)",
+      "Replaces each variable by its moving average.",
+      [](Optimizer& optimizer, const std::vector<Variable>& variables) {
+        optimizer.finalize_variable_values(variables);
+      });
   def(m, "optimizer_iterations(optimizer)", "The variable that counts the updates.",
       [](Optimizer& optimizer) { return optimizer.iterations(); });
   def(m, "optimizer_learning_rate(optimizer)", "The variable that holds the learning rate.",
       [](Optimizer& optimizer) { return optimizer.learning_rate_variable(); });
   def(m, "optimizer_set_learning_rate(optimizer, rate)", "Sets a number or a schedule.",
       [](Optimizer& optimizer, const Value& value) {
-        if (value.kind() != Value::Kind::Object) return optimizer.set_learning_rate(value.as_real());
+        if (value.kind() != Value::Kind::Object)
+          return optimizer.set_learning_rate(value.as_real());
         optimizer.set_options(Value::dict({{"learning_rate", value}}));
       });
   def(m, "schedule_rates_at(schedule, step)", "The learning rate at each step.",

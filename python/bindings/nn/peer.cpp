@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "eagerflow/model/model.h"
+#include "eagerflow/nn/metric.h"
 #include "eagerflow/nn/registry.h"
 
 namespace ef::python {
@@ -97,6 +98,7 @@ PyTypeObject* python_class_for(const Object& object) {
   const ClassInfo* candidates[] = {
       class_of(object),
       dynamic_cast<const Layer*>(&object) ? find_class(Layer::kFamily, "Layer") : nullptr,
+      dynamic_cast<const Metric*>(&object) ? find_class(Metric::kFamily, "Metric") : nullptr,
       dynamic_cast<const Module*>(&object) ? find_class(Module::kFamily, "Module") : nullptr};
   // Importing it declares the classes.
   EF_IMPORTED("eagerflow.keras", "layers");

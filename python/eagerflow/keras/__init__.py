@@ -3,13 +3,20 @@
 from eagerflow.keras import (
     activations,
     backend,
+    callbacks,
     constraints,
     datasets,
     initializers,
     layers,
+    losses,
+    metrics,
     models,
+    optimizers,
     regularizers,
 )
 from eagerflow.keras.layers import Input, InputSpec, Layer
+from eagerflow.keras.losses import Loss
+from eagerflow.keras.metrics import Metric
 from eagerflow.keras.models import Model, Sequential
+from eagerflow.keras.optimizers import Optimizer
 from eagerflow.version import KERAS_VERSION as __version__

@@ -220,7 +220,9 @@ class Trainer(Layer):
         batches = self._batch_source_of(x, None, None, batch_size)
         return _core.model_predict(self, batches, *_run_options(verbose, steps, callbacks))
 
-    def fit_generator(self, generator: Any, steps_per_epoch: int | None = None, *args: Any, **kwargs: Any) -> History:
+    def fit_generator(
+        self, generator: Any, steps_per_epoch: int | None = None, *args: Any, **kwargs: Any
+    ) -> History:
         """`fit` on a source of batches."""
         named = dict(zip(("epochs", "verbose", "callbacks", "validation_data"), args, strict=False))
         return self.fit(generator, steps_per_epoch=steps_per_epoch, **named, **kwargs)
@@ -339,7 +341,9 @@ class Trainer(Layer):
         return list(self.metrics)
 
     def _call_compute_loss(self, x: Any, y: Any, y_pred: Any, weights: Any, training: bool) -> Any:
-        return _lookup.call_with_options(self.compute_loss, x, y, y_pred, weights, training=training)
+        return _lookup.call_with_options(
+            self.compute_loss, x, y, y_pred, weights, training=training
+        )
 
     def _batch_source_of(
         self, x: Any, y: Any, sample_weight: Any, batch_size: int | None, shuffle: bool = False

@@ -5,13 +5,14 @@ from typing import Any
 
 from eagerflow import _core, _serialization, nest
 from eagerflow._core import Tensor
+from eagerflow.keras._trainer import Trainer
 from eagerflow.keras.layers._core_layers import Input, InputLayer
 from eagerflow.keras.layers._layer import Layer
 
 __all__ = ["Model", "Sequential"]
 
 
-class Model(Layer, native="layers.Model"):
+class Model(Trainer, native="layers.Model"):
     """Layers that train together. Subclass it, or give it symbolic `inputs` and `outputs`.
 
     A functional model fixes only its wiring: each layer's `call` runs on every step. Inside a step,

@@ -60,7 +60,12 @@ def test_added_logs_reach_later_callbacks_and_the_history():
     stopper = callbacks.EarlyStopping("score", mode="max", patience=2)
     chain = [callbacks.LambdaCallback(on_epoch_end=add), stopper]
     history = model.fit(X, X, epochs=9, callbacks=chain, verbose=0).history
-    assert history == {"loss": [0] * 3, "score": [0, -1, -2], "note": [note] * 3, "inner": [25.5] * 3}
+    assert history == {
+        "loss": [0] * 3,
+        "score": [0, -1, -2],
+        "note": [note] * 3,
+        "inner": [25.5] * 3,
+    }
     assert (stopper.stopped_epoch, stopper.best) == (2, 0)
 
 
@@ -128,6 +133,6 @@ def test_a_log_file_gets_plain_lines(capsys, verbose):
 
 def test_a_terminal_gets_a_bar(capsys, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    line().evaluate(((X, X) for _ in range(3)))
+    line().evaluate((X, X) for _ in range(3))
     output = capsys.readouterr().out
     assert re.search(r"\r.*3/3 .*━{20}.* - loss: 0.0000\n$", output) and output.count("\n") == 1

@@ -156,7 +156,9 @@ class Keras3Step(keras.Model):
         with tf.GradientTape() as tape:
             y_pred = self(x, training=True)
             loss = self.compute_loss(y=y, y_pred=y_pred)
-        self.optimizer.apply(tape.gradient(loss, self.trainable_variables), self.trainable_variables)
+        self.optimizer.apply(
+            tape.gradient(loss, self.trainable_variables), self.trainable_variables
+        )
         for metric in self.metrics:
             metric.update_state(*((loss,) if metric.name == "loss" else (y, y_pred)))
         return self.get_metrics_result()

@@ -6,7 +6,17 @@ from eagerflow import _serialization
 from eagerflow._object import resolve
 from eagerflow._serialization import serialize
 from eagerflow.keras.optimizers import schedules
-from eagerflow.keras.optimizers._built_in import (SGD, Adam, Adamax, Nadam, RMSprop, Adagrad, Adadelta, Lion, AdamW)
+from eagerflow.keras.optimizers._built_in import (
+    SGD,
+    Adadelta,
+    Adagrad,
+    Adam,
+    Adamax,
+    AdamW,
+    Lion,
+    Nadam,
+    RMSprop,
+)
 from eagerflow.keras.optimizers._optimizer import Optimizer
 
 
@@ -21,4 +31,19 @@ def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> An
         return get(config)
 
 
-__all__ = ["Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "Lion", "Nadam", "Optimizer", "RMSprop", "SGD", "deserialize", "get", "schedules", "serialize", ]
+__all__ = [
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "Lion",
+    "Nadam",
+    "Optimizer",
+    "RMSprop",
+    "deserialize",
+    "get",
+    "schedules",
+    "serialize",
+]

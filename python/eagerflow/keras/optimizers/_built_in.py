@@ -37,5 +37,3 @@ class Lion(Optimizer, native="optimizers.Lion"):
 
 class AdamW(Adam, native="optimizers.AdamW"):
     """Adam with weight decay."""
-
-
