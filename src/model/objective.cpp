@@ -92,6 +92,7 @@ Objective::Objective(const CompileOptions& options)
       metrics_(split_metrics(options.metrics)),
       weighted_metrics_(split_metrics(options.weighted_metrics)) {
   if (losses_.items.empty()) losses_ = {};
+  has_metrics_ = !metrics().empty();
   bool first = true;
   for (const Handle<Loss>& loss : losses_.items) {
     if (!loss) continue;
@@ -126,6 +127,8 @@ void Objective::match_outputs(const Trainer& model, const Nest& y_pred) {
   place_metrics(metrics_, false, outputs, names);
   place_metrics(weighted_metrics_, true, outputs, names);
   outputs_ = std::move(outputs);
+  // The host's cycle collector looks inside a metric only if a single handle holds it.
+  metrics_ = weighted_metrics_ = {};
 }
 
 void Objective::place_metrics(const ForOutputs<Metrics>& given, bool weighted,
@@ -218,9 +221,7 @@ Tensor Objective::loss(const Trainer& model, const Nest& y, const Nest& y_pred,
     if (!output.loss) continue;
     Tensor value = output.loss(labels_for(i, labels), as_probabilities(i, predictions[i]),
                                weights_tensor(weights[i]));
-    if (output.loss_metric) {
-      output.loss_metric->add_values(value, Tensor::integer(batch_size_of(labels[i]), floatx()));
-    }
+    if (output.loss_metric) output.loss_metric->add_values(value);
     value = scaled_by(value, output.weight);
     total = total.defined() ? total + cast(value, total.dtype()) : std::move(value);
   }
@@ -229,11 +230,7 @@ Tensor Objective::loss(const Trainer& model, const Nest& y, const Nest& y_pred,
 
 void Objective::update_metrics(const Trainer& model, const Nest& y, const Nest& y_pred,
                                const Nest& sample_weight) {
-  const auto none_in = [](const ForOutputs<Metrics>& given) {
-    return std::all_of(given.items.begin(), given.items.end(),
-                       [](const Metrics& list) { return list.empty(); });
-  };
-  if (none_in(metrics_) && none_in(weighted_metrics_)) return;
+  if (!has_metrics_) return;
   match_outputs(model, y_pred);
   const OutputParts predictions = layout_->predictions(y_pred);
   const OutputParts labels = layout_->distribute(y, "y");

@@ -76,6 +76,7 @@ class Objective {
   ForOutputs<Metrics> metrics_;
   ForOutputs<Metrics> weighted_metrics_;
   std::optional<Reduction> common_reduction_;
+  bool has_metrics_ = false;
 
   std::optional<OutputLayout> layout_;
   std::vector<Output> outputs_;

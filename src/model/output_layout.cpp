@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "eagerflow/core/small_vector.h"
 
 namespace ef {
 namespace {

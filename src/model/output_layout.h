@@ -5,13 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "eagerflow/core/small_vector.h"
 #include "eagerflow/nn/value.h"
 
 namespace ef {
 
 /// One item for each output.
-using OutputParts = SmallVector<Nest, 2>;
+using OutputParts = std::vector<Nest>;
 
 /// The outputs of a model, in the order of a walk, with their names.
 class OutputLayout {

@@ -175,7 +175,7 @@ Tensor categorical_crossentropy(const Tensor& y_true, const Tensor& y_pred,
   check_smoothing(kOp, options.label_smoothing);
   check_same_shape(kOp, truth, guess, "For class numbers, use sparse_categorical_crossentropy.");
   if (const double share = options.label_smoothing; share != 0) {
-    truth = truth * (1 - share) + share / dim_tensor(guess.dim(options.axis), truth.dtype());
+    truth = truth * (1 - share) + share / cast(dim_tensor(guess.dim(options.axis), int64), truth.dtype());
   }
   const Tensor logits = class_logits_of(guess, options.axis, options.from_logits);
   if (logits.defined()) return softmax_cross_entropy_with_logits(truth, logits, options.axis);

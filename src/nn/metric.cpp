@@ -209,7 +209,7 @@ void Sum::add_values(const Tensor& values, const Tensor& sample_weight) {
     if (averages() && weights.rank() > 1) {
       // An example counts as much whatever its number of elements.
       const Dim elements = weights.shape().subshape(1, weights.rank()).size();
-      weights = divide_no_nan(weights, dim_tensor(elements, type));
+      weights = divide_no_nan(weights, cast(dim_tensor(elements, int64), type));
     }
     updated = dispatch_all_widened(kTally, {total, count, numbers, weights});
   }

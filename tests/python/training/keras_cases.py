@@ -40,7 +40,7 @@ def add_cases(kind, run, rows):
 
 def run_optimizer(tf, name, options):
     optimizer = getattr(tf.keras.optimizers, name)(learning_rate=0.1, **options)
-    variables = [tf.keras.Variable(START), tf.keras.Variable(2 * START)]
+    variables = [tf.Variable(START), tf.Variable(2 * START)]
     for gradients in GRADIENTS:
         optimizer.apply_gradients(zip(map(tf.constant, gradients), variables))
     return [variable.numpy()[-4:] for variable in variables]
@@ -158,7 +158,8 @@ def fit_two_outputs(tf):
     model.compile("sgd", ["mse", "mae"], loss_weights=[0.5, 2], metrics=metrics)
     history = model.fit(X, [Y, -Y], batch_size=5, epochs=2, shuffle=False, verbose=0).history
     assert sorted(history) == ["a_loss", "a_mae", "b_loss", "b_mae", "b_mse", "loss"]
-    return [*sorted_values(history), model.evaluate(X, [Y, -Y], verbose=0)]
+    results = model.evaluate(X, [Y, -Y], verbose=0, return_dict=True)
+    return [*sorted_values(history), sorted_values(results)]
 
 
 def single_batches(tf):
