@@ -11,6 +11,14 @@ std::vector<int> Dataflow::last_readers() const {
   return readers;
 }
 
+std::vector<int> Dataflow::reader_counts() const {
+  std::vector<int> counts(values.size());
+  for (const Node& node : nodes) {
+    for (int input : node.inputs) ++counts[root(input)];
+  }
+  return counts;
+}
+
 std::vector<int> Dataflow::writers() const {
   std::vector<int> found(values.size(), -1);
   for (int index = 0; index < nodes.size(); ++index) {
@@ -56,6 +64,7 @@ Ref<const Plan> compile(const Trace& trace) {
   Dataflow flow = read_trace(trace);
   merge_common_subexpressions(flow);
   remove_dead_code(flow);
+  move_gates_past_pooling(flow);
   fuse_elementwise_chains(flow);
   tile_rows(flow, plan->threads);
   plan_memory(flow, *plan);

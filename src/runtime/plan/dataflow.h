@@ -38,6 +38,8 @@ struct Dataflow {
   int root(int value) const { return values[value].root; }
   /// For each root, the last node that reads it, or -1.
   std::vector<int> last_readers() const;
+  /// For each root, how many operands of nodes it is.
+  std::vector<int> reader_counts() const;
   /// For each root, the node that writes it, or -1.
   std::vector<int> writers() const;
 };
@@ -46,6 +48,7 @@ struct Dataflow {
 Dataflow read_trace(const Trace& trace);
 void merge_common_subexpressions(Dataflow& flow);
 void remove_dead_code(Dataflow& flow);
+void move_gates_past_pooling(Dataflow& flow);
 void fuse_elementwise_chains(Dataflow& flow);
 void tile_rows(Dataflow& flow, int threads);
 void plan_memory(Dataflow& flow, Plan& plan);

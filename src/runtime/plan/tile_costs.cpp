@@ -45,11 +45,7 @@ struct TileCosts::NodeTraffic {
 };
 
 TileCosts::TileCosts(const Dataflow& flow, int threads)
-    : flow_(flow), threads_(threads), reader_counts_(flow.values.size()) {
-  for (const Dataflow::Node& node : flow.nodes) {
-    for (int input : node.inputs) ++reader_counts_[flow.root(input)];
-  }
-}
+    : flow_(flow), threads_(threads), reader_counts_(flow.reader_counts()) {}
 
 std::vector<TileCosts::NodeTraffic> TileCosts::traffic_of(std::span<const int> run) const {
   struct History {

@@ -137,3 +137,22 @@ def test_threads_share_a_function_and_its_plan():
     for index, x in enumerate(inputs):
         for result in results[index]:
             np.testing.assert_allclose(result, tf.tanh(x @ weights + 1), atol=1e-4)
+
+
+@pytest.mark.parametrize("activation", [tf.nn.relu, tf.nn.relu6, tf.nn.leaky_relu])
+@pytest.mark.parametrize("stride", [1, 2, 3])
+def test_the_gradient_through_an_activation_and_max_pooling(activation, stride):
+    values = np.random.default_rng(0).normal(0, 4, (6, 9, 7, 5)).round().astype("float32")
+    values.flat[[3, 200, 900]] = np.nan, np.inf, -np.inf
+    x = tf.constant(values)
+
+    def slope():
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            pooled = tf.nn.max_pool2d(activation(x), 2, stride, "SAME")
+            total = tf.reduce_sum(pooled * tf.range(5.0))
+        return tape.gradient(total, x)
+
+    compiled = tf.function(slope)
+    for _ in range(RUNS):
+        np.testing.assert_allclose(compiled(), slope(), rtol=1e-6)
