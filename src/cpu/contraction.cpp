@@ -73,15 +73,19 @@ void Loops::list(int64_t first, int64_t count, Offset* offsets) const {
   }
 }
 
-bool prefers_dot(int64_t rows, int64_t columns, int64_t depth, int64_t run_length, int64_t lanes) {
-  // In the time of one vector multiply-add.
+double dot_cost(int64_t rows, int64_t columns, int64_t runs, int64_t run_length, int64_t lanes) {
   constexpr double kSumOfLanes = 7;
-  constexpr double kTransposeVector = 6;
-  if (run_length < lanes / 2) return false;
-  const double dot_terms = depth / run_length * divide_up(run_length, lanes);
-  const double dot = (columns < 3 ? 1.5 : 1.1) * dot_terms + kSumOfLanes;
-  const double outer = static_cast<double>(divide_up(columns, lanes)) * depth;
-  return dot * round_up(rows, 4) * columns < outer * (rows + kTransposeVector);
+  // Columns go three at a time, and those left over one at a time, which needs more loads.
+  const double weighted_columns = 1.4 * (columns - columns % 3) + 2.4 * (columns % 3);
+  const double vectors = static_cast<double>(runs * divide_up(run_length, lanes));
+  return round_up(rows, 4) * (weighted_columns * vectors + kSumOfLanes * columns);
+}
+
+bool prefers_dot(int64_t rows, int64_t columns, int64_t runs, int64_t run_length, int64_t lanes) {
+  constexpr double kTransposeVector = 8;
+  const double vectors = static_cast<double>(divide_up(columns, lanes) * runs * run_length);
+  return run_length >= lanes / 2 &&
+         dot_cost(rows, columns, runs, run_length, lanes) < vectors * (rows + kTransposeVector);
 }
 
 namespace {
@@ -109,10 +113,10 @@ class Contractor {
     if (job_.depth.total() == 0) return clear();
     const Loops::Loop& inner = job_.depth.innermost();
     const bool contiguous_depth = inner.step.a == 1 && inner.step.other == 1;
-    if (job_.lanewise) {
+    if (job_.form == TileForm::Lanewise) {
       run_whole_rows(kernels_.lanewise, kDepthBlock);
-    } else if (contiguous_depth &&
-               prefers_dot(rows_, job_.columns, job_.depth.total(), inner.count, kernels_.lanes)) {
+    } else if (job_.form == TileForm::Dot ||
+               (contiguous_depth && prefers_dot(rows_, job_.columns, job_.depth.total() / inner.count, inner.count, kernels_.lanes))) {
       run_whole_rows(kernels_.dot, kDepthBlock * kernels_.lanes);
     } else {
       run_panels();

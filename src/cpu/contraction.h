@@ -40,6 +40,13 @@ class Loops {
   Loop loops_[kMaxLoops];
 };
 
+/// Which of the TileKernels to use.
+enum class TileForm : uint8_t {
+  Any,       // `outer` or `dot`, whichever is expected to be faster
+  Dot,       // the depth's innermost steps are 1
+  Lanewise,  // `a` has contiguous columns too: the terms are a[row][term][column] * b[term][column]
+};
+
 /// c[row][column] = the sum over the depth of a[row][term] * b[term][column].
 template <class T>
 struct Contraction {
@@ -54,17 +61,19 @@ struct Contraction {
   int64_t columns;
   int64_t b_column_step = 1;
   bool accumulate = false;
-  /// `a` has contiguous columns too: the terms are a[row][term][column] * b[term][column].
-  bool lanewise = false;
+  TileForm form = TileForm::Any;
 };
 
 /// Computes rows [first_row, end_row), on this thread.
 template <class T>
 void contract(const Contraction<T>& contraction, int64_t first_row, int64_t end_row);
 
+/// The dot kernel's time, in that of one vector multiply-add.
+double dot_cost(int64_t rows, int64_t columns, int64_t runs, int64_t run_length, int64_t lanes);
+
 /// Whether a `b` that is contiguous along the depth is best read in place by the dot kernel, rather
-/// than transposed. `run_length` is the length of the contiguous runs.
-bool prefers_dot(int64_t rows, int64_t columns, int64_t depth, int64_t run_length, int64_t lanes);
+/// than transposed.
+bool prefers_dot(int64_t rows, int64_t columns, int64_t runs, int64_t run_length, int64_t lanes);
 
 /// About how long one core takes over this many multiply-adds, for dividing work among threads.
 template <class T>

@@ -21,13 +21,14 @@ bool suits_winograd(const ConvolutionShape& shape) {
   // A close call goes to the more exact sum.
   constexpr double kMargin = 1.2;
   if (!winograd_applies(shape)) return false;
-  const double other = suits_planar(shape, kRowMultiple) ? planar_cost(shape, kRowMultiple)
-                                                         : direct_cost(shape, kRowMultiple);
+  double other = direct_cost(shape, kRowMultiple);
+  if (planar_applies(shape)) other = std::min(other, planar_forward_cost(shape, kRowMultiple));
   return kMargin * winograd_cost(shape) < other;
 }
 
-bool suits_planar_here(const ConvolutionShape& shape) {
-  return suits_planar(shape, tile_kernels<float>().lanes);
+bool suits_planar(const ConvolutionShape& shape, double (*cost)(const ConvolutionShape&, int64_t lanes)) {
+  const int64_t lanes = tile_kernels<float>().lanes;
+  return planar_applies(shape) && shape.filters < lanes && cost(shape, lanes) < direct_cost(shape, lanes);
 }
 
 }  // namespace
@@ -47,9 +48,9 @@ FilterLayout input_gradient_layout(const ConvolutionShape& shape) {
   if (forward_layout<T>(shape) == FilterLayout::Winograd) return FilterLayout::WinogradTransposed;
   // Plain filters are contiguous along this gradient's sum, as the dot kernel needs.
   constexpr int64_t kManyRows = 1024;
-  const int64_t terms = shape.filters / shape.groups;
-  const bool plain = is_depthwise(shape) || prefers_dot(kManyRows, shape.group_channels(),
-                                                        shape.taps() * terms, terms, kRowMultiple);
+  int64_t taps_met = 1;
+  for (const ConvolutionAxis& axis : shape.axes) taps_met *= divide_up(axis.taps, axis.stride);
+  const bool plain = is_depthwise(shape) || prefers_dot(kManyRows, shape.group_channels(), taps_met, shape.filters / shape.groups, kRowMultiple);
   return plain ? FilterLayout::Plain : FilterLayout::Transposed;
 }
 
@@ -82,7 +83,7 @@ template <class T>
 void convolve(const ConvolutionShape& shape, const T* input, const T* filters, T* output) {
   if constexpr (kTuned<T>) {
     if (suits_winograd(shape)) return winograd_forward(shape, input, filters, output);
-    if (suits_planar_here(shape)) return planar_forward(shape, input, filters, output);
+    if (suits_planar(shape, planar_forward_cost)) return planar_forward(shape, input, filters, output);
   }
   direct_forward(shape, input, filters, output);
 }
@@ -106,7 +107,7 @@ void convolve_filter_gradient(const ConvolutionShape& shape, const T* input,
     if (suits_winograd(shape)) {
       return winograd_filter_gradient(shape, input, output_gradient, filter_gradient);
     }
-    if (suits_planar_here(shape)) {
+    if (suits_planar(shape, planar_filter_gradient_cost)) {
       return planar_filter_gradient(shape, input, output_gradient, filter_gradient);
     }
   }

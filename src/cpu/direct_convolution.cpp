@@ -71,12 +71,16 @@ class SpanProducts {
   Steps a_, b_, c_;
 };
 
+TileForm tile_form_of(const ConvolutionShape& shape) {
+  return is_depthwise(shape) ? TileForm::Lanewise : TileForm::Any;
+}
+
 /// Computes a share of a product for each group. `b_group` and the others step between groups.
 template <class T>
 void contract_groups(Contraction<T>& product, const Share& share, int64_t groups, int64_t a_group,
                      int64_t b_group) {
   const int64_t rows = product.rows.total();
-  if (product.lanewise) product.columns = std::exchange(groups, 1);
+  if (product.form == TileForm::Lanewise) product.columns = std::exchange(groups, 1);
   for (int64_t group = 0; group < groups; ++group) {
     contract(product, rows * share.part / share.parts, rows * (share.part + 1) / share.parts);
     product.a += a_group;
@@ -210,7 +214,7 @@ void direct_forward(const ConvolutionShape& shape, const T* input, const T* filt
                          .c = output + first * out.image,
                          .rows = Loops(count, {in.image, out.image}),
                          .columns = columns,
-                         .lanewise = is_depthwise(shape)},
+                         .form = tile_form_of(shape)},
                         [&](Contraction<T>& product) {
                           product.depth.add(channels, {1, shape.filters});
                           contract_groups(product, share, shape.groups, channels, columns);
@@ -244,7 +248,7 @@ void direct_input_gradient(const ConvolutionShape& shape, const T* output_gradie
                          .rows = Loops(chunks.size_of(chunk), {out.image, in.image}),
                          .columns = channels,
                          .b_column_step = transposed ? 1 : shape.filters,
-                         .lanewise = is_depthwise(shape)},
+                         .form = tile_form_of(shape)},
                         [&](Contraction<T>& product) {
                           product.depth.add(terms, {1, per_filter});
                           contract_groups(product, share, shape.groups, terms, terms * per_filter);
@@ -273,7 +277,7 @@ void direct_filter_gradient(const ConvolutionShape& shape, const T* input, const
                          .depth = Loops(count, {in.image, out.image}),
                          .columns = columns,
                          .accumulate = first > share.first_image,
-                         .lanewise = is_depthwise(shape)},
+                         .form = tile_form_of(shape)},
                         [&](Contraction<T>& product) {
                           product.rows.add(channels, {1, shape.filters});
                           product.depth.lengthen_innermost(kLongRun);

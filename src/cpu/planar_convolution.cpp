@@ -27,7 +27,7 @@ class Bands {
 
   int64_t count() const { return shape_.batch * rows_.count; }
   int parts() const {
-    const double vectors = static_cast<double>(shape_.batch) * planar_cost(shape_, kRowMultiple);
+    const double vectors = static_cast<double>(shape_.batch) * planar_forward_cost(shape_, kRowMultiple);
     const int worthwhile =
         worthwhile_parts(multiply_add_nanoseconds<float>(vectors * kRowMultiple));
     return static_cast<int>(std::min<int64_t>(worthwhile, count()));
@@ -77,28 +77,36 @@ class Bands {
   int64_t plane_;
 };
 
-}  // namespace
-
-double planar_cost(const ConvolutionShape& shape, int64_t lanes) {
-  constexpr double kUnalignedLoads = 1.15;
-  constexpr double kTransposeElement = 0.8;
+/// The cost of going to and from planes.
+double transposing_cost(const ConvolutionShape& shape) {
+  constexpr double kElement = 1.1;
   constexpr double kSetUp = 1500;
-  const ConvolutionAxis& across = shape.axes[2];
-  const double pixels =
-      static_cast<double>(shape.axes[1].outputs) * (across.outputs + reach_of(across));
-  const double transposed = shape.filters + (shape.channels > 1 ? shape.channels : 0);
-  return kSetUp +
-         pixels * (kUnalignedLoads * shape.filter_size() / lanes + kTransposeElement * transposed);
+  const double planes = shape.filters + (shape.channels > 1 ? shape.channels : 0);
+  return kSetUp + kElement * planes * shape.output_pixels();
 }
 
-bool suits_planar(const ConvolutionShape& shape, int64_t lanes) {
+}  // namespace
+
+bool planar_applies(const ConvolutionShape& shape) {
   // The planes include the padding, which must not dwarf the image.
   const auto fits = [](const ConvolutionAxis& axis) {
     return axis.stride == 1 && reach_of(axis) <= axis.outputs;
   };
-  return is_two_dimensional(shape) && shape.groups == 1 && shape.filters < lanes &&
-         fits(shape.axes[1]) && fits(shape.axes[2]) && shape.axes[2].outputs >= lanes / 2 &&
-         planar_cost(shape, lanes) < direct_cost(shape, lanes);
+  return is_two_dimensional(shape) && shape.groups == 1 && shape.filters < kRowMultiple &&
+         fits(shape.axes[1]) && fits(shape.axes[2]);
+}
+
+double planar_forward_cost(const ConvolutionShape& shape, int64_t lanes) {
+  // Each vector of pixels is an unaligned load, which few filters do not hide.
+  const double per_term = std::max(1.15 * shape.filters, 3.5);
+  const ConvolutionAxis& across = shape.axes[2];
+  const double vectors = divide_up(shape.axes[1].outputs * (across.outputs + reach_of(across)), lanes);
+  return transposing_cost(shape) + vectors * per_term * (shape.taps() * shape.channels);
+}
+
+double planar_filter_gradient_cost(const ConvolutionShape& shape, int64_t lanes) {
+  return transposing_cost(shape) + dot_cost(shape.taps() * shape.channels, shape.filters,
+                                            shape.axes[1].outputs, shape.axes[2].outputs, lanes);
 }
 
 void planar_forward(const ConvolutionShape& shape, const float* input, const float* filters,
@@ -145,7 +153,7 @@ void planar_filter_gradient(const ConvolutionShape& shape, const float* input,
                                  return Offset{pixel, weight};
                                }),
                                .columns = shape.filters,
-                               .b_column_step = bands.plane()};
+                               .b_column_step = bands.plane(), .form = TileForm::Dot};
     const int64_t end = bands.count() * (part + 1) / parts;
     for (int64_t band = bands.count() * part / parts; band < end; ++band) {
       bands.input_to_planes(band, input, inputs.data());

@@ -6,10 +6,10 @@
 
 namespace ef::cpu {
 
-/// Whether it applies, and is expected to be faster than the direct sum with vectors of `lanes`.
-bool suits_planar(const ConvolutionShape& shape, int64_t lanes);
-/// For one image, in the time of one vector multiply-add.
-double planar_cost(const ConvolutionShape& shape, int64_t lanes);
+bool planar_applies(const ConvolutionShape& shape);
+/// For one image, in the time of one multiply-add of vectors of `lanes`.
+double planar_forward_cost(const ConvolutionShape& shape, int64_t lanes);
+double planar_filter_gradient_cost(const ConvolutionShape& shape, int64_t lanes);
 
 void planar_forward(const ConvolutionShape& shape, const float* input, const float* filters,
                     float* output);

@@ -3,6 +3,7 @@
 #include "cpu/winograd.h"
 
 #include <algorithm>
+#include <span>
 
 #include "core/allocator.h"
 #include "cpu/contraction.h"
@@ -50,6 +51,42 @@ int worthwhile_parts_of(const ConvolutionShape& shape) {
       multiply_add_nanoseconds<float>(shape.batch * winograd_cost(shape) * kRowMultiple));
 }
 
+/// Fetches images into cache a little at a time during the products, which leave the memory idle.
+class Lookahead {
+ public:
+  /// Fetches nothing beyond the images of the tiles before `end_tile`.
+  Lookahead(const TiledImages& grid, const float* images, int64_t end_tile)
+      : grid_(grid), images_(images), end_tile_(end_tile) {}
+
+  /// Spreads the rows of these tiles, less those already fetched, over `steps` calls of step().
+  void aim_at(int64_t first_tile, int64_t tiles, int64_t steps) {
+    static const bool on = knob("PF", 1);
+    if (first_tile >= end_tile_ || !on) return;
+    next_ = std::max(end_, row_of(first_tile, 0));
+    end_ = row_of(std::min(first_tile + tiles, end_tile_) - 1, kWinogradTile + 2);
+    stride_ = round_up(divide_up(end_ - next_, steps), kRowMultiple);
+  }
+
+  void step() {
+    for (const int64_t stop = std::min(end_, next_ + stride_); next_ < stop; next_ += kRowMultiple) {
+      __builtin_prefetch(images_ + next_, 0, 2);
+    }
+  }
+
+ private:
+  int64_t row_of(int64_t tile, int64_t row) const {
+    const int64_t band = tile / grid_.tiles_across;
+    const int64_t y = band % grid_.tiles_down * kWinogradTile - grid_.top + row;
+    return (band / grid_.tiles_down * grid_.height + std::clamp<int64_t>(y, 0, grid_.height)) *
+           grid_.width * grid_.channels;
+  }
+
+  TiledImages grid_;
+  const float* images_;
+  int64_t end_tile_;
+  int64_t next_ = 0, end_ = 0, stride_ = 0;
+};
+
 /// The same product for each plane.
 class PlaneProducts {
  public:
@@ -62,7 +99,7 @@ class PlaneProducts {
   }
 
   /// The planes are taken in order, so each of c's may replace the one before it in `a`.
-  void run(Planes a, const float* b, int64_t b_plane_step, Planes c) const {
+  void run(Planes a, const float* b, int64_t b_plane_step, Planes c, std::span<Lookahead> lookaheads) const {
     const TileColumn<float> wide(kernels_, rows_, panels_.vectors(0));
     const TileColumn<float> narrow(kernels_, rows_, panels_.vectors(panels_.count() - 1));
     for (int plane = 0; plane < kWinogradPlanes; ++plane) {
@@ -71,6 +108,7 @@ class PlaneProducts {
         (panels_.vectors(panel) == panels_.vectors(0) ? wide : narrow)
             .run(work_, a.data, b + column, c.data + column, table_, panels_.columns(panel));
       }
+      for (Lookahead& lookahead : lookaheads) lookahead.step();
       a.data += a.plane_step;
       b += b_plane_step;
       c.data += c.plane_step;
@@ -110,12 +148,15 @@ void convolve_tiles(const Source& from, const float* filters, const Target& to, 
   const Scratch<float> scratch((kWinogradPlanes + 1) * step);
   const Planes sources{&scratch[step], padded(terms), step};
   const Planes results{scratch.data(), padded(columns), step};
+  Lookahead lookaheads[] = {{from.grid, from.images, first_tile + tiles}, {to.grid, to.images, first_tile + tiles}};
   for (int64_t block = 0; block < blocks.count; ++block) {
     const int64_t first = first_tile + blocks.begin(block);
     const int64_t count = blocks.size_of(block);
     from.transform(from.grid, {first, count, 0, terms}, from.images, sources);
+    lookaheads[0].aim_at(first + count, count, kWinogradPlanes);
+    lookaheads[1].aim_at(first, count, kWinogradPlanes);
     PlaneProducts(count, columns, terms, sources.row_step, 1)
-        .run(sources, filters, filter_plane, results);
+        .run(sources, filters, filter_plane, results, lookaheads);
     to.transform(to.grid, {first, count, 0, columns}, to.images, results);
   }
 }
@@ -139,15 +180,19 @@ void sum_tiles(const ConvolutionShape& shape, const float* input, const float* o
   inputs.data = scratch.data();
   gradients.data = inputs.data + kWinogradPlanes * inputs.plane_step;
   sums.data = gradients.data + kWinogradPlanes * gradients.plane_step;
+  Lookahead lookaheads[] = {{in, input, first_tile + tiles}, {out, output_gradient, first_tile + tiles}};
   for (int64_t block = 0; block < blocks.count; ++block) {
     const int64_t first = first_tile + blocks.begin(block);
     const int64_t count = blocks.size_of(block);
+    for (Lookahead& lookahead : lookaheads) {
+      lookahead.aim_at(first + count, count, kWinogradPlanes * vectors_in(shape.channels));
+    }
     transforms.output_adjoint(out, {first, count, 0, shape.filters}, output_gradient, gradients);
     for (int64_t channel = 0; channel < shape.channels; channel += kSlice) {
       const int64_t rows = std::min(kSlice, shape.channels - channel);
       transforms.input(in, {first, count, channel, rows}, input, inputs);
       PlaneProducts(rows, shape.filters, count, 1, kSlice)
-          .run(inputs, gradients.data, gradients.plane_step, sums);
+          .run(inputs, gradients.data, gradients.plane_step, sums, lookaheads);
       transforms.filters_adjoint(sum + channel * shape.filters, rows, shape.filters,
                                  shape.channels * shape.filters, sums, block > 0);
     }
