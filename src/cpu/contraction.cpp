@@ -3,7 +3,6 @@
 #include "cpu/contraction.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <optional>
 #include <utility>
@@ -11,10 +10,6 @@
 #include "core/allocator.h"
 
 namespace ef::cpu {
-int64_t knob(const char* name, int64_t fallback) {
-  const char* v = getenv(name);
-  return v ? atoll(v) : fallback;
-}
 
 void Loops::add(int64_t count, Offset step) {
   if (count == 1) return;
@@ -90,14 +85,14 @@ bool prefers_dot(int64_t rows, int64_t columns, int64_t runs, int64_t run_length
 
 namespace {
 
-const int64_t kDepthBlock = knob("KC", 512);
+constexpr int64_t kDepthBlock = 1024;
 constexpr int64_t kMaxRuns = 256;
 constexpr int64_t kMaxRowBlock = 192;
 /// Whole tiles of every height.
-const int64_t kRowBlock = knob("MC", 24);
-const int64_t kBlockBytes = knob("BB", 384) * 1024;
+constexpr int64_t kRowBlock = 48;
+constexpr int64_t kBlockBytes = 512 * 1024;
 /// With fewer rows, copying b costs more than it saves.
-const int64_t kRowsWorthPacking = knob("PR", 400);
+constexpr int64_t kRowsWorthPacking = 512;
 
 template <class T>
 class Contractor {
@@ -116,7 +111,9 @@ class Contractor {
     if (job_.form == TileForm::Lanewise) {
       run_whole_rows(kernels_.lanewise, kDepthBlock);
     } else if (job_.form == TileForm::Dot ||
-               (contiguous_depth && prefers_dot(rows_, job_.columns, job_.depth.total() / inner.count, inner.count, kernels_.lanes))) {
+               (contiguous_depth &&
+                prefers_dot(rows_, job_.columns, job_.depth.total() / inner.count, inner.count,
+                            kernels_.lanes))) {
       run_whole_rows(kernels_.dot, kDepthBlock * kernels_.lanes);
     } else {
       run_panels();
@@ -186,16 +183,19 @@ class Contractor {
     const bool scattered = job_.depth.innermost().step.other > panel_width;
     work_.packed =
         (job_.b_column_step != 1 && job_.columns > 1) || (scattered && rows_ >= kRowsWorthPacking);
-    const int64_t depth = std::min(job_.depth.total(), kDepthBlock);
+    // A transposed operand touches more cache lines for each term.
+    const bool transposed = job_.depth.innermost().step.a != 1 || job_.b_column_step != 1;
+    const int64_t depth = std::min(job_.depth.total(), transposed ? kDepthBlock / 2 : kDepthBlock);
     // If a block of all the rows stays in cache, each panel can be used as soon as it is packed.
     const int64_t panel_bytes = depth * panel_width * sizeof(T);
-    const bool few_rows = rows_ * depth * sizeof(T) <= kBlockBytes / 2 && rows_ <= kMaxRowBlock;
+    const bool few_rows = rows_ * depth * sizeof(T) <= kBlockBytes && rows_ <= kMaxRowBlock;
     const EvenParts blocks(panels_.count(), few_rows ? 1 : kBlockBytes / panel_bytes);
     const int64_t row_limit = few_rows || panels_.count() == 1 ? kMaxRowBlock : kRowBlock;
+    work_.prefetch = !few_rows && job_.depth.total() > depth;
     std::optional<Scratch<T>> packed;
     if (work_.packed) packed.emplace(blocks.size_of(0) * depth * panel_width);
 
-    for_each_depth_block(kDepthBlock, [&](const T* a, const T* b) {
+    for_each_depth_block(depth, [&](const T* a, const T* b) {
       for (int64_t block = 0; block < blocks.count; ++block) {
         const int64_t first = blocks.begin(block);
         const int64_t end = first + blocks.size_of(block);

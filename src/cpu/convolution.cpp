@@ -26,9 +26,11 @@ bool suits_winograd(const ConvolutionShape& shape) {
   return kMargin * winograd_cost(shape) < other;
 }
 
-bool suits_planar(const ConvolutionShape& shape, double (*cost)(const ConvolutionShape&, int64_t lanes)) {
+bool suits_planar(const ConvolutionShape& shape,
+                  double (*cost)(const ConvolutionShape&, int64_t lanes)) {
   const int64_t lanes = tile_kernels<float>().lanes;
-  return planar_applies(shape) && shape.filters < lanes && cost(shape, lanes) < direct_cost(shape, lanes);
+  return planar_applies(shape) && shape.filters < lanes &&
+         cost(shape, lanes) < direct_cost(shape, lanes);
 }
 
 }  // namespace
@@ -50,7 +52,8 @@ FilterLayout input_gradient_layout(const ConvolutionShape& shape) {
   constexpr int64_t kManyRows = 1024;
   int64_t taps_met = 1;
   for (const ConvolutionAxis& axis : shape.axes) taps_met *= divide_up(axis.taps, axis.stride);
-  const bool plain = is_depthwise(shape) || prefers_dot(kManyRows, shape.group_channels(), taps_met, shape.filters / shape.groups, kRowMultiple);
+  const bool plain = is_depthwise(shape) || prefers_dot(kManyRows, shape.group_channels(), taps_met,
+                                                        shape.filters / shape.groups, kRowMultiple);
   return plain ? FilterLayout::Plain : FilterLayout::Transposed;
 }
 
@@ -83,7 +86,8 @@ template <class T>
 void convolve(const ConvolutionShape& shape, const T* input, const T* filters, T* output) {
   if constexpr (kTuned<T>) {
     if (suits_winograd(shape)) return winograd_forward(shape, input, filters, output);
-    if (suits_planar(shape, planar_forward_cost)) return planar_forward(shape, input, filters, output);
+    if (suits_planar(shape, planar_forward_cost))
+      return planar_forward(shape, input, filters, output);
   }
   direct_forward(shape, input, filters, output);
 }

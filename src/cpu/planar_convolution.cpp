@@ -27,7 +27,8 @@ class Bands {
 
   int64_t count() const { return shape_.batch * rows_.count; }
   int parts() const {
-    const double vectors = static_cast<double>(shape_.batch) * planar_forward_cost(shape_, kRowMultiple);
+    const double vectors =
+        static_cast<double>(shape_.batch) * planar_forward_cost(shape_, kRowMultiple);
     const int worthwhile =
         worthwhile_parts(multiply_add_nanoseconds<float>(vectors * kRowMultiple));
     return static_cast<int>(std::min<int64_t>(worthwhile, count()));
@@ -100,7 +101,8 @@ double planar_forward_cost(const ConvolutionShape& shape, int64_t lanes) {
   // Each vector of pixels is an unaligned load, which few filters do not hide.
   const double per_term = std::max(1.15 * shape.filters, 3.5);
   const ConvolutionAxis& across = shape.axes[2];
-  const double vectors = divide_up(shape.axes[1].outputs * (across.outputs + reach_of(across)), lanes);
+  const double vectors =
+      divide_up(shape.axes[1].outputs * (across.outputs + reach_of(across)), lanes);
   return transposing_cost(shape) + vectors * per_term * (shape.taps() * shape.channels);
 }
 
@@ -153,7 +155,8 @@ void planar_filter_gradient(const ConvolutionShape& shape, const float* input,
                                  return Offset{pixel, weight};
                                }),
                                .columns = shape.filters,
-                               .b_column_step = bands.plane(), .form = TileForm::Dot};
+                               .b_column_step = bands.plane(),
+                               .form = TileForm::Dot};
     const int64_t end = bands.count() * (part + 1) / parts;
     for (int64_t band = bands.count() * part / parts; band < end; ++band) {
       bands.input_to_planes(band, input, inputs.data());

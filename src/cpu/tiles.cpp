@@ -94,6 +94,12 @@ void outer_tiles(const TileWork& work, const T* a, const T* b, T* c, const Offse
       a_rows[r] = rows[r].a;
       EF_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::Zero(d);
     }
+    if (work.prefetch) {
+      for (int r = 0; r < Rows; ++r) {
+        EF_UNROLL for (int v = 0; v < Vectors; ++v)
+            __builtin_prefetch(c + rows[r].other + v * Row::kLanes, 1, 2);
+      }
+    }
     const T* b_term = b;
     const Offset* run = depth.runs;
     do {

@@ -31,6 +31,8 @@ struct TileWork {
   /// Each panel of `b` is contiguous, in rows of whole vectors: the depth's b offsets are unused.
   bool packed = false;
   bool accumulate = false;
+  /// Fetches each tile of `c` while its sums are made.
+  bool prefetch = false;
   /// From one row to the next; zero if a table of rows is given.
   Offset row_step{};
   /// Between columns of `b`, for the dot kernels. The others need contiguous columns.

@@ -13,10 +13,11 @@
 #include "eagerflow/core/threads.h"
 
 namespace ef::cpu {
-int64_t knob(const char* name, int64_t fallback);
 namespace {
 
 constexpr int64_t kTaps = 9;
+/// The most tiles in a block.
+constexpr int64_t kMaxBlock = 48;
 
 int64_t vectors_in(int64_t channels) { return divide_up(channels, kRowMultiple); }
 int64_t padded(int64_t channels) { return round_up(channels, kRowMultiple); }
@@ -60,15 +61,15 @@ class Lookahead {
 
   /// Spreads the rows of these tiles, less those already fetched, over `steps` calls of step().
   void aim_at(int64_t first_tile, int64_t tiles, int64_t steps) {
-    static const bool on = knob("PF", 1);
-    if (first_tile >= end_tile_ || !on) return;
+    if (first_tile >= end_tile_) return;
     next_ = std::max(end_, row_of(first_tile, 0));
     end_ = row_of(std::min(first_tile + tiles, end_tile_) - 1, kWinogradTile + 2);
     stride_ = round_up(divide_up(end_ - next_, steps), kRowMultiple);
   }
 
   void step() {
-    for (const int64_t stop = std::min(end_, next_ + stride_); next_ < stop; next_ += kRowMultiple) {
+    for (const int64_t stop = std::min(end_, next_ + stride_); next_ < stop;
+         next_ += kRowMultiple) {
       __builtin_prefetch(images_ + next_, 0, 2);
     }
   }
@@ -99,7 +100,8 @@ class PlaneProducts {
   }
 
   /// The planes are taken in order, so each of c's may replace the one before it in `a`.
-  void run(Planes a, const float* b, int64_t b_plane_step, Planes c, std::span<Lookahead> lookaheads) const {
+  void run(Planes a, const float* b, int64_t b_plane_step, Planes c,
+           std::span<Lookahead> lookaheads) const {
     const TileColumn<float> wide(kernels_, rows_, panels_.vectors(0));
     const TileColumn<float> narrow(kernels_, rows_, panels_.vectors(panels_.count() - 1));
     for (int plane = 0; plane < kWinogradPlanes; ++plane) {
@@ -118,7 +120,7 @@ class PlaneProducts {
  private:
   const TileKernels<float>& kernels_ = tile_kernels<float>();
   Offset run_{};
-  Offset table_[96];
+  Offset table_[kMaxBlock];
   int64_t rows_;
   Panels<float> panels_;
   TileWork work_;
@@ -141,14 +143,14 @@ void convolve_tiles(const Source& from, const float* filters, const Target& to, 
   const int64_t columns = to.grid.channels;
   const int64_t filter_plane = plane_step(terms, padded(columns));
   // Filters that overflow L2 have to be used by more tiles each time that they are fetched.
-  static const int64_t kBlock = knob("WT", 24);
   const bool large = filter_plane * kWinogradPlanes * sizeof(float) > 768 * 1024;
-  const EvenParts blocks(tiles, large ? 48 : kBlock);
+  const EvenParts blocks(tiles, large ? kMaxBlock : kMaxBlock / 2);
   const int64_t step = plane_step(blocks.size_of(0), padded(std::max(terms, columns)));
   const Scratch<float> scratch((kWinogradPlanes + 1) * step);
   const Planes sources{&scratch[step], padded(terms), step};
   const Planes results{scratch.data(), padded(columns), step};
-  Lookahead lookaheads[] = {{from.grid, from.images, first_tile + tiles}, {to.grid, to.images, first_tile + tiles}};
+  Lookahead lookaheads[] = {{from.grid, from.images, first_tile + tiles},
+                            {to.grid, to.images, first_tile + tiles}};
   for (int64_t block = 0; block < blocks.count; ++block) {
     const int64_t first = first_tile + blocks.begin(block);
     const int64_t count = blocks.size_of(block);
@@ -166,12 +168,11 @@ void convolve_tiles(const Source& from, const float* filters, const Target& to, 
 void sum_tiles(const ConvolutionShape& shape, const float* input, const float* output_gradient,
                int64_t first_tile, int64_t tiles, float* sum) {
   constexpr int64_t kSlice = kRowMultiple;
-  static const int64_t kBlock = knob("WF", 48);
   const WinogradTransforms& transforms = winograd_transforms();
   const TiledImages in = input_tiles(shape);
   const TiledImages out = output_tiles(shape);
   const int64_t width = padded(shape.filters);
-  const EvenParts blocks(tiles, kBlock);
+  const EvenParts blocks(tiles, kMaxBlock);
   Planes inputs{nullptr, kSlice, plane_step(blocks.size_of(0), kSlice)};
   Planes gradients{nullptr, width, plane_step(blocks.size_of(0), width)};
   Planes sums{nullptr, width, plane_step(kSlice, width)};
@@ -180,7 +181,8 @@ void sum_tiles(const ConvolutionShape& shape, const float* input, const float* o
   inputs.data = scratch.data();
   gradients.data = inputs.data + kWinogradPlanes * inputs.plane_step;
   sums.data = gradients.data + kWinogradPlanes * gradients.plane_step;
-  Lookahead lookaheads[] = {{in, input, first_tile + tiles}, {out, output_gradient, first_tile + tiles}};
+  Lookahead lookaheads[] = {{in, input, first_tile + tiles},
+                            {out, output_gradient, first_tile + tiles}};
   for (int64_t block = 0; block < blocks.count; ++block) {
     const int64_t first = first_tile + blocks.begin(block);
     const int64_t count = blocks.size_of(block);
