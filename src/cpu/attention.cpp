@@ -31,7 +31,7 @@ class AttentionHead {
         depth_(call.key.dim(3)),
         value_depth_(call.value.dim(3)),
         pitch_(padded_pitch(keys_)),
-        block_(block_for(queries_, pitch_)),
+        block_(block_for(queries_, pitch_, call.causal)),
         scores_(2 * block_ * pitch_) {}
 
   /// `index` counts over batch and heads.
@@ -104,8 +104,9 @@ class AttentionHead {
   /// The score of a key that a query does not see.
   static constexpr T kHidden = std::numeric_limits<T>::lowest();
 
-  static int64_t block_for(int64_t queries, int64_t pitch) {
-    const int64_t most = HWY_MAX(int64_t{48}, 8192 / pitch);
+  /// Long blocks make efficient products, but short ones leave more keys unseen.
+  static int64_t block_for(int64_t queries, int64_t pitch, bool causal) {
+    const int64_t most = causal ? 48 : HWY_MAX(int64_t{48}, 49152 / pitch);
     const int64_t blocks = HWY_MAX(int64_t{1}, (queries + most - 1) / most);
     return HWY_MAX(int64_t{1}, (queries + blocks - 1) / blocks);
   }
@@ -172,7 +173,18 @@ class AttentionHead {
   }
 
   HWY_INLINE V weight_of(const T* scores, V top, V scale) const {
-    return vector_exp_of_negative(d, hn::Mul(hn::Sub(hn::Load(d, scores), top), scale));
+    const V excess = hn::Sub(hn::Load(d, scores), top);
+#if HWY_TARGET == HWY_AVX3
+    if constexpr (std::is_same_v<T, float>) {
+      // Two instructions that split a power of two and put it together halve the work.
+      const V power = hn::Mul(excess, hn::Mul(scale, hn::Set(d, 1.44269504F)));
+      const V fraction{_mm512_reduce_ps(power.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+      const V mantissa = polynomial(d, fraction, 1.0F, 0.693151295F, 0.240164444F, 0.0557999127F,
+                                    0.00901702885F, 0.00186713075F);
+      return V{_mm512_scalef_ps(mantissa.raw, power.raw)};
+    }
+#endif
+    return vector_exp_of_negative(d, hn::Mul(excess, scale));
   }
 
   /// Leaves the weights unnormalised: it is cheaper to divide the output.

@@ -32,6 +32,10 @@ struct Product {
   bool accumulate = false;
 };
 
+/// A row length for scratch matrices: whole vectors, and an odd number of cache lines of floats, so
+/// that a column spreads over the cache's sets.
+inline int64_t padded_pitch(int64_t count) { return ((count + 15) / 16 | 1) * 16; }
+
 /// a is m by k, b is k by n, and c is m by n. Any may be zero.
 struct GemmSize {
   int64_t m, n, k;

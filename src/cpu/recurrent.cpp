@@ -1,442 +1,338 @@
-// Rows of the batch never meet, so each thread takes its own through all the steps with no
-// barrier. The operands of the per-step product are compact arrays that stay in its cache.
+// Rows of the batch never meet, so each thread takes its own through all the steps with no barrier
+// and shares nothing. Only the recurrent product has to go step by step. The input's projection and
+// its gradient, and the weights' gradients, are large products over a chunk of steps, which stays
+// in the thread's cache.
 #include "cpu/recurrent.h"
 
+#include <algorithm>
+#include <cstring>
 #include <optional>
 
+#include "cpu/elementwise.h"
 #include "cpu/gemm.h"
-#include "cpu/target.h"
 #include "eagerflow/core/threads.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/recurrent.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-#include "cpu/vector_loop-inl.h"
-
-#ifndef EF_CPU_RECURRENT_PASS
-#define EF_CPU_RECURRENT_PASS
 namespace ef::cpu {
-
-/// The arguments of either pass. The backward one starts from the final states' gradients.
-struct RecurrentPass {
-  const RecurrentCall& call;
-  const RecurrentStates& from;
-  const RecurrentStates& to;
-  bool backward;
-  const View& projected;  // or its gradient
-  const View& bias;       // or its gradient
-  /// For a GRU, the gradient of each recurrent product. For other cells that is `projected`.
-  void* product_gradients;
-  /// For each row of the batch, its part of the bias's gradient.
-  void* bias_parts;
-  /// Optional PackedMatrix objects of the recurrent kernel or, backward, of its transpose: one for
-  /// each gate if there are state masks, else one for all.
-  const void* packed_kernels;
-};
-
-}  // namespace ef::cpu
-#endif
-
-HWY_BEFORE_NAMESPACE();
-namespace ef::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Carries a block of rows through time.
-template <class T>
-class RecurrentBlock {
- public:
-  RecurrentBlock(const RecurrentPass& pass, int64_t first, int64_t rows)
-      : pass_(pass),
-        call_(pass.call),
-        kernels_(static_cast<const std::optional<PackedMatrix<T>>*>(pass.packed_kernels)),
-        first_(first),
-        rows_(rows),
-        steps_(pass.projected.dim(1)),
-        units_(call_.recurrent_kernel.dim(0)),
-        width_(call_.recurrent_kernel.dim(1)),
-        state_pitch_(padded_pitch(units_)),
-        product_pitch_(padded_pitch(width_)),
-        memory_(rows * (3 * state_pitch_ + product_pitch_)) {}
+constexpr int64_t kMostBlockRows = 48;
+/// Backward, every chunk also passes over the weights' gradients, which longer chunks do less
+/// often.
+constexpr int64_t kForwardChunkRows = 96;
+constexpr int64_t kBackwardChunkRows = 192;
 
-  void run() {
-    copy_states(pass_.from, true);
-    pass_.backward ? backward() : forward();
-    copy_states(pass_.to, false);
+/// A right operand, which is packed if enough rows will use it.
+template <class T>
+class ReusedMatrix {
+ public:
+  ReusedMatrix(int64_t k, int64_t n, Matrix<T> b, int64_t uses) : k_(k), n_(n), b_(b) {
+    if (uses >= 8) packed_.emplace(k, n, b);
+  }
+  void multiply(int64_t m, PitchedRows<T> a, PitchedRows<T> c, bool accumulate = false) const {
+    if (packed_) return packed_->multiply(m, {a.data, a.pitch}, {c.data, c.pitch, accumulate});
+    gemm<T>({m, n_, k_}, {a.data, a.pitch}, b_, {c.data, c.pitch, accumulate});
   }
 
  private:
-  using D = hn::ScalableTag<T>;
-  using V = hn::Vec<D>;
-  static constexpr D d{};
+  int64_t k_, n_;
+  Matrix<T> b_;
+  std::optional<PackedMatrix<T>> packed_;
+};
 
-  // The states or, backward, their gradients; and the recurrent product or its gradient.
-  T* h(int64_t row) const { return &memory_[row * state_pitch_]; }
-  T* c(int64_t row) const { return h(rows_ + row); }
-  T* masked(int64_t row) const { return h(2 * rows_ + row); }
-  T* product(int64_t row) const { return h(3 * rows_) + row * product_pitch_; }
-  T* at(const View& sequence, int64_t row, int64_t step) const {
-    return sequence.as<T>() + ((first_ + row) * steps_ + step) * sequence.dim(2);
-  }
-  T* recorded(const View& record, int64_t row, int64_t step) const {
-    return record.as<T>() + (step * record.dim(1) + first_ + row) * record.dim(2);
-  }
-  bool skips(int64_t row, int64_t step) const {
-    return call_.mask && !call_.mask[(first_ + row) * steps_ + step];
+template <class T>
+struct ScratchRows : private Scratch<T>, PitchedRows<T> {
+  ScratchRows(int64_t rows, int64_t columns)
+      : Scratch<T>(rows * padded_pitch(columns)),
+        PitchedRows<T>{Scratch<T>::data(), padded_pitch(columns)} {}
+  using PitchedRows<T>::operator[];
+};
+
+/// Where a thread sums its part of the weights' gradients.
+template <class T>
+struct WeightSums {
+  T* kernel;
+  T* recurrent_kernel;
+  T* bias;
+};
+
+/// One thread's rows, which it takes a block at a time.
+template <class T>
+class RecurrentPart {
+ public:
+  RecurrentPart(const RecurrentCall& call, int64_t begin, int64_t end, bool backward)
+      : call_(call),
+        in_(call.operands),
+        begin_(begin),
+        end_(end),
+        steps_(in_.x.dim(1)),
+        features_(in_.x.dim(2)),
+        units_(in_.recurrent_kernel.dim(0)),
+        width_(in_.recurrent_kernel.dim(1)),
+        group_width_(call.state_masks ? units_ : width_),
+        block_(even_part(end - begin, kMostBlockRows)),
+        chunk_(even_part(steps_, (backward ? kBackwardChunkRows : kForwardChunkRows) / block_)),
+        h_(block_, units_),
+        c_(block_, units_),
+        masked_(block_, units_),
+        sources_(chunk_ * block_, std::max(features_, units_)),
+        projected_(chunk_ * block_, width_),
+        products_(!backward                         ? block_
+                  : call.kind == RecurrentKind::Gru ? chunk_ * block_
+                                                    : 0,
+                  width_) {
+    for (int64_t group = 0; group * group_width_ < width_; ++group) {
+      const Matrix<T> columns{in_.recurrent_kernel.template as<const T>() + group * group_width_,
+                              width_};
+      prepare(recurrent_kernels_[group], units_, group_width_, columns, backward);
+    }
   }
 
-  void copy_states(const RecurrentStates& states, bool inward) const {
+  void forward(const RecurrentStates& final) {
+    prepare_kernel(false);
+    for (first_ = begin_; first_ < end_; first_ += block_) {
+      rows_ = std::min(block_, end_ - first_);
+      load_states(in_.initial);
+      for (int64_t start = 0; start < steps_; start += chunk_) {
+        const int64_t count = std::min(chunk_, steps_ - start);
+        gather_inputs(start, count, kernel_ ? sources_ : projected_);
+        if (kernel_) kernel_->multiply(count * rows_, sources_, projected_);
+        for (int64_t step = start; step < start + count; ++step) {
+          multiply_states();
+          advance_cells(cell_step(step, step + 1, start, products_, in_.bias.template as<T>()));
+          if (final.sequence.dim(1) > 0) copy_rows(h_, at_step(final.sequence, step), units_);
+        }
+      }
+      store_states(final);
+    }
+  }
+
+  void backward(const RecurrentStates& given, const RecurrentOperands& out, WeightSums<T> sums) {
+    const bool needs_input = out.x.dim(1) > 0;
+    if (needs_input) prepare_kernel(true);
+    std::fill_n(sums.bias, in_.bias.count(), T{0});
+    // The first chunk's products start the sums.
+    bool started = false;
+    for (first_ = begin_; first_ < end_; first_ += block_) {
+      rows_ = std::min(block_, end_ - first_);
+      load_states(given);
+      for (int64_t stop = steps_; stop > 0; stop -= chunk_) {
+        const int64_t start = std::max<int64_t>(stop - chunk_, 0);
+        for (int64_t step = stop - 1; step >= start; --step) {
+          for (int64_t row = 0; given.sequence.dim(1) > 0 && row < rows_; ++row) {
+            accumulate(dtype_of<T>(), h_[row], at_step(given.sequence, step)[row], units_);
+          }
+          const PitchedRows<T> product = product_gradients().from((step - start) * rows_);
+          retreat_cells(cell_step(step, step - 1, start, product, sums.bias));
+          add_state_gradients(product);
+        }
+        if (needs_input) scatter_input_gradients(start, stop - start, out.x);
+        add_weight_gradients(start, stop - start, sums, std::exchange(started, true));
+      }
+      store_states(out.initial);
+    }
+    if (started) return;
+    std::fill_n(sums.kernel, in_.kernel.count(), T{0});
+    std::fill_n(sums.recurrent_kernel, in_.recurrent_kernel.count(), T{0});
+  }
+
+ private:
+  /// The size of the fewest equal parts of `total` that have at most `most` each.
+  static int64_t even_part(int64_t total, int64_t most) {
+    const int64_t parts = (total + most - 1) / most;
+    return parts == 0 ? 1 : (total + parts - 1) / parts;
+  }
+
+  void prepare(std::optional<ReusedMatrix<T>>& slot, int64_t rows, int64_t columns,
+               Matrix<T> matrix, bool transposed) const {
+    const int64_t uses = (end_ - begin_) * steps_;
+    transposed ? slot.emplace(columns, rows, matrix.transposed(), uses)
+               : slot.emplace(rows, columns, matrix, uses);
+  }
+  void prepare_kernel(bool transposed) {
+    if (call_.projected) return;
+    prepare(kernel_, features_, width_, {in_.kernel.template as<const T>(), width_}, transposed);
+  }
+
+  // The current block's rows of a tensor.
+  PitchedRows<T> at_step(const View& sequence, int64_t step) const {
+    const int64_t size = sequence.dim(2);
+    return {sequence.as<T>() + (first_ * steps_ + step) * size, steps_ * size};
+  }
+  /// For a tensor that has the batch as its second axis.
+  PitchedRows<T> at_index(const void* data, int64_t index, int64_t size) const {
+    return {static_cast<T*>(const_cast<void*>(data)) + (index * in_.x.dim(0) + first_) * size,
+            size};
+  }
+  PitchedRows<T> recorded(const View& record, int64_t step) const {
+    return at_index(record.data, step, record.dim(2));
+  }
+  PitchedRows<T> state_mask(int64_t gate) const {
+    return at_index(call_.state_masks, gate, units_);
+  }
+  PitchedRows<T> product_gradients() const {
+    return call_.kind == RecurrentKind::Gru ? products_ : projected_;
+  }
+
+  void copy_rows(PitchedRows<T> from, PitchedRows<T> to, int64_t columns) const {
+    for (int64_t row = 0; row < rows_; ++row) std::copy_n(from[row], columns, to[row]);
+  }
+  void load_states(const RecurrentStates& states) const {
+    copy_rows(at_index(states.h.data, 0, units_), h_, units_);
+    copy_rows(at_index(states.c.data, 0, states.c.dim(1)), c_, states.c.dim(1));
+  }
+  void store_states(const RecurrentStates& states) const {
+    copy_rows(h_, at_index(states.h.data, 0, units_), units_);
+    copy_rows(c_, at_index(states.c.data, 0, states.c.dim(1)), states.c.dim(1));
+  }
+  /// A chunk holds the block's rows for one step after another.
+  void gather_inputs(int64_t start, int64_t count, PitchedRows<T> chunk) const {
     for (int64_t row = 0; row < rows_; ++row) {
-      for (int state = 0; state < (call_.kind == RecurrentKind::Lstm ? 2 : 1); ++state) {
-        T* own = state == 0 ? h(row) : c(row);
-        T* theirs = (state == 0 ? states.h : states.c).as<T>() + (first_ + row) * units_;
-        std::memcpy(inward ? own : theirs, inward ? theirs : own, units_ * sizeof(T));
+      for (int64_t i = 0; i < count; ++i) {
+        std::copy_n(at_step(in_.x, start + i)[row], features_, chunk[i * rows_ + row]);
       }
     }
   }
 
-  template <class Body>
-  HWY_INLINE void for_each_unit(const Body& body) const {
-    for_each_vector(d, units_, body);
-  }
-  HWY_INLINE void copy_units(const T* from, T* to) const {
-    for_each_unit([&](int64_t i, auto part)
-                      EF_LOOP_BODY { part.store(part.load(from + i), to + i); });
-  }
-  static void clear(T* values, int64_t count) { std::memset(values, 0, count * sizeof(T)); }
-
-  HWY_INLINE V activate(V x) const {
-    return call_.relu ? hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x) : vector_tanh(d, x);
-  }
-  /// The gradient before the activation, from its result and the gradient after it.
-  HWY_INLINE V through_activation(V y, V gradient) const {
-    return call_.relu ? hn::IfThenElseZero(hn::Gt(y, hn::Zero(d)), gradient)
-                      : hn::Mul(gradient, hn::NegMulAdd(y, y, hn::Set(d, 1)));
-  }
-  static HWY_INLINE V through_sigmoid(V y, V gradient) {
-    return hn::Mul(gradient, hn::NegMulAdd(y, y, y));
-  }
-
-  const T* state_mask(int64_t gate, int64_t row) const {
-    const int64_t batch = pass_.projected.dim(0);
-    return static_cast<const T*>(call_.state_masks) + (gate * batch + first_ + row) * units_;
+  CellStep<T> cell_step(int64_t step, int64_t next, int64_t chunk_start, PitchedRows<T> product,
+                        T* bias) const {
+    return {.h = h_,
+            .c = c_,
+            .projected = projected_.from((step - chunk_start) * rows_),
+            .product = product,
+            .bias = bias,
+            .previous = recorded(call_.record.previous, step),
+            .gates = recorded(call_.record.gates, step),
+            .extra = recorded(call_.record.extra, step),
+            .rows_ahead = (next >= 0 && next < steps_ ? next - step : 0) * in_.x.dim(0),
+            .mask = {call_.mask ? call_.mask + first_ * steps_ + step : nullptr, steps_},
+            .kind = call_.kind,
+            .relu = call_.relu,
+            .rows = rows_,
+            .units = units_};
   }
 
   void multiply_states() const {
-    if (!call_.state_masks) {
-      return kernels_[0]->multiply(rows_, {h(0), state_pitch_}, {product(0), product_pitch_});
-    }
+    if (!call_.state_masks) return recurrent_kernels_[0]->multiply(rows_, h_, products_);
     for (int64_t gate = 0; gate * units_ < width_; ++gate) {
-      for (int64_t row = 0; row < rows_; ++row) {
-        clear(masked(row), units_);
-        add_product_to(masked(row), h(row), state_mask(gate, row));
-      }
-      kernels_[gate]->multiply(rows_, {masked(0), state_pitch_},
-                               {product(0) + gate * units_, product_pitch_});
+      multiply_rows(RowProducts<T>{masked_, h_, state_mask(gate), rows_, units_});
+      recurrent_kernels_[gate]->multiply(rows_, masked_, products_.from(0, gate * units_));
     }
   }
 
   /// The transpose of multiply_states().
-  void add_state_gradients() const {
-    if (!call_.state_masks) {
-      return kernels_[0]->multiply(rows_, {product(0), product_pitch_}, {h(0), state_pitch_, true});
-    }
+  void add_state_gradients(PitchedRows<T> product) const {
+    if (!call_.state_masks) return recurrent_kernels_[0]->multiply(rows_, product, h_, true);
     for (int64_t gate = 0; gate * units_ < width_; ++gate) {
-      kernels_[gate]->multiply(rows_, {product(0) + gate * units_, product_pitch_},
-                               {masked(0), state_pitch_});
-      for (int64_t row = 0; row < rows_; ++row)
-        add_product_to(h(row), masked(row), state_mask(gate, row));
+      recurrent_kernels_[gate]->multiply(rows_, product.from(0, gate * units_), masked_);
+      multiply_rows(RowProducts<T>{h_, masked_, state_mask(gate), rows_, units_, true});
     }
   }
 
-  HWY_NOINLINE void add_product_to(T* sums, const T* a, const T* b) const {
-    for_each_unit([&](int64_t i, auto part) EF_LOOP_BODY {
-      part.store(hn::MulAdd(part.load(a + i), part.load(b + i), part.load(sums + i)), sums + i);
-    });
-  }
-
-  void forward() const {
-    const RecurrentRecord& record = call_.record;
-    for (int64_t step = 0; step < steps_; ++step) {
-      multiply_states();
-      for (int64_t row = 0; row < rows_; ++row) {
-        copy_units(h(row), at(record.previous, row, step));
-        if (!skips(row, step)) {
-          advance(row, step);
-        } else {
-          clear(recorded(record.gates, row, step), width_);
-          clear(recorded(record.extra, row, step), record.extra.dim(2));
-        }
-        if (pass_.to.sequence.dim(1) > 0) copy_units(h(row), at(pass_.to.sequence, row, step));
+  void scatter_input_gradients(int64_t start, int64_t count, const View& out) const {
+    if (kernel_) kernel_->multiply(count * rows_, projected_, sources_);
+    const PitchedRows<T> chunk = kernel_ ? sources_ : projected_;
+    for (int64_t row = 0; row < rows_; ++row) {
+      for (int64_t i = 0; i < count; ++i) {
+        std::copy_n(chunk[i * rows_ + row], features_, at_step(out, start + i)[row]);
       }
     }
   }
 
-  /// Adds the projected input and the bias to `count` values of a row's recurrent product, from
-  /// `begin` on, and records what `activation` makes of them.
-  template <class Activation>
-  HWY_INLINE void fill_gates(int64_t row, int64_t step, int64_t begin, int64_t count,
-                             const Activation& activation) const {
-    const T* input = at(pass_.projected, row, step) + begin;
-    const T* bias = pass_.bias.as<const T>() + begin;
-    const T* recurrent = product(row) + begin;
-    T* gates = recorded(call_.record.gates, row, step) + begin;
-    const int64_t next_step = width_;
-    for_each_vector(d, count, [&](int64_t i, auto part) EF_LOOP_BODY {
-      __builtin_prefetch(input + i + next_step, 0, 2);
-      const V sum = hn::Add(part.load(input + i), part.load(bias + i));
-      part.store(activation(hn::Add(sum, part.load(recurrent + i))), gates + i);
-    });
-  }
-  HWY_NOINLINE void fill_sigmoids(int64_t row, int64_t step, int64_t begin, int64_t count) const {
-    fill_gates(row, step, begin, count, [](V x) EF_LOOP_BODY { return vector_sigmoid(d, x); });
-  }
-  HWY_NOINLINE void fill_candidates(int64_t row, int64_t step, int64_t begin) const {
-    fill_gates(row, step, begin, units_, [&](V x) EF_LOOP_BODY { return activate(x); });
-  }
-
-  void advance(int64_t row, int64_t step) const {
-    const int64_t u = units_;
-    const T* gates = recorded(call_.record.gates, row, step);
-    T* extra = recorded(call_.record.extra, row, step);
-    T* state = h(row);
-    if (call_.kind == RecurrentKind::Simple) {
-      fill_candidates(row, step, 0);
-      return copy_units(gates, state);
-    }
-    if (call_.kind == RecurrentKind::Lstm) {
-      fill_sigmoids(row, step, 0, 2 * u);
-      fill_candidates(row, step, 2 * u);
-      fill_sigmoids(row, step, 3 * u, u);
-      T* cell = c(row);
-      return for_each_unit([&](int64_t i, auto part) EF_LOOP_BODY {
-        const V before = part.load(cell + i);
-        const V added = hn::Mul(part.load(gates + i), part.load(gates + 2 * u + i));
-        const V after = hn::MulAdd(part.load(gates + u + i), before, added);
-        part.store(before, extra + i);
-        part.store(after, cell + i);
-        part.store(hn::Mul(part.load(gates + 3 * u + i), activate(after)), state + i);
-      });
-    }
-    T* recurrent = product(row);
-    const T* recurrent_bias = pass_.bias.as<const T>() + width_;
-    add_to(recurrent, recurrent_bias, width_);
-    fill_sigmoids(row, step, 0, 2 * u);
-    for_each_unit([&](int64_t i, auto part) EF_LOOP_BODY {
-      const V term = part.load(recurrent + 2 * u + i);
-      part.store(term, extra + i);
-      part.store(hn::Mul(term, part.load(gates + u + i)), recurrent + 2 * u + i);
-    });
-    fill_candidates(row, step, 2 * u);
-    for_each_unit([&](int64_t i, auto part) EF_LOOP_BODY {
-      const V update = part.load(gates + i);
-      const V candidate = part.load(gates + 2 * u + i);
-      const V fresh = hn::NegMulAdd(update, candidate, candidate);
-      part.store(hn::MulAdd(update, part.load(state + i), fresh), state + i);
-    });
-  }
-
-  static HWY_NOINLINE void add_to(T* sums, const T* terms, int64_t count) {
-    for_each_vector(d, count, [&](int64_t i, auto part) EF_LOOP_BODY {
-      part.store(hn::Add(part.load(sums + i), part.load(terms + i)), sums + i);
-    });
-  }
-
-  void backward() const {
-    const bool gru = call_.kind == RecurrentKind::Gru;
-    const int64_t bias_size = pass_.bias.count();
-    T* bias_parts = static_cast<T*>(pass_.bias_parts) + first_ * bias_size;
-    clear(bias_parts, rows_ * bias_size);
-    for (int64_t step = steps_ - 1; step >= 0; --step) {
-      for (int64_t row = 0; row < rows_; ++row) {
-        if (pass_.from.sequence.dim(1) > 0) {
-          add_to(h(row), at(pass_.from.sequence, row, step), units_);
-        }
-        T* d_projected = at(pass_.projected, row, step);
-        if (skips(row, step)) {
-          clear(product(row), width_);
-          clear(d_projected, width_);
-        } else {
-          retreat(row, step, d_projected);
-        }
-        add_to(bias_parts + row * bias_size, d_projected, width_);
-        if (!gru) continue;
-        add_to(bias_parts + row * bias_size + width_, product(row), width_);
-        std::memcpy(
-            static_cast<T*>(pass_.product_gradients) + (d_projected - pass_.projected.as<T>()),
-            product(row), width_ * sizeof(T));
-      }
-      add_state_gradients();
-    }
-  }
-
-  /// Gives the gradients of a step's gates, and leaves in h what reaches the earlier h directly.
-  void retreat(int64_t row, int64_t step, T* d_projected) const {
-    const int64_t u = units_;
-    const int64_t width = width_;
-    const T* gates = recorded(call_.record.gates, row, step);
-    const T* extra = recorded(call_.record.extra, row, step);
-    T* d_state = h(row);
-    T* d_product = product(row);
-    const auto give = [&](V gradient, int64_t i, auto part) EF_LOOP_BODY {
-      __builtin_prefetch(d_projected + i - width, 1, 2);
-      part.store(gradient, d_projected + i);
-      part.store(gradient, d_product + i);
+  void add_weight_gradients(int64_t start, int64_t count, WeightSums<T> sums, bool adds) const {
+    const auto add = [&](int64_t rows, int64_t columns, PitchedRows<T> gradients, T* total) {
+      gemm<T>({rows, columns, count * rows_}, {sources_[0], 1, sources_.pitch},
+              {gradients.data, gradients.pitch}, {total, width_, adds});
     };
-    if (call_.kind == RecurrentKind::Simple) {
-      return for_each_unit([&](int64_t i, auto part) EF_LOOP_BODY {
-        give(through_activation(part.load(gates + i), part.load(d_state + i)), i, part);
-        part.store(hn::Zero(d), d_state + i);
-      });
+    if (!call_.projected) {
+      gather_inputs(start, count, sources_);
+      add(features_, width_, projected_, sums.kernel);
     }
-    if (call_.kind == RecurrentKind::Lstm) {
-      T* d_cell = c(row);
-      return for_each_unit([&](int64_t i, auto part) EF_LOOP_BODY {
-        const V input = part.load(gates + i);
-        const V forget = part.load(gates + u + i);
-        const V candidate = part.load(gates + 2 * u + i);
-        const V output = part.load(gates + 3 * u + i);
-        const V before = part.load(extra + i);
-        const V shown = activate(hn::MulAdd(forget, before, hn::Mul(input, candidate)));
-        const V dh = part.load(d_state + i);
-        const V dc = hn::Add(part.load(d_cell + i), through_activation(shown, hn::Mul(dh, output)));
-        give(through_sigmoid(input, hn::Mul(dc, candidate)), i, part);
-        give(through_sigmoid(forget, hn::Mul(dc, before)), u + i, part);
-        give(through_activation(candidate, hn::Mul(dc, input)), 2 * u + i, part);
-        give(through_sigmoid(output, hn::Mul(dh, shown)), 3 * u + i, part);
-        part.store(hn::Mul(dc, forget), d_cell + i);
-        part.store(hn::Zero(d), d_state + i);
-      });
+    for (int64_t column = 0; column < width_; column += group_width_) {
+      for (int64_t i = 0; i < count; ++i) {
+        const PitchedRows<T> previous = recorded(call_.record.previous, start + i);
+        const PitchedRows<T> seen = sources_.from(i * rows_);
+        if (call_.state_masks) {
+          multiply_rows(RowProducts<T>{seen, previous, state_mask(column / units_), rows_, units_});
+        } else {
+          copy_rows(previous, seen, units_);
+        }
+      }
+      add(units_, group_width_, product_gradients().from(0, column),
+          sums.recurrent_kernel + column);
     }
-    const T* previous = at(call_.record.previous, row, step);
-    for_each_unit([&](int64_t i, auto part) EF_LOOP_BODY {
-      const V update = part.load(gates + i);
-      const V reset = part.load(gates + u + i);
-      const V candidate = part.load(gates + 2 * u + i);
-      const V dh = part.load(d_state + i);
-      const V d_candidate = through_activation(candidate, hn::NegMulAdd(dh, update, dh));
-      const V change = hn::Sub(part.load(previous + i), candidate);
-      give(through_sigmoid(update, hn::Mul(dh, change)), i, part);
-      give(through_sigmoid(reset, hn::Mul(d_candidate, part.load(extra + i))), u + i, part);
-      give(d_candidate, 2 * u + i, part);
-      part.store(hn::Mul(d_candidate, reset), d_product + 2 * u + i);
-      part.store(hn::Mul(dh, update), d_state + i);
-    });
   }
 
-  const RecurrentPass& pass_;
   const RecurrentCall& call_;
-  const std::optional<PackedMatrix<T>>* kernels_;
-  const int64_t first_, rows_, steps_, units_;
-  const int64_t width_;  // of all gates together
-  const int64_t state_pitch_, product_pitch_;
-  const Scratch<T> memory_;
+  const RecurrentOperands& in_;
+  const int64_t begin_, end_;
+  const int64_t steps_, features_, units_;
+  const int64_t width_;        // of all gates together
+  const int64_t group_width_;  // of the gates that see the same h
+  const int64_t block_;        // rows at a time
+  const int64_t chunk_;        // steps at a time
+  // The states or, backward, their gradients.
+  const ScratchRows<T> h_, c_, masked_;
+  const ScratchRows<T> sources_;  // a chunk of x or of h
+  const ScratchRows<T> projected_, products_;
+  std::optional<ReusedMatrix<T>> kernel_, recurrent_kernels_[4];
+  int64_t first_ = 0, rows_ = 0;  // the current block
 };
 
-}  // namespace
-
-void recurrent_rows(const RecurrentPass& pass, int64_t first, int64_t rows) {
-  if (pass.call.recurrent_kernel.dtype == float64) {
-    RecurrentBlock<double>(pass, first, rows).run();
-  } else {
-    RecurrentBlock<float>(pass, first, rows).run();
-  }
+int recurrent_parts(const RecurrentOperands& in) {
+  const double per_step =
+      0.01 * static_cast<double>(in.kernel.count() + in.recurrent_kernel.count()) +
+      0.3 * static_cast<double>(in.recurrent_kernel.dim(1));
+  const int worthwhile = worthwhile_parts(per_step * static_cast<double>(in.x.count(0, 2)));
+  return static_cast<int>(std::clamp<int64_t>(in.x.dim(0), 1, worthwhile));
 }
 
-}  // namespace ef::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace ef::cpu {
-
-HWY_EXPORT(recurrent_rows);
-
-namespace {
+template <class T>
+RecurrentPart<T> recurrent_part(const RecurrentCall& call, int part, int parts, bool backward) {
+  const int64_t batch = call.operands.x.dim(0);
+  return {call, batch * part / parts, batch * (part + 1) / parts, backward};
+}
 
 template <class T>
-void run_recurrent(RecurrentPass pass) {
-  const View& weights = pass.call.recurrent_kernel;
-  const int64_t units = weights.dim(0);
-  const int64_t width = weights.dim(1);
-  const int64_t columns = pass.call.state_masks ? units : width;
-  std::optional<PackedMatrix<T>> packed[4];
-  for (int64_t part = 0; part * columns < width; ++part) {
-    const Matrix<T> kernel{weights.as<const T>() + part * columns, width};
-    pass.backward ? packed[part].emplace(columns, units, kernel.transposed())
-                  : packed[part].emplace(units, columns, kernel);
-  }
-  pass.packed_kernels = packed;
-  const double nanoseconds = (0.01 * units + 0.3) * width * pass.projected.dim(1);
-  parallel_for(pass.projected.dim(0), nanoseconds, [&](int64_t begin, int64_t end) {
-    constexpr int64_t kMostRows = 48;
-    for (int64_t blocks = (end - begin + kMostRows - 1) / kMostRows; blocks > 0; --blocks) {
-      const int64_t rows = (end - begin) / blocks;
-      HWY_DYNAMIC_DISPATCH(recurrent_rows)(pass, begin, rows);
-      begin += rows;
-    }
+void run_recurrent_forward(const RecurrentCall& call, const RecurrentStates& final) {
+  const int parts = recurrent_parts(call.operands);
+  run_tasks(parts, [&](int part) { recurrent_part<T>(call, part, parts, false).forward(final); });
+}
+
+template <class T>
+void run_recurrent_backward(const RecurrentCall& call, const RecurrentStates& given,
+                            const RecurrentOperands& out) {
+  const int parts = recurrent_parts(call.operands);
+  const View* const totals[] = {&out.kernel, &out.recurrent_kernel, &out.bias};
+  int64_t starts[4] = {};
+  for (int i = 0; i < 3; ++i) starts[i + 1] = starts[i] + padded_pitch(totals[i]->count());
+  const Scratch<T> others((parts - 1) * starts[3]);
+  const auto sums = [&](int part, int i) {
+    return part == 0 ? totals[i]->as<T>() : &others[(part - 1) * starts[3] + starts[i]];
+  };
+  run_tasks(parts, [&](int part) {
+    recurrent_part<T>(call, part, parts, true)
+        .backward(given, out, {sums(part, 0), sums(part, 1), sums(part, 2)});
   });
-}
-
-template <class T>
-void recurrent_kernel_gradient(const RecurrentCall& call, const T* product_gradients, T* out) {
-  const View& previous = call.record.previous;
-  const int64_t batch = previous.dim(0);
-  const int64_t steps = previous.dim(1);
-  const int64_t units = previous.dim(2);
-  const int64_t width = call.recurrent_kernel.dim(1);
-  const T* states = previous.as<const T>();
-  if (!call.state_masks) {
-    return parallel_gemm<T>({units, width, batch * steps}, {states, 1, units},
-                            {product_gradients, width}, {out, width});
-  }
-  const Scratch<T> masked(previous.count());
-  for (int64_t column = 0; column < width; column += units) {
-    const T* masks = static_cast<const T*>(call.state_masks) + column * batch;
-    parallel_for(batch * steps, 0.3 * units, [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) {
-        const T* mask = masks + row / steps * units;
-        for (int64_t i = 0; i < units; ++i)
-          masked[row * units + i] = states[row * units + i] * mask[i];
+  for (int i = 0; i < 3; ++i) {
+    parallel_for(totals[i]->count(), 0.2 * (parts - 1), [&](int64_t begin, int64_t end) {
+      for (int part = 1; part < parts; ++part) {
+        accumulate(dtype_of<T>(), sums(0, i) + begin, sums(part, i) + begin, end - begin);
       }
     });
-    parallel_gemm<T>({units, units, batch * steps}, {masked.data(), 1, units},
-                     {product_gradients + column, width}, {out + column, width});
   }
-}
-
-template <class T>
-void run_recurrent_backward(const RecurrentCall& call, const RecurrentStates& final_gradients,
-                            const RecurrentGradients& out) {
-  const bool gru = call.kind == RecurrentKind::Gru;
-  const int64_t batch = out.projected.dim(0);
-  const int64_t bias_size = out.bias.count();
-  const Scratch<T> products(gru ? out.projected.count() : 0);
-  const Scratch<T> bias_parts(batch * bias_size);
-  run_recurrent<T>({call, final_gradients, out.initial, true, out.projected, out.bias,
-                    products.data(), bias_parts.data()});
-
-  const T one = 1;
-  gemm<T>({1, bias_size, batch}, {&one, 0, 0}, {bias_parts.data(), bias_size},
-          {out.bias.as<T>(), bias_size});
-  recurrent_kernel_gradient(call, gru ? products.data() : out.projected.as<T>(),
-                            out.recurrent_kernel.as<T>());
 }
 
 }  // namespace
 
-void recurrent_forward(const RecurrentCall& call, const View& projected, const View& bias,
-                       const RecurrentStates& initial, const RecurrentStates& final) {
-  const RecurrentPass pass{call, initial, final, false, projected, bias};
-  bias.dtype == float64 ? run_recurrent<double>(pass) : run_recurrent<float>(pass);
+void recurrent_forward(const RecurrentCall& call, const RecurrentStates& final) {
+  final.h.dtype == float64 ? run_recurrent_forward<double>(call, final)
+                           : run_recurrent_forward<float>(call, final);
 }
 
 void recurrent_backward(const RecurrentCall& call, const RecurrentStates& final_gradients,
-                        const RecurrentGradients& gradients) {
-  const auto run = gradients.bias.dtype == float64 ? run_recurrent_backward<double>
-                                                   : run_recurrent_backward<float>;
-  run(call, final_gradients, gradients);
+                        const RecurrentOperands& gradients) {
+  gradients.x.dtype == float64 ? run_recurrent_backward<double>(call, final_gradients, gradients)
+                               : run_recurrent_backward<float>(call, final_gradients, gradients);
 }
 
 }  // namespace ef::cpu
-#endif

@@ -23,10 +23,6 @@ namespace ef::cpu::HWY_NAMESPACE {
 template <class T>
 inline constexpr int64_t kLanesOf = hn::MaxLanes(hn::ScalableTag<T>());
 
-/// A row length for scratch matrices: whole vectors, and an odd number of cache lines of floats, so
-/// that a column spreads over the cache's sets.
-inline int64_t padded_pitch(int64_t count) { return ((count + 15) / 16 | 1) * 16; }
-
 template <class D>
 struct AllLanes {
   using T = hn::TFromD<D>;

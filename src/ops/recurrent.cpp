@@ -1,4 +1,3 @@
-// The input's projection is a plain matmul over all steps. One primitive does the rest.
 #include "eagerflow/ops/recurrent.h"
 
 #include "cpu/recurrent.h"
@@ -15,13 +14,29 @@ namespace {
 
 /// The forward primitive's inputs, which the mask and the state masks follow if the attrs say so.
 /// Without c, or without the sequence among the outputs, an empty tensor stands in.
-enum RecurrentOperand { kProjected, kRecurrentKernel, kCellBias, kFirstH, kFirstC, kCellOperands };
+enum RecurrentOperand {
+  kCellInput,
+  kCellKernel,
+  kRecurrentKernel,
+  kCellBias,
+  kFirstH,
+  kFirstC,
+  kCellOperands
+};
 /// Its outputs are the sequence, h and c, then the three of cpu::RecurrentRecord. The backward
 /// primitive takes the forward one's operands, the first three outputs' gradients, and the record.
 constexpr int kCellResults = 3;
 constexpr int kCellRecordAt = kCellOperands + kCellResults;
 constexpr int kCellGradientOperands = kCellRecordAt + 3;
-enum RecurrentAttr { kCellKind, kCellActivation, kKeepsSequence, kHasStepMask, kHasStateMasks };
+enum RecurrentAttr {
+  kCellKind,
+  kCellActivation,
+  kKeepsSequence,
+  kIsProjected,  // the input has been multiplied by the kernel, and an empty one stands in
+  kHasStepMask,
+  kHasStateMasks,
+  kNeedsInputGradient,  // only the backward primitive has it
+};
 
 static_assert(static_cast<int>(CellKind::Gru) == static_cast<int>(cpu::RecurrentKind::Gru));
 
@@ -31,10 +46,12 @@ Shape cell_bias_shape(CellKind kind, const Dim& width) {
 
 void infer_recurrent(Inputs in, const Attrs& attrs, OutputTypes& outputs) {
   const auto kind = attrs.as<CellKind>(kCellKind);
-  const DType dtype = in[kProjected].dtype();
-  const Dim batch = in[kProjected].dim(0);
-  const Dim steps = in[kProjected].dim(1);
+  const DType dtype = in[kCellInput].dtype();
+  const Dim batch = in[kCellInput].dim(0);
+  const Dim steps = in[kCellInput].dim(1);
   const Dim units = in[kRecurrentKernel].dim(0);
+  if (units == 0)
+    fail("recurrent: the recurrent kernel has no units: it is {}.", in[kRecurrentKernel].shape());
   const Dim width = units * gate_count(kind);
   const Shape c{batch, kind == CellKind::Lstm ? units : 0};
   const auto expect = [&](int index, std::string_view what, DType type, const Shape& shape) {
@@ -43,7 +60,9 @@ void infer_recurrent(Inputs in, const Attrs& attrs, OutputTypes& outputs) {
          in[index].dtype(), in[index].shape());
   };
   expect(kRecurrentKernel, "the recurrent kernel", dtype, {units, width});
-  expect(kProjected, "the input times the kernel", dtype, {batch, steps, width});
+  const bool projected = attrs[kIsProjected] != 0;
+  if (projected) expect(kCellInput, "the input times the kernel", dtype, {batch, steps, width});
+  expect(kCellKernel, "the kernel", dtype, {projected ? 0 : in[kCellInput].dim(2), width});
   expect(kCellBias, "the bias", dtype, cell_bias_shape(kind, width));
   expect(kFirstH, "the state h", dtype, {batch, units});
   expect(kFirstC, "the state c", dtype, c);
@@ -55,15 +74,24 @@ void infer_recurrent(Inputs in, const Attrs& attrs, OutputTypes& outputs) {
   outputs.push_back({dtype, {batch, attrs[kKeepsSequence] != 0 ? steps : 0, units}});
   outputs.push_back({dtype, {batch, units}});
   outputs.push_back({dtype, c});
-  outputs.push_back({dtype, {batch, steps, units}});
+  outputs.push_back({dtype, {steps, batch, units}});
   outputs.push_back({dtype, {steps, batch, width}});
   outputs.push_back({dtype, {steps, batch, kind == CellKind::Simple ? 0 : units}});
+}
+
+cpu::RecurrentOperands recurrent_operands(std::span<const View> views) {
+  return {views[kCellInput],
+          views[kCellKernel],
+          views[kRecurrentKernel],
+          views[kCellBias],
+          {views[kFirstH], views[kFirstC]}};
 }
 
 cpu::RecurrentCall recurrent_call(const KernelCall& call, int operands, const View* record) {
   return {.kind = call.attrs.as<cpu::RecurrentKind>(kCellKind),
           .relu = call.attrs.as<CellActivation>(kCellActivation) == CellActivation::Relu,
-          .recurrent_kernel = call.inputs[kRecurrentKernel],
+          .projected = call.attrs[kIsProjected] != 0,
+          .operands = recurrent_operands(call.inputs),
           .mask = call.attrs[kHasStepMask] != 0 ? call.inputs[operands].as<const bool>() : nullptr,
           .state_masks = call.attrs[kHasStateMasks] != 0 ? call.inputs.back().data : nullptr,
           .record = {record[0], record[1], record[2]}};
@@ -78,7 +106,8 @@ Outputs composed_recurrent(Inputs in, const Attrs& attrs, const Tensor& mask, In
   const CellWeights weights{{}, in[kRecurrentKernel], in[kCellBias]};
   Outputs states(in.subspan(kFirstH, state_count(kind)));
   std::vector<Tensor> sequence;
-  const std::vector<Tensor> steps = unstack(in[kProjected], 1);
+  const std::vector<Tensor> steps = unstack(
+      attrs[kIsProjected] != 0 ? in[kCellInput] : matmul(in[kCellInput], in[kCellKernel]), 1);
   for (int64_t step = 0; step < steps.size(); ++step) {
     const Outputs next =
         recurrent_step(kind, steps[step], states, weights, {activation, &sigmoid}, state_masks);
@@ -107,18 +136,18 @@ void recurrent_second_gradient(Backward& b) {
 
 constexpr Primitive kRecurrentGradient{
     .name = "recurrent_gradient",
-    .infer = infer_like_first_inputs<kCellOperands>,
+    .infer =
+        [](Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
+          infer_like_first_inputs<kCellOperands>(inputs, attrs, outputs);
+          if (attrs[kNeedsInputGradient] == 0) outputs[kCellInput].shape.set(1, 0);
+        },
     .kernel =
         [](const KernelCall& call) {
           const View* given = &call.inputs[kCellOperands];
-          const std::span<const View> out = call.outputs;
           cpu::recurrent_backward(
               recurrent_call(call, kCellGradientOperands, &call.inputs[kCellRecordAt]),
               {.h = given[1], .c = given[2], .sequence = given[0]},
-              {out[kProjected],
-               out[kRecurrentKernel],
-               out[kCellBias],
-               {out[kFirstH], out[kFirstC]}});
+              recurrent_operands(call.outputs));
         },
     .gradient = recurrent_second_gradient,
     .saved_inputs = kAllOperands,
@@ -136,6 +165,7 @@ void recurrent_gradient(Backward& b) {
   for (int i = kCellOperands; i < b.input_count(); ++i) inputs.push_back(b.input(i));
   Attrs attrs = b.attrs();
   attrs.set(kKeepsSequence, b.grad(0).defined());
+  attrs.push_back(b.needs(kCellInput));
   set_needed(b, dispatch_all(kRecurrentGradient, inputs, attrs));
 }
 
@@ -145,10 +175,8 @@ constexpr Primitive kRecurrent{
     .infer = infer_recurrent,
     .kernel =
         [](const KernelCall& call) {
-          const std::span<const View> in = call.inputs;
           const std::span<const View> out = call.outputs;
           cpu::recurrent_forward(recurrent_call(call, kCellOperands, &out[kCellResults]),
-                                 in[kProjected], in[kCellBias], {in[kFirstH], in[kFirstC]},
                                  {.h = out[1], .c = out[2], .sequence = out[0]});
         },
     .gradient = recurrent_gradient,
@@ -207,16 +235,21 @@ RecurrentResult recurrent(const Tensor& x, const CellWeights& weights, Inputs in
   }
   if (!initial_states.empty()) check_cell_states(kind, initial_states);
 
-  Outputs input_masks;
-  if (options.input_masks.defined()) {
-    input_masks = Inputs(unstack(expand_dims(widened(options.input_masks), 2)));
-  }
-  const Tensor projected = project_gates(widened(x), widened(weights.kernel), input_masks);
-  const DType dtype = projected.dtype();
+  Tensor input = widened(x);
+  Tensor kernel = widened(weights.kernel);
+  const DType dtype = input.dtype();
   const Dim units = weights.recurrent_kernel.dim(0);
-  SmallVector<Tensor, kCellOperands + 2> inputs{projected, widened(weights.recurrent_kernel)};
+  const Dim width = kernel.dim(1);
+  std::vector<Tensor> masks;
+  if (options.input_masks.defined()) masks = unstack(expand_dims(widened(options.input_masks), 2));
+  const bool projected = masks.size() > 1;
+  if (masks.size() == 1) input *= masks[0];
+  if (projected)
+    input = project_gates(input, std::exchange(kernel, zeros({0, width}, dtype)), masks);
+
+  SmallVector<Tensor, kCellOperands + 2> inputs{input, kernel, widened(weights.recurrent_kernel)};
   inputs.push_back(weights.bias.defined() ? widened(weights.bias)
-                                          : zeros(cell_bias_shape(kind, projected.dim(2)), dtype));
+                                          : zeros(cell_bias_shape(kind, width), dtype));
   for (int i = 0; i < 2; ++i) {
     inputs.push_back(i < initial_states.size()
                          ? widened(initial_states[i])
@@ -227,7 +260,7 @@ RecurrentResult recurrent(const Tensor& x, const CellWeights& weights, Inputs in
   const Outputs outputs =
       dispatch_all(kRecurrent, inputs,
                    {enum_attr(kind), enum_attr(options.activation), options.return_sequences,
-                    options.mask.defined(), options.state_masks.defined()});
+                    projected, options.mask.defined(), options.state_masks.defined()});
 
   RecurrentResult result;
   if (options.return_sequences) result.sequence = cast(outputs[0], x.dtype());
