@@ -55,6 +55,7 @@
 #include "eagerflow/nn/layers/recurrent_cells.h"
 #include "eagerflow/nn/layers/regularization.h"
 #include "eagerflow/nn/layers/reshaping.h"
+#include "eagerflow/nn/layers/spatial.h"
 #include "eagerflow/nn/loss.h"
 #include "eagerflow/nn/losses.h"
 #include "eagerflow/nn/metric.h"

@@ -39,7 +39,9 @@ void Model::wire(const Nest& inputs, const Nest& outputs) {
   if (wiring_) {
     for (const Layer* layer : wiring_->layers()) untrack(*layer);
   }
-  wiring_ = std::make_unique<Wiring>(inputs, outputs);
+  // As in Keras, a list of one output is that output.
+  const bool single = outputs.is_sequence() && outputs.size() == 1 && outputs[0].is_tensor();
+  wiring_ = std::make_unique<Wiring>(inputs, single ? outputs[0] : outputs);
   track_wired_layers();
   disable_autocast();
   set_built(true);

@@ -127,8 +127,8 @@ Nest Sequential::call(const Nest& inputs, const CallOptions& options) {
   // A model that was given no input shape goes on taking any that its layers take.
   if (is_wired() && first_inputs_.is_none()) return Model::call(inputs, options);
   Nest x = options.mask.is_none() ? inputs : with_masks(inputs, options.mask);
-  // By index, since a layer's call() may add or pop layers.
-  for (size_t i = 0; i < stack_.size(); ++i) x = (*stack_[i])(x);
+  // By index and by handle, since a layer's call() may add or pop layers.
+  for (size_t i = 0; i < stack_.size(); ++i) x = Handle<Layer>(*stack_[i])(x);
   if (first_inputs_.is_none()) {
     const GraphScope no_graph(nullptr);
     first_inputs_ = inputs.map([](const Tensor& input) {

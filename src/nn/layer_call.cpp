@@ -25,6 +25,35 @@ const Layer* lazy_wirer_of(const Layer& layer) {
   return nullptr;
 }
 
+constinit Method kOutputShapeMethod{"compute_output_shape"};
+
+/// Fills in, from a peer's compute_output_shape(), the sizes that running the layer did not show.
+Nest with_declared_shapes(const Layer& layer, const Nest& inputs, const Nest& results) {
+  bool vague = false;
+  results.for_each([&](const Tensor& result) {
+    const Shape& shape = result.shape();
+    vague = vague || !shape.has_rank() ||
+            (shape.rank() > 1 && !shape.subshape(1, shape.rank()).all_known());
+  });
+  if (!vague || !layer.overridden(kOutputShapeMethod)) return results;
+  std::vector<Shape> declared;
+  tensors_for_shapes(layer.call_peer(kOutputShapeMethod, {shapes_of(inputs)}),
+                     [&](const Shape& shape) {
+                       declared.push_back(shape);
+                       return Tensor();
+                     });
+  if (declared.size() != results.flatten().size()) return results;
+  size_t index = 0;
+  return results.map([&](const Tensor& result) {
+    Shape shape = declared[index++];
+    if (!shape.has_rank() || !compatible(shape, result.shape())) return result;
+    for (int axis = 0; axis < result.shape().length(); ++axis) {
+      if (result.dim(axis).known()) shape.set(axis, result.dim(axis));
+    }
+    return with_masks(placeholder({result.dtype(), shape}), masks_of(result)).tensor();
+  });
+}
+
 }  // namespace
 
 void LayerCall::note_wirer(const Layer& model) {
@@ -78,7 +107,8 @@ Nest LayerCall::apply(Layer& layer, const Nest& inputs, const CallOptions& optio
   const CallOptions own_options = map_tensors(options, resolve);
   // With no graph current, any symbolic tensor is wiring: a size may have led here from an Input().
   if (of_model || (symbolic && !current_graph())) {
-    return record(layer, values, own_options, probe_layer(layer, values, own_options));
+    const Nest results = probe_layer(layer, values, own_options);
+    return record(layer, values, own_options, with_declared_shapes(layer, values, results));
   }
   return resolved ? LayerRunner::run(layer, values, own_options)
                   : LayerRunner::run(layer, inputs, options);

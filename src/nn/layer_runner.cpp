@@ -73,11 +73,13 @@ void check_input(const InputSpec& spec, const Tensor& input, size_t index) {
 
 }  // namespace
 
-CallFrame::CallFrame(Layer& running) : layer(running), parent(call_context.frame) {
+CallFrame::CallFrame(Layer& running)
+    : layer(running), parent(call_context.frame), depth(parent ? parent->depth + 1 : 0) {
+  constexpr int kMaxDepth = 500;
+  if (depth > kMaxDepth) fail(ErrorKind::Runtime, "'{}' calls itself without end.", layer.name());
   call_context.frame = this;
 }
 CallFrame::~CallFrame() { call_context.frame = parent; }
-const CallFrame* CallFrame::innermost() { return call_context.frame; }
 
 TrainingScope::TrainingScope(std::optional<bool> training) : previous_(call_context.training) {
   if (training) call_context.training = training;

@@ -42,10 +42,9 @@ struct CallFrame {
   CallFrame& operator=(const CallFrame&) = delete;
   ~CallFrame();
 
-  static const CallFrame* innermost();
-
   Layer& layer;
   const CallFrame* parent;
+  int depth;
 };
 
 /// The steps of a call.

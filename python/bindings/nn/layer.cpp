@@ -31,6 +31,20 @@ void set_input_spec(Layer& layer, nb::handle items) {
   layer.set_input_spec(std::move(specs));
 }
 
+nb::typed<nb::list, Variable> trainable_variables_of(const Module& module) {
+  const std::vector<Variable> variables = module.trainable_variables();
+  PyObject*& known = as_peer(peer_handle(module)).trainable_variables;
+  bool same = known && PyTuple_GET_SIZE(known) == std::ssize(variables);
+  for (size_t i = 0; same && i < variables.size(); ++i) {
+    same = unbox<Variable>(PyTuple_GET_ITEM(known, i)).is(variables[i]);
+  }
+  if (!same) {
+    const nb::object list = Convert<std::vector<Variable>>::to(variables);
+    Py_XSETREF(known, checked(PyList_AsTuple(list.ptr())).release().ptr());
+  }
+  return nb::borrow<nb::list>(checked(PySequence_List(known)));
+}
+
 nb::list submodules(const Module& root) {
   nb::list found;
   root.for_each_object([&](Object& object) {
@@ -44,8 +58,7 @@ nb::list submodules(const Module& root) {
 EF_BINDINGS(module) {
   def(m, "module_variables(module)", "All its variables.",
       [](const Module& module) { return module.variables(); });
-  def(m, "module_trainable_variables(module)", "Its trainable variables.",
-      [](const Module& module) { return module.trainable_variables(); });
+  def(m, "module_trainable_variables(module)", "Its trainable variables.", &trainable_variables_of);
   def(m, "module_non_trainable_variables(module)", "Its other variables.",
       [](const Module& module) { return module.non_trainable_variables(); });
   def(m, "module_submodules(module)", "Every module inside it.", &submodules);

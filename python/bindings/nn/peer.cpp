@@ -56,6 +56,7 @@ int traverse_peer(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   Py_VISIT(peer.dict);
   Py_VISIT(peer.call_method);
+  Py_VISIT(peer.trainable_variables);
   int status = 0;
   if (!peer.object) return status;
   const auto report = [&](AnyHandle& handle) {
@@ -80,6 +81,7 @@ int clear_peer(PyObject* self) {
   }
   Py_CLEAR(peer.dict);
   Py_CLEAR(peer.call_method);
+  Py_CLEAR(peer.trainable_variables);
   return 0;
 }
 
@@ -91,6 +93,7 @@ void free_peer(PyObject* self) {
   Py_CLEAR(peer.dict);
   Py_CLEAR(peer.call_method);
   Py_CLEAR(peer.call_signature);
+  Py_CLEAR(peer.trainable_variables);
   free_instance(self);
 }
 

@@ -14,6 +14,9 @@ struct Peer {
   /// A layer's last call() method, and what is known of its parameters: see layer_call.cpp.
   PyObject* call_method;
   PyObject* call_signature;
+  /// A tuple of a module's trainable variables when they were last asked for, on every step
+  /// perhaps.
+  PyObject* trainable_variables;
   /// __init__ has run, so the options are complete.
   bool initialized;
   PyObject* dict;

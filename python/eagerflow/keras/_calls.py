@@ -25,6 +25,14 @@ class CallSignature(NamedTuple):
     needs_mask: bool = False
 
 
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Its parameters by name; none for a built-in function that does not say."""
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:
+        return {}
+
+
 def _place(name: str, positional_names: tuple[str, ...], by_keyword: bool) -> int:
     if name in positional_names:
         return positional_names.index(name) or _NOT_TAKEN
@@ -40,7 +48,7 @@ def builtin_signature(parameters: str) -> CallSignature:
 
 def method_signature(method: Callable[..., Any]) -> CallSignature:
     """From a bound method or a function."""
-    parameters = inspect.signature(method).parameters
+    parameters = parameters_of(method)
     names = tuple(name for name, parameter in parameters.items() if parameter.kind in _POSITIONAL)
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     defaults = {name: parameter.default for name, parameter in parameters.items()}
@@ -81,16 +89,15 @@ def _converted(value: Any) -> Any:
 def call_initializer(initializer: Callable[..., Any], shape: _core.TensorShape, dtype: Any) -> Any:
     """Calls an initializer of the user's, which may not take a dtype."""
     sizes = tuple(shape.as_list())
-    try:
-        inspect.signature(initializer).bind(sizes, dtype=dtype)
-    except TypeError:
-        return initializer(sizes)
-    return initializer(sizes, dtype=dtype)
+    parameters = parameters_of(initializer).values()
+    if any(each.name == "dtype" or each.kind is each.VAR_KEYWORD for each in parameters):
+        return initializer(sizes, dtype=dtype)
+    return initializer(sizes)
 
 
 def call_build(layer: Any, input_shapes: Any, argument_shapes: Mapping[str, Any]) -> None:
     """Calls a `build` of the user's, which may also take `NAME_shape` for an argument of `call`."""
-    names = list(inspect.signature(layer.build).parameters)
+    names = list(parameters_of(layer.build))
     if not names:
         layer.build()
         return

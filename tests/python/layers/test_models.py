@@ -235,6 +235,23 @@ def test_a_layer_that_reads_values_is_wired_without_a_trace_of_it():
     assert np.array_equal(model(np.ones((1, 4, 3))), expected) and float(reader.count) == 1
 
 
+def test_a_declared_output_shape_fills_in_what_running_hides():
+    def opaque(x):
+        return tf.numpy_function(np.sqrt, [x], tf.float32)
+
+    inputs = keras.Input((3,))
+    model = keras.Model([inputs], [summing()(L.Lambda(opaque, output_shape=(3,))(inputs))])
+    assert model(X * X).numpy().tolist() == [[3], [12]]
+
+
+def test_random_ops_on_symbolic_tensors_draw_on_every_call():
+    inputs = keras.Input((30,))
+    noise = tf.random.normal(tf.shape(inputs))
+    model = keras.Model(inputs, [inputs + noise, tf.nn.dropout(inputs, 0.5)])
+    for first, second in zip(model(np.ones((2, 30))), model(np.ones((2, 30)))):
+        assert not np.array_equal(first, second)
+
+
 def test_a_symbolic_tensor_stands_for_its_value_inside_a_step():
     inputs = keras.Input((3,))
     code = summing(use_bias=False)(inputs)

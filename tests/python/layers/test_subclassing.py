@@ -175,6 +175,24 @@ def test_skipping_init_patching_and_overriding_dunder_call():
     assert np.all(model(X) == 4)
 
 
+def test_call_may_be_a_tf_function():
+    class Compiled(Outer):
+        @tf.function
+        def call(self, x, training=None):
+            return self.inner(x)
+
+    layer = Compiled(L.Dropout(1.0))
+    model = keras.Sequential([keras.Input((3,)), layer])
+    assert np.all(model(X, training=True) == 0) and np.all(layer(X) == 1)
+
+
+def test_a_layer_that_calls_itself_is_an_error():
+    layer = L.Activation("relu", name="a")
+    layer.activation = layer
+    with pytest.raises(RuntimeError, match="calls itself"):
+        layer(X)
+
+
 def test_abstract_classes_cannot_be_made():
     class Abstract(L.Layer, abc.ABC):
         @abc.abstractmethod

@@ -1,11 +1,11 @@
 """Dense, Embedding, inputs and Lambda."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from eagerflow import _serialization
 from eagerflow._core import Tensor
+from eagerflow.keras._calls import parameters_of
 from eagerflow.keras.layers._layer import Layer
 
 
@@ -96,8 +96,8 @@ class Rescaling(Layer, native="layers.Rescaling"):
 class Lambda(Layer):
     """A function as a layer. It gets `arguments`, and `training` and `mask` if it names them.
 
-    `mask` is the outputs' mask, or a function of the inputs and their mask. The outputs' shapes
-    are found by running the function, so `output_shape` is not needed.
+    `mask` is the outputs' mask, or a function of the inputs and their mask. `output_shape`, of one
+    example or a function of the input's shape, is needed only if running the function hides it.
     """
 
     def __init__(
@@ -115,7 +115,8 @@ class Lambda(Layer):
                 "the function in `custom_objects`."
             )
         self.function, self.mask, self.arguments = function, mask, dict(arguments or {})
-        self._takes = {"training", "mask"}.intersection(inspect.signature(function).parameters)
+        self._output_shape = output_shape
+        self._takes = {"training", "mask"}.intersection(parameters_of(function))
         if mask is not None:
             self.compute_mask = mask if callable(mask) else lambda *_: mask  # type: ignore[method-assign]
 
@@ -124,7 +125,16 @@ class Lambda(Layer):
         context = {"mask": mask, "training": training}
         return self.function(inputs, **self.arguments, **{key: context[key] for key in self._takes})
 
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        """From `output_shape`, or else by running the function."""
+        if self._output_shape is None:
+            return super().compute_output_shape(input_shape)
+        if callable(self._output_shape):
+            return self._output_shape(input_shape)
+        return (None, *self._output_shape)
+
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments. A function is given by its name, never by its code."""
         own = {"function": self.function, "mask": self.mask, "arguments": self.arguments}
+        own["output_shape"] = self._output_shape
         return {**super().get_config(), **_serialization.serialize(own)}

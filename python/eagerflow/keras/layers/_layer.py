@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eagerflow import _core, _serialization, nest
 from eagerflow._core import Tensor, Variable
@@ -64,7 +64,7 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
         layer = super().__new__(cls)
         if cls.get_config is Layer.get_config and not cls.__module__.startswith("eagerflow."):
             # In a namespace, where a layer among them is not taken for a member.
-            vars(layer)["_arguments"] = SimpleNamespace(args=args, kwargs=kwargs)
+            vars(layer)["_constructor_arguments"] = SimpleNamespace(args=args, kwargs=kwargs)
         return layer
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -107,6 +107,11 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
     def _option_from_cpp(self, name: str, value: Any) -> Any:
         return activations.get(value) if name.endswith("activation") else value
 
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: Any, **kwargs: Any) -> Any:
+            """Runs `call`, with all that surrounds it."""
+
     @forwarding
     def build(self, input_shape: Any = None) -> None:
         """Makes the weights. The first call does so, with the shapes of its inputs."""
@@ -122,6 +127,7 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
         """The masks of the outputs, given those of the inputs."""
         return _core.layer_compute_mask(self, inputs, mask)
 
+    @forwarding
     def compute_output_shape(self, input_shape: Any) -> Any:
         """The shapes of the outputs for inputs of these shapes. It builds the layer."""
         return _core.layer_compute_output_shape(self, input_shape)
@@ -220,6 +226,8 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
         return str(self.dtype)
 
     variable_dtype = compute_dtype
+    #: Programs for Keras 2 rename a layer through it.
+    _name = vars(Module)["name"]
 
     @property
     def input_spec(self) -> Any:
@@ -266,7 +274,7 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
         del config["autocast"]
         if "bias_regularizer" not in config and config["activity_regularizer"] is None:
             del config["activity_regularizer"]
-        arguments = vars(self).get("_arguments")
+        arguments = vars(self).get("_constructor_arguments")
         if arguments is None or type(self).__init__ is self._native_class.__init__:
             return config
         signature = inspect.signature(type(self).__init__)
