@@ -10,7 +10,7 @@ namespace ef {
 namespace detail {
 
 struct Annotations final : RefCounted {
-  Tensor values[3];
+  Tensor values[4];  // one for each Annotation, then the attachment
 };
 
 void* TensorStorage::operator new(size_t bytes) { return allocate(bytes); }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/allocator.h"
+#include "cpu/counts.h"
 
 namespace ef::cpu {
 namespace {
@@ -96,6 +97,15 @@ void fill_integers(RandomKey key, int64_t first, int64_t count, T low, T high, T
 }
 
 template <class T>
+void fill_counts(RandomKey key, int64_t first, int64_t count, const T* sizes, const T* probs,
+                 T* out) {
+  for_each_word(key, first, count, [&](int64_t i, uint64_t word) {
+    out[i] = static_cast<T>(probs ? draw_binomial(word, sizes[i], probs[i])
+                                  : draw_poisson(word, sizes[i]));
+  });
+}
+
+template <class T>
 void fill_classes(RandomKey key, int64_t first, int64_t count, const T* logits, int64_t classes,
                   int64_t* out) {
   T greatest = std::numeric_limits<T>::lowest();
@@ -125,6 +135,8 @@ template void fill_truncated_normal(RandomKey, int64_t, int64_t, float*);
 template void fill_truncated_normal(RandomKey, int64_t, int64_t, double*);
 template void fill_gamma(RandomKey, int64_t, int64_t, const float*, float*);
 template void fill_gamma(RandomKey, int64_t, int64_t, const double*, double*);
+template void fill_counts(RandomKey, int64_t, int64_t, const float*, const float*, float*);
+template void fill_counts(RandomKey, int64_t, int64_t, const double*, const double*, double*);
 template void fill_integers(RandomKey, int64_t, int64_t, int32_t, int32_t, int32_t*);
 template void fill_integers(RandomKey, int64_t, int64_t, int64_t, int64_t, int64_t*);
 template void fill_classes(RandomKey, int64_t, int64_t, const float*, int64_t, int64_t*);

@@ -16,6 +16,10 @@ void fill_integers(RandomKey key, int64_t first, int64_t count, T low, T high, T
 /// Gamma-distributed with shape `alpha[i]` and rate 1; NaN unless that is positive.
 template <class T>
 void fill_gamma(RandomKey key, int64_t first, int64_t count, const T* alpha, T* out);
+/// Binomial counts of `sizes[i]` trials, or if `probs` is null, Poisson counts with that mean.
+template <class T>
+void fill_counts(RandomKey key, int64_t first, int64_t count, const T* sizes, const T* probs,
+                 T* out);
 /// Classes drawn from one row of logits. A logit that is not finite is never drawn; if none is
 /// finite the result is `classes`.
 template <class T>

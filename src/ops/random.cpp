@@ -4,6 +4,8 @@
 #include "cpu/sampling.h"
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/index.h"
+#include "eagerflow/ops/random_counts.h"
+#include "eagerflow/ops/special.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -130,6 +132,38 @@ constexpr Primitive kRandomGamma{
             draw_in_parallel<T>(call, 50, [&](RandomKey key, int64_t first, int64_t count, T* out) {
               const T* alpha = call.inputs[1].as<T>() + (out - call.outputs[0].as<T>());
               cpu::fill_gamma(key, first, count, alpha, out);
+            });
+          });
+        },
+    .gradient =
+        [](Backward& b) { b.set(1, b.grad() * gamma_quantile_slope(b.input(1), b.output())); },
+    .saved_inputs = 0b10,
+    .saved_outputs = 0b1,
+    .split = split_draw<0b1>,
+};
+
+/// Inputs: the key, then a Poisson distribution's rate, or a binomial one's trials and probability.
+constexpr Primitive kRandomCounts{
+    .name = "random_counts",
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          const Tensor& last = inputs.back();
+          check_floating("random_counts", last);
+          check_same_dtype("random_counts", inputs[1], last);
+          if (!compatible(inputs[1].shape(), last.shape())) {
+            fail("binomial: counts has shape {}, but probs has {}.", inputs[1].shape(),
+                 last.shape());
+          }
+          outputs.push_back(last.type());
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          visit_float(call.outputs[0].dtype, [&]<class T>(T) {
+            draw_in_parallel<T>(call, 50, [&](RandomKey key, int64_t first, int64_t count, T* out) {
+              const int64_t offset = out - call.outputs[0].as<T>();
+              const T* probs = call.inputs.size() > 2 ? call.inputs[2].as<T>() + offset : nullptr;
+              cpu::fill_counts(key, first, count, call.inputs[1].as<const T>() + offset, probs,
+                               out);
             });
           });
         },
@@ -273,6 +307,14 @@ Tensor random_bits(const Shape& shape, DType dtype, const Tensor& key) {
 
 Tensor random_gamma(const Tensor& alpha, const Tensor& key) {
   return dispatch_widened(kRandomGamma, {key_or_next(key), alpha});
+}
+
+Tensor random_poisson(const Tensor& rate, const Tensor& key) {
+  return dispatch_widened(kRandomCounts, {key_or_next(key), rate});
+}
+
+Tensor random_binomial(const Tensor& counts, const Tensor& probs, const Tensor& key) {
+  return dispatch_widened(kRandomCounts, {key_or_next(key), counts, probs});
 }
 
 Tensor random_categorical(const Tensor& logits, const Dim& num_samples, DType dtype,

@@ -2,6 +2,7 @@
 #include "eagerflow/ops/random.h"
 
 #include "core/fail.h"
+#include "eagerflow/ops/random_counts.h"
 #include "eagerflow/ops/shape.h"
 #include "operands.h"
 
@@ -41,6 +42,15 @@ Tensor draw_gamma_samples(const Shape& shape, const Tensor& key, nb::handle alph
   return draw_gamma(whole, key, alpha, beta, dtype);
 }
 
+/// Counts are drawn as float64, which holds them exactly.
+Tensor count_parameter(const Tensor& parameter, const Shape& shape) {
+  return broadcast_to(cast(parameter, float64), shape);
+}
+
+Tensor draw_poisson(const Shape& shape, const Tensor& key, const Tensor& rate, DType dtype) {
+  return cast(random_poisson(count_parameter(rate, shape), key), dtype);
+}
+
 template <Tensor (*Draw)(const Shape&, const Tensor&, nb::handle, nb::handle, DType)>
 Tensor with_op_seed(const Shape& shape, nb::handle first, nb::handle second, DType dtype,
                     OpSeed seed) {
@@ -61,9 +71,14 @@ EF_BINDINGS(random) {
       "Normal values, drawn again if they are more than two standard deviations from the mean.",
       &with_op_seed<draw_bell<truncated_normal>>);
   def(m, "random_gamma(shape, alpha, beta=None, dtype=float32, seed=None, name=None)",
-      "`shape` gamma-distributed samples for each `alpha` and rate `beta`. No gradient reaches "
-      "`alpha`.",
+      "`shape` gamma-distributed samples for each `alpha` and rate `beta`.",
       &with_op_seed<draw_gamma_samples>);
+  def(m, "random_poisson(shape, lam, dtype=float32, seed=None, name=None)",
+      "`shape` Poisson-distributed counts for each rate in `lam`.",
+      [](Shape shape, const Tensor& rate, DType dtype, OpSeed seed) {
+        shape.append(rate.shape());
+        return draw_poisson(shape, next_random_key(seed), rate, dtype);
+      });
   def(m, "categorical(logits, num_samples, dtype=None, seed=None, name=None)",
       "`num_samples` class indices for each row of unnormalised log-probabilities.",
       [](const Tensor& logits, const Dim& count, std::optional<DType> dtype, OpSeed seed) {
@@ -94,6 +109,18 @@ EF_BINDINGS(stateless_random) {
   def(m, "stateless_gamma(shape, seed, alpha, beta=None, dtype=float32, name=None)",
       "Gamma-distributed values of the whole `shape`, as a function of `seed`, two integers.",
       &draw_gamma);
+  def(m, "stateless_poisson(shape, seed, lam, dtype=int32, name=None)",
+      "Poisson-distributed counts of the whole `shape`, as a function of `seed`, two integers.",
+      &draw_poisson);
+  def(m, "stateless_binomial(shape, seed, counts, probs, output_dtype=int32, name=None)",
+      "The successes in `counts` trials, of the whole `shape`, as a function of `seed`, two "
+      "integers.",
+      [](const Shape& shape, const Tensor& key, const Tensor& counts, const Tensor& probs,
+         DType dtype) {
+        return cast(
+            random_binomial(count_parameter(counts, shape), count_parameter(probs, shape), key),
+            dtype);
+      });
   def(m, "stateless_categorical(logits, num_samples, seed, dtype=int64, name=None)",
       "`categorical` as a function of `seed`, two integers.",
       [](const Tensor& logits, const Dim& count, const Tensor& seed, DType dtype) {
