@@ -25,5 +25,3 @@ set(write_stub ${CMAKE_CURRENT_SOURCE_DIR}/write_stub.py)
 add_custom_command(OUTPUT ${stub} DEPENDS _core ${write_stub}
   COMMAND ${Python_EXECUTABLE} -B ${write_stub} $<TARGET_FILE:_core> ${stub})
 add_custom_target(stubs DEPENDS ${stub})
-
-include(${PROJECT_SOURCE_DIR}/cmake/undefined_symbols.cmake)
