@@ -1,6 +1,9 @@
 // What the sources of this folder share.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "core/fail.h"
