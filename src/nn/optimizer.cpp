@@ -42,12 +42,12 @@ bool pattern_occurs(const std::string& pattern, const std::string& text) {
 }
 
 /// Puts variables back as they were, unless it is dismissed.
-class VariableRollback {
+class UpdateRollback {
  public:
-  VariableRollback() = default;
-  VariableRollback(const VariableRollback&) = delete;
-  VariableRollback& operator=(const VariableRollback&) = delete;
-  ~VariableRollback() {
+  UpdateRollback() = default;
+  UpdateRollback(const UpdateRollback&) = delete;
+  UpdateRollback& operator=(const UpdateRollback&) = delete;
+  ~UpdateRollback() {
     for (const auto& [variable, value] : saved_) variable.restore(value);
   }
 
@@ -221,7 +221,7 @@ class Optimizer::Updater {
     pass.may_fail = !optimizer_.updates_cannot_fail() || options_.use_ema || period > 1;
     bool constrained = false;
     for (const Update& update : updates) constrained |= !!constraint_of(update.entry->variable);
-    VariableRollback rollback;
+    UpdateRollback rollback;
     if (pass.may_fail || constrained) {
       rollback.save(variables);
       rollback.save(optimizer_.variables());
