@@ -28,7 +28,8 @@ class Function(_core.FunctionBase):
     __signature__ = _TargetSignature()
 
     if TYPE_CHECKING:
-        python_function: Callable[..., Any]  # type: ignore[assignment]
+        python_function: Callable[..., Any]
+        __name__: str
 
         def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
             """Calls the function inside a step."""

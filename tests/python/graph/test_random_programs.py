@@ -24,6 +24,7 @@ class Program:
         shapes = [(width, width), (width,), (width,), (), (3, 3, 4, 4)]
         self.variables = [tf.Variable(values.normal(0, 0.2, s).astype("float32")) for s in shapes]
         self.kernel, self.bias, self.moving, self.gain, self.filters = self.variables
+        self.optimizer = tf.keras.optimizers.SGD(0.002, momentum=0.5)
 
     def __call__(self, x, scalar):
         self.choices = random.Random(self.seed)
@@ -48,9 +49,12 @@ class Program:
     def descend(self, gradients):
         if gradients[0] is not None:
             self.pool.append(tf.tanh(gradients[0]))
-        for variable, gradient in zip(self.variables, gradients[1:]):
-            if gradient is not None:
-                variable.assign_sub(0.01 * tf.tanh(gradient))
+        pairs = [(g, v) for g, v in zip(gradients[1:], self.variables) if g is not None]
+        if pairs and self.choices.random() < 0.5:
+            self.optimizer.apply_gradients(pairs)
+            return
+        for gradient, variable in pairs:
+            variable.assign_sub(0.01 * tf.tanh(gradient))
 
     def unary(self, x):
         return self.choices.choice(SMOOTH + KINKED)(x)
@@ -71,6 +75,20 @@ class Program:
         images = tf.reshape(x, [-1, 2, self.width // 8, 4])
         features = tf.nn.relu(tf.nn.conv2d(images, self.filters, 1, "SAME"))
         return tf.reshape(tf.nn.avg_pool2d(features, 2, 1, "SAME"), tf.shape(x))
+
+    def pool_and_stretch(self, x):
+        images = tf.reshape(x, [-1, 2, self.width // 8, 4])
+        pooled = tf.nn.max_pool2d(images, [2, 1], [2, 1], "VALID")
+        return tf.tile(tf.reshape(pooled, [-1, self.width // 2]), [1, 2])
+
+    def normalize(self, x):
+        mean, variance = tf.nn.moments(x, self.choices.choice([[0], [1]]), keepdims=True)
+        return tf.nn.batch_normalization(x, mean, variance, self.bias, self.moving, 0.1)
+
+    def classify(self, x):
+        labels = tf.range(tf.shape(x)[0]) % self.width
+        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, x)
+        return self.pick() * tf.tanh(losses)[:, None]
 
     def center(self, x):
         return x - tf.reduce_mean(x, self.choices.choice([0, 1, None]), keepdims=True)
@@ -107,7 +125,7 @@ class Program:
         return x
 
     OPS = [unary, unary, binary, binary, binary, dense, dense, select, convolve, center]
-    OPS += [rearrange, draw, write, branch, read]
+    OPS += [rearrange, draw, write, branch, read, pool_and_stretch, normalize, classify]
 
 
 def assert_agree(actual, expected, what):

@@ -57,7 +57,7 @@ def _shape_item_with_value(shape: _core.TensorShape, key: Any) -> Any:
 def disable_v2_behavior() -> None:
     """Disables eager execution, and gives each known size of a shape a `.value`."""
     disable_eager_execution()
-    _core.TensorShape.__getitem__ = _shape_item_with_value  # type: ignore[method-assign,assignment]
+    _core.TensorShape.__getitem__ = _shape_item_with_value  # type: ignore[method-assign]
 
 
 def enable_v2_behavior() -> None:
