@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "graph/internal.h"
+#include "ops/fresh_key.h"
 #include "runtime/thread_context.h"
 
 namespace ef {
@@ -37,6 +38,15 @@ bool resolve_operands(std::vector<Tensor>& operands, bool graph_is_current) {
   return changed;
 }
 
+/// With no graph current, variables are read and random keys drawn before their op turns out to be
+/// a node. This puts nodes in their place, so that the values are not frozen into the graph.
+Tensor as_live_operand(const Tensor& operand, Graph& graph) {
+  for (const ThreadContext::Read& read : thread_context().fresh_reads) {
+    if (operand.id() == read.tensor_id) return graph.add_read(read.variable);
+  }
+  return redrawn_if_fresh_key(operand, graph);
+}
+
 }  // namespace
 
 Graph::Graph(Role role) : Graph(role, next_graph_id++) {}
@@ -65,10 +75,8 @@ Outputs Graph::add_node(Ref<Node> node, const OutputTypes& outputs) {
     if (resolve_operands(operands, id_ != 0)) return run_node(*node, operands, sources);
   }
 
-  for (Tensor& input : node->inputs) {
-    for (const ThreadContext::Read& read : thread_context().fresh_reads) {
-      if (id_ == 0 && input.id() == read.tensor_id) input = add_read(read.variable);
-    }
+  if (id_ == 0) {
+    for (Tensor& input : node->inputs) input = as_live_operand(input, *this);
   }
 
   node->serial = next_node_serial++;

@@ -9,6 +9,7 @@
 #include "eagerflow/core/host.h"
 #include "eagerflow/ops/random.h"
 #include "eagerflow/runtime/step.h"
+#include "ops/fresh_key.h"
 
 namespace ef {
 
@@ -98,7 +99,21 @@ class KeyNode final : public HostCall {
   uint64_t path_ = Tensor::new_id();
 };
 
+/// The last key that this thread drew outside a step, and where it came from.
+struct FreshKey {
+  Tensor key;
+  std::optional<RandomStream> stream;
+  std::optional<int64_t> seed;
+};
+thread_local FreshKey fresh_key;
+
 }  // namespace
+
+Tensor redrawn_if_fresh_key(const Tensor& operand, GraphBuilder& graph) {
+  if (!operand.defined() || operand.storage() != fresh_key.key.storage()) return operand;
+  const GraphScope scope(&graph);
+  return KeyNode::add(fresh_key.stream, fresh_key.seed);
+}
 
 RandomStream::RandomStream(int64_t seed) : state_(make_ref<detail::StreamState>()) { reset(seed); }
 
@@ -127,7 +142,9 @@ int64_t RandomStream::advance() const {
 
 Tensor RandomStream::next_key() const {
   if (current_graph()) return KeyNode::add(*this, std::nullopt);
-  return key_tensor(seed(), advance());
+  Tensor key = key_tensor(seed(), advance());
+  if (!inside_step()) fresh_key = {key, *this, std::nullopt};
+  return key;
 }
 
 int64_t RandomStream::seed() const { return state_->seed; }
@@ -148,7 +165,9 @@ void set_seed(std::optional<int64_t> seed) {
 Tensor next_random_key(std::optional<int64_t> seed) {
   if (current_graph()) return KeyNode::add(std::nullopt, seed);
   const bool by_path = seed && (inside_step() || innermost_element_scope);
-  return draw_key(seed, by_path ? host().call_path() : 0);
+  Tensor key = draw_key(seed, by_path ? host().call_path() : 0);
+  if (!inside_step()) fresh_key = {key, std::nullopt, seed};
+  return key;
 }
 
 RandomRollback::RandomRollback() : outer_(std::exchange(innermost_rollback, this)) {}

@@ -223,7 +223,7 @@ def add_state(variable: Variable, initial_value: Tensor) -> None:
     """Gives a variable an initializer, and a value of its own in each session."""
     graph = get_default_graph()
     with init_scope(), control_dependencies(None):
-        assignment = variable.assign(initial_value)
+        assignment = _core.convert_to_tensor(variable.assign(initial_value))
     vars(variable).update(
         initial_value=initial_value, initializer=Operation(assignment, "Assign"), graph=graph
     )

@@ -115,7 +115,9 @@ class Program:
         return x + before - self.moving
 
     def branch(self, x):
-        return tf.cond(tf.constant(0.5) < self.scalar, lambda: x * self.gain, lambda: tf.sin(x))
+        return tf.cond(
+            tf.constant(0.5) < self.scalar, lambda: x * self.gain, lambda: tf.sin(x + self.gain)
+        )
 
     def read(self, x):
         total = tf.reduce_sum(tf.abs(x))

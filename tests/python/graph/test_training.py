@@ -112,6 +112,33 @@ def test_a_variable_applied_to_a_models_tensor_stays_live():
     assert float(model(tf.ones([1, 1]))[0, 0]) == 5
 
 
+@pytest.mark.parametrize(
+    "perturb",
+    [
+        lambda x: x + tf.random.normal(tf.shape(x)),
+        lambda x: x + tf.random.uniform([tf.shape(x)[0], 1], seed=3),
+        lambda x: x + tf.random.Generator.from_seed(1).normal(tf.shape(x)),
+        lambda x: tf.nn.dropout(x, rate=0.5),
+    ],
+)
+def test_a_random_op_on_a_models_tensor_draws_anew_on_every_call(perturb):
+    tf.random.set_seed(0)
+    start = tf.keras.Input([3])
+    model = tf.keras.Model(start, perturb(start))
+    assert (model.predict(ROWS, verbose=0) != model.predict(ROWS, verbose=0)).any()
+
+
+def test_a_weight_of_an_added_loss_can_be_annealed():
+    weight, start = tf.Variable(0.0, trainable=False), tf.keras.Input([3])
+    code = tf.keras.layers.Dense(1, kernel_initializer="zeros", bias_initializer="ones")(start)
+    model = tf.keras.Model(start, code - 1)
+    model.add_loss(weight * tf.reduce_mean(code))
+    model.compile(tf.keras.optimizers.SGD(0.0), "mse")
+    for value in [0.0, 2.0]:
+        weight.assign(value)
+        assert model.fit(ROWS, 0 * TARGETS, verbose=0).history["loss"] == [value]
+
+
 def test_control_flow_on_a_models_tensors():
     start = tf.keras.Input([2])
     flipped = tf.cond(tf.reduce_sum(start) > 0, lambda: start, lambda: -start)
