@@ -148,6 +148,8 @@ from eagerflow.initializers import Zeros as zeros_initializer
 
 __version__ = "0.1.0"
 
+newaxis = None
+
 if TYPE_CHECKING:
     # These load on first use.
     from eagerflow import (
