@@ -20,6 +20,8 @@ namespace {
 
 constexpr hn::ScalableTag<float> d;
 constexpr int64_t kStripesPerBlock = 256;
+/// In elements. Reading several stripes side by side confuses the processor's own prefetching.
+constexpr int64_t kFetchAhead = 1024;
 
 /// Some arrays, each as long as a stripe and with room for a whole last vector.
 class Stripes {
@@ -90,17 +92,38 @@ void fill_gain(int64_t channels, ChannelStatistics statistics, const float* scal
 void channel_sums(ChannelRows in, const float* dy, const float* mean, int64_t begin, int64_t end,
                   double* totals) {
   const Stripes stripes(in.channels, 3);
+  const int64_t length = stripes.length();
   float* firsts = stripes[1];
   float* seconds = stripes[2];
   for (int64_t row = begin, next = 0; row < end; row = next) {
     next = HWY_MIN(end, row + kStripesPerBlock * stripes.rows());
     // Measured from the block's first row, the values are small whatever their mean is.
     const float* pivots = stripes.repeat(0, dy ? mean : in.x + row * in.channels);
-    stripes.for_each(row, next, [&](int64_t at, int64_t i, auto part) EF_LOOP_BODY {
-      const auto centred = hn::Sub(part.load(in.x + at), part.load(pivots + i));
-      const auto weight = dy ? part.load(dy + at) : centred;
-      add_to(firsts + i, weight);
-      add_product_to(seconds + i, weight, centred);
+    const auto add_stripes = [&](int count, int64_t at, int64_t i, auto part) EF_LOOP_BODY {
+      const auto pivot = part.load(pivots + i);
+      auto first = hn::Load(d, firsts + i);
+      auto second = hn::Load(d, seconds + i);
+#pragma GCC unroll 4
+      for (int stripe = 0; stripe < count; ++stripe, at += length) {
+        __builtin_prefetch(in.x + at + kFetchAhead);
+        const auto centred = hn::Sub(part.load(in.x + at), pivot);
+        const auto weight = dy ? part.load(dy + at) : centred;
+        first = hn::Add(first, weight);
+        second = hn::MulAdd(weight, centred, second);
+      }
+      hn::Store(first, d, firsts + i);
+      hn::Store(second, d, seconds + i);
+    };
+    // Several stripes share each load and store of the sums.
+    constexpr int kTogether = 4;
+    int64_t done = row;
+    for (; done + kTogether * stripes.rows() <= next; done += kTogether * stripes.rows()) {
+      for_each_vector(d, length, [&](int64_t i, auto part) EF_LOOP_BODY {
+        add_stripes(kTogether, done * in.channels + i, i, part);
+      });
+    }
+    stripes.for_each(done, next, [&](int64_t at, int64_t i, auto part) EF_LOOP_BODY {
+      add_stripes(1, at, i, part);
     });
     const auto count = static_cast<double>(next - row);
     for (int64_t c = 0; c < in.channels; ++c) {
