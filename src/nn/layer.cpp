@@ -163,7 +163,9 @@ Variable Layer::add_weight(WeightOptions options) {
     fail(ErrorKind::Value, "add_weight: '{}' has shape {}, but its initializer gave {}.",
          options.name, options.shape, initial.shape());
   }
-  const std::string path = (is_running() ? NameScope::path() : name()) + "/" + options.name;
+  const std::string path =
+      (is_running() || NameScope::innermost() == &label() ? NameScope::path() : name()) + "/" +
+      options.name;
   const Variable weight = track(Variable(initial, options.trainable, path));
   if (!trainable()) weight.set_trainable(false);
   if (options.constraint) set_constraint(weight, std::move(options.constraint));

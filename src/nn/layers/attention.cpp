@@ -189,6 +189,7 @@ Handle<Layer> MultiHeadAttention::add_projection(const char* name, const Shape& 
     from_value(*options_by_name().find("activity_regularizer"), common.activity_regularizer);
   }
   AttentionProjection& projection = add<AttentionProjection>(std::move(common));
+  const NameScope scope(&projection.label());
   projection.create_weights(options_, inputs, outputs);
   return projection;
 }
@@ -250,6 +251,9 @@ Nest MultiHeadAttention::call(const Nest& inputs, const CallOptions& options) {
   return Nest::tuple({output, reshape(scores, scores_shape(queries, keys, options_.num_heads))});
 }
 
-void register_attention_layers() { register_class<MultiHeadAttention>("MultiHeadAttention"); }
+void register_attention_layers() {
+  register_class<AttentionProjection>("AttentionProjection");
+  register_class<MultiHeadAttention>("MultiHeadAttention");
+}
 
 }  // namespace ef

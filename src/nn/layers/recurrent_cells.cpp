@@ -120,7 +120,11 @@ std::vector<int64_t> StandardCell::state_sizes() const {
   return std::vector<int64_t>(state_count(family_), options_.units);
 }
 
-CellWeights StandardCell::read_weights() const {
+CellWeights StandardCell::weights_for(const Tensor& x) const {
+  if (kernel.defined() && differ(x.dim(-1), kernel.shape()[0])) {
+    fail(ErrorKind::Value, "The cell was built for {} features, but its input is {}.",
+         kernel.shape()[0], x.shape());
+  }
   return {read(kernel), read(recurrent_kernel), options_.use_bias ? read(bias) : Tensor()};
 }
 
@@ -142,7 +146,7 @@ RecurrentCell::Step StandardCell::step(const Nest& inputs, const Nest& states) {
   if (x.rank() != 2) {
     fail(ErrorKind::Value, "A cell takes one step, (batch, features), but got {}.", x.shape());
   }
-  const CellWeights weights = read_weights();
+  const CellWeights weights = weights_for(x);
   const DropoutMasks masks = dropout_masks(x.dim(0));
   const Outputs next = recurrent_step(
       kind(), project_gates(cast(x, dtype()), weights.kernel, each_gate(masks.input)),
@@ -162,7 +166,7 @@ RecurrentResult StandardCell::run_sequence(const Tensor& x, Inputs states, const
                                            bool return_sequences) {
   const DropoutMasks masks = dropout_masks(x.dim(0));
   const bool relu = options_.activation.name() == "relu";
-  return recurrent(cast(x, dtype()), read_weights(), states,
+  return recurrent(cast(x, dtype()), weights_for(x), states,
                    {.kind = kind(),
                     .activation = relu ? CellActivation::Relu : CellActivation::Tanh,
                     .mask = mask,

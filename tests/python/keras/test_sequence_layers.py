@@ -168,6 +168,25 @@ def test_a_cell_runs_by_itself():
     assert lstm.cell.state_size == [6, 6]
 
 
+def test_weights_are_named_as_in_keras():
+    both = layers.Bidirectional(layers.GRU(2, name="gru"), name="both")
+    heads = layers.MultiHeadAttention(2, 3, output_shape=7, name="heads")
+    assert heads(both(X), X).shape == heads.compute_output_shape((4, 5, 4), X.shape) == (4, 5, 7)
+    assert both.weights[-1].path == "both/backward_gru/gru_cell/bias"
+    assert heads.query_dense.kernel.path == "heads/query/kernel"
+
+
+def test_an_encoder_and_a_decoder_learn():
+    tf.keras.utils.set_random_seed(0)
+    source, target = layers.Input((None, 3)), layers.Input((None, 1))
+    _, *states = layers.LSTM(16, return_state=True)(source)
+    decoded = layers.LSTM(16, return_sequences=True)(target, initial_state=states)
+    model = tf.keras.Model([source, target], layers.Dense(3)(decoded))
+    model.compile(tf.keras.optimizers.Adam(0.03), "mse")
+    losses = model.fit([X, np.zeros((4, 5, 1))], X, epochs=150, verbose=0).history["loss"]
+    assert losses[-1] < losses[0] / 20
+
+
 def test_initial_weights():
     lstm, heads = layers.LSTM(2), layers.MultiHeadAttention(4, 32)
     lstm.build((None, None, 3))
@@ -182,6 +201,7 @@ def test_initial_weights():
     [
         (lambda: layers.LSTM(0), "units"),
         (lambda: layers.GRU(2, dropout=1.0), "dropout"),
+        (lambda: list(map(layers.LSTM(2), [X, X[..., :2]])), "built for 3 features"),
         (lambda: layers.LSTM(2)(X[0]), "batch, time, features"),
         (lambda: layers.LSTM(2)(X, initial_state=[tf.zeros([4, 2])]), "initial states"),
         (lambda: layers.GRU(2)(X, initial_state=tf.zeros([4, 3])), "initial states"),

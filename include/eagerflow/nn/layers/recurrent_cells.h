@@ -88,7 +88,7 @@ class StandardCell : public RecurrentCell {
     Tensor input, state;
   };
   DropoutMasks dropout_masks(const Dim& batch);
-  CellWeights read_weights() const;
+  CellWeights weights_for(const Tensor& x) const;
 
   CellKind family_;
   CellOptions options_;

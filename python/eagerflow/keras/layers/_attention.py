@@ -7,6 +7,10 @@ from eagerflow._object import forwarding
 from eagerflow.keras.layers._layer import Layer
 
 
+class AttentionProjection(Layer, native="layers.AttentionProjection"):
+    """One of the dense layers that MultiHeadAttention makes, with a `kernel` and a `bias`."""
+
+
 class MultiHeadAttention(Layer, native="layers.MultiHeadAttention"):
     """Attention of `query` to `value`, in `num_heads` heads: `layer(query, value, key=None)`.
 
@@ -26,3 +30,10 @@ class MultiHeadAttention(Layer, native="layers.MultiHeadAttention"):
         """Makes the weights. The first call does so, with the shapes of its arguments."""
         shapes = query_shape if value_shape is None else [query_shape, value_shape, key_shape]
         _core.layer_build(self, shapes)
+
+    def compute_output_shape(
+        self, query_shape: Any, value_shape: Any = None, key_shape: Any = None
+    ) -> Any:
+        """The shape of the output, which follows from the query's."""
+        features = _core.get_field(self, "output_shape") or query_shape[-1:]
+        return (*query_shape[:-1], *features)
