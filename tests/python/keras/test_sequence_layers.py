@@ -169,7 +169,7 @@ def test_a_cell_runs_by_itself():
 
 
 def test_weights_are_named_as_in_keras():
-    both = layers.Bidirectional(layers.GRU(2, name="gru"), name="both")
+    both = layers.Bidirectional(layers.GRU(2, return_sequences=True, name="gru"), name="both")
     heads = layers.MultiHeadAttention(2, 3, output_shape=7, name="heads")
     assert heads(both(X), X).shape == heads.compute_output_shape((4, 5, 4), X.shape) == (4, 5, 7)
     assert both.weights[-1].path == "both/backward_gru/gru_cell/bias"
