@@ -1,6 +1,6 @@
 # Tests that use the library as a user does: the examples, and a project outside this build.
 
-file(GLOB examples CONFIGURE_DEPENDS examples/*.cpp)
+file(GLOB examples CONFIGURE_DEPENDS examples/cpp/*.cpp)
 foreach(source IN LISTS examples)
   get_filename_component(example ${source} NAME_WE)
   add_executable(${example} ${source})

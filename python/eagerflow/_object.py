@@ -72,6 +72,9 @@ class Object(_core.ObjectBase):
     #: Other keywords for options, such as those of Keras 2.
     _option_aliases: ClassVar[Mapping[str, str]] = {}
 
+    #: Keywords that are taken only with these values, which ask for nothing.
+    _unimplemented_options: ClassVar[Mapping[str, Any]] = {}
+
     __signature__ = _ConstructorSignature()
 
     def __init_subclass__(cls, native: str | None = None, **kwargs: Any) -> None:
@@ -93,6 +96,10 @@ class Object(_core.ObjectBase):
         options = dict(zip(names, args, strict=False))
         for keyword, value in kwargs.items():
             name = self._option_aliases.get(keyword, keyword)
+            if name in self._unimplemented_options:
+                if value != self._unimplemented_options[name]:
+                    raise NotImplementedError(f"{owner}: `{name}={value!r}` is not implemented.")
+                continue
             if name not in names:
                 raise _UnknownKeyword(
                     f"{owner} has no argument {keyword!r}. It takes: {', '.join(names)}."

@@ -44,6 +44,8 @@ class RandomUniform(Initializer, native="initializers.RandomUniform"):
 class VarianceScaling(Initializer, native="initializers.VarianceScaling"):
     """Draws with a variance of `scale` over a unit's count of inputs, of outputs, or their mean."""
 
+    _unimplemented_options = {"input_axes": None, "output_axes": None}
+
 
 class GlorotUniform(VarianceScaling, native="initializers.GlorotUniform"):
     """Uniform draws with a variance of 2 / (fan_in + fan_out)."""

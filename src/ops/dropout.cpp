@@ -92,7 +92,8 @@ Tensor dropout(const Tensor& x, double rate, const Tensor& key, const Shape& noi
   check_dropout_input(x);
   check_dropout_rate("dropout", rate);
   if (rate == 0) return identity(x);
-  return dropout_at_rate(x, constant(rate), key.defined() ? key : next_random_key(), noise_shape);
+  return dropout_at_rate(x, constant(rate), key.defined() ? key : next_random_key({}, {x}),
+                         noise_shape);
 }
 
 Tensor dropout(const Tensor& x, const Tensor& rate, const Tensor& key, const Shape& noise_shape) {
@@ -102,7 +103,8 @@ Tensor dropout(const Tensor& x, const Tensor& rate, const Tensor& key, const Sha
   const Tensor fixed = stop_gradient(exact);
   // This is 1, and carries the gradient that the rate has through the scaling.
   const Tensor unit = cast((1 - fixed) / (1 - exact), x.dtype());
-  return dropout_at_rate(x, fixed, key.defined() ? key : next_random_key(), noise_shape) * unit;
+  return dropout_at_rate(x, fixed, key.defined() ? key : next_random_key({}, {x}), noise_shape) *
+         unit;
 }
 
 }  // namespace ef

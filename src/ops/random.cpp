@@ -18,8 +18,8 @@ void check_key_shape(const Tensor& key) {
   fail("A random seed has to have the shape (2,), but has {}.", key.shape());
 }
 
-Tensor key_or_next(const Tensor& key) {
-  return key.defined() ? random_key(key) : next_random_key();
+Tensor key_or_next(const Tensor& key, const Shape& shape) {
+  return key.defined() ? random_key(key) : next_random_key({}, {}, shape);
 }
 
 /// attrs: the dtype, then the sizes.
@@ -231,7 +231,7 @@ constexpr Primitive kFoldIn{
 Tensor dispatch_draw(const Primitive& primitive, const Shape& shape, DType dtype,
                      const Tensor& key) {
   const Attrs attrs = draw_attrs(dtype, shape);
-  return dispatch(primitive, {key_or_next(key)}, attrs);
+  return dispatch(primitive, {key_or_next(key, shape)}, attrs);
 }
 
 /// In float32 for the 16-bit dtypes.
@@ -270,7 +270,8 @@ Tensor random_uniform(const Shape& shape, Operand minval, Operand maxval, DType 
     const Tensor high = maxval.to_tensor(dtype);
     check_dtype("random_uniform: minval", low.dtype(), dtype_bit(dtype));
     check_dtype("random_uniform: maxval", high.dtype(), dtype_bit(dtype));
-    return dispatch(kRandomIntegers, {key_or_next(key), low, high}, draw_attrs(dtype, shape));
+    return dispatch(kRandomIntegers, {key_or_next(key, shape), low, high},
+                    draw_attrs(dtype, shape));
   }
   Tensor unit = draw_floats(kRandomUniform, shape, dtype, key);
   if (is_half(dtype)) {
@@ -306,7 +307,7 @@ Tensor random_bits(const Shape& shape, DType dtype, const Tensor& key) {
 }
 
 Tensor random_gamma(const Tensor& alpha, const Tensor& key) {
-  return dispatch_widened(kRandomGamma, {key_or_next(key), alpha});
+  return dispatch_widened(kRandomGamma, {key_or_next(key, alpha.shape()), alpha});
 }
 
 Tensor random_poisson(const Tensor& rate, const Tensor& key) {
@@ -320,7 +321,8 @@ Tensor random_binomial(const Tensor& counts, const Tensor& probs, const Tensor& 
 Tensor random_categorical(const Tensor& logits, const Dim& num_samples, DType dtype,
                           const Tensor& key) {
   check_dtype("categorical", dtype, kIndexTypes);
-  return cast(dispatch_widened(kRandomCategorical, {key_or_next(key), logits}, {num_samples}),
+  return cast(dispatch_widened(kRandomCategorical, {key_or_next(key, logits.shape()), logits},
+                               {num_samples}),
               dtype);
 }
 

@@ -8,6 +8,7 @@
 
 #include "eagerflow/core/host.h"
 #include "eagerflow/ops/random.h"
+#include "eagerflow/ops/shape.h"
 #include "eagerflow/runtime/step.h"
 #include "ops/fresh_key.h"
 
@@ -168,6 +169,17 @@ Tensor next_random_key(std::optional<int64_t> seed) {
   Tensor key = draw_key(seed, by_path ? host().call_path() : 0);
   if (!inside_step()) fresh_key = {key, std::nullopt, seed};
   return key;
+}
+
+Tensor next_random_key(std::optional<int64_t> seed, std::initializer_list<Tensor> operands,
+                       const Shape& shape) {
+  GraphBuilder* builder = builder_for({operands.begin(), operands.size()});
+  if (!builder && shape.is_symbolic()) {
+    const Tensor sizes = shape_tensor(shape);
+    builder = builder_for({&sizes, 1});
+  }
+  const GraphScope scope(builder);
+  return next_random_key(seed);
 }
 
 RandomRollback::RandomRollback() : outer_(std::exchange(innermost_rollback, this)) {}

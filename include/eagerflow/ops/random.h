@@ -48,6 +48,10 @@ void set_seed(std::optional<int64_t> seed);
 /// next. With one, it depends on the global seed, that seed, and a count of earlier draws: inside a
 /// step, those made by the same call path; outside, all that had this seed.
 Tensor next_random_key(std::optional<int64_t> seed = std::nullopt);
+/// The same for a draw that involves `operands` or `shape`. If those are symbolic, so is the key,
+/// and a functional model draws anew on each call.
+Tensor next_random_key(std::optional<int64_t> seed, std::initializer_list<Tensor> operands,
+                       const Shape& shape = Shape());
 
 /// A key from an int32 or int64 tensor of shape (2,), as TensorFlow's stateless ops take.
 Tensor random_key(const Tensor& seed);

@@ -70,7 +70,7 @@ EF_BINDINGS(neural) {
       "Zeroes each element with probability `rate`, and divides the others by 1 - rate. The mask "
       "has the shape `noise_shape`, which broadcasts to x.",
       [](const Tensor& x, nb::handle rate, const Shape& noise_shape, std::optional<int64_t> seed) {
-        const Tensor key = next_random_key(seed);
+        const Tensor key = next_random_key(seed, {x});
         return is_tensor(rate) || is_variable(rate) ? dropout(x, to_tensor(rate), key, noise_shape)
                                                     : dropout(x, to_real(rate), key, noise_shape);
       });

@@ -54,7 +54,9 @@ Tensor draw_poisson(const Shape& shape, const Tensor& key, const Tensor& rate, D
 template <Tensor (*Draw)(const Shape&, const Tensor&, nb::handle, nb::handle, DType)>
 Tensor with_op_seed(const Shape& shape, nb::handle first, nb::handle second, DType dtype,
                     OpSeed seed) {
-  return Draw(shape, next_random_key(seed), first, second, dtype);
+  const auto if_tensor = [](nb::handle x) { return is_tensor(x) ? unbox<Tensor>(x) : Tensor(); };
+  const Tensor key = next_random_key(seed, {if_tensor(first), if_tensor(second)}, shape);
+  return Draw(shape, key, first, second, dtype);
 }
 
 }  // namespace
@@ -82,14 +84,15 @@ EF_BINDINGS(random) {
   def(m, "categorical(logits, num_samples, dtype=None, seed=None, name=None)",
       "`num_samples` class indices for each row of unnormalised log-probabilities.",
       [](const Tensor& logits, const Dim& count, std::optional<DType> dtype, OpSeed seed) {
-        return random_categorical(logits, count, dtype.value_or(int64), next_random_key(seed));
+        return random_categorical(logits, count, dtype.value_or(int64),
+                                  next_random_key(seed, {logits}));
       });
   def(m, "random_shuffle(value, seed=None, name=None)", "`value` with its rows in a random order.",
       [](const Tensor& value, OpSeed seed) {
-        return random_shuffle(value, next_random_key(seed));
+        return random_shuffle(value, next_random_key(seed, {value}));
       });
   def(m, "next_random_key(seed=None)", "The key that an op with this `seed` would use now.",
-      &next_random_key);
+      [](OpSeed seed) { return next_random_key(seed); });
 }
 
 EF_BINDINGS(stateless_random) {

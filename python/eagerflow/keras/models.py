@@ -107,9 +107,11 @@ class Sequential(Model, native="layers.Sequential"):
     ) -> None:
         if isinstance(trainable, str):
             # Keras 2 takes the name second.
-            trainable, name = True, trainable
+            name = trainable
+            trainable = True
         super().__init__(trainable=trainable, name=name, **kwargs)
-        for layer in [layers] if isinstance(layers, Layer | Tensor) else layers or ():
+        given: Any = [layers] if isinstance(layers, Layer | Tensor) else layers
+        for layer in () if given is None else given:
             self.add(layer)
         if not trainable:
             self.trainable = False

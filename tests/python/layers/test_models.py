@@ -123,7 +123,7 @@ def test_summary():
     outer = keras.Sequential([keras.Sequential([L.Dense(2000, name="inner")])])
     assert "0 (unbuilt)" in summary(outer)[4]
     outer(X)
-    assert summary(outer, expand_nested=True)[5].split() == ["inner", "(Dense)", "(2,", "2000)", "8,000"]
+    assert summary(outer, expand_nested=True)[5].endswith("(2, 2000)        8,000")
 
 
 def test_inputs_go_by_position_or_by_name():

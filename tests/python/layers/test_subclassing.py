@@ -286,6 +286,7 @@ def test_errors_name_the_layer():
         (lambda: L.Dense(3, "rellu"), ValueError, "not among the activations"),
         (lambda: L.Dense(3, bias_initializer="zeroes"), ValueError, "not among the initializers"),
         (lambda: L.Dense(3, dtype="mixed_float16"), NotImplementedError, "policy"),
+        (lambda: L.BatchNormalization(renorm=True), NotImplementedError, "renorm"),
         (lambda: L.Conv2D(3, (1, 2, 3)), ValueError, "`kernel_size`"),
         (lambda: L.Conv2D(3, 3, padding="causal"), ValueError, "`padding`"),
         (lambda: L.Conv2D(3, 3)(np.ones((1, 2, 2, 1))), ValueError, "smaller than the window"),

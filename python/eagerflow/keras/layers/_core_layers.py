@@ -8,13 +8,19 @@ from eagerflow._core import Tensor
 from eagerflow.keras._calls import parameters_of
 from eagerflow.keras.layers._layer import Layer
 
+_ADAPTATIONS = {"lora_rank": None, "lora_alpha": None, "quantization_config": None}
+
 
 class Dense(Layer, native="layers.Dense"):
     """`activation(x @ kernel + bias)`, over the last axis, with `units` outputs."""
 
+    _unimplemented_options = _ADAPTATIONS
+
 
 class Embedding(Layer, native="layers.Embedding"):
     """Replaces each index below `input_dim` by a learned vector. With `mask_zero`, 0 is padding."""
+
+    _unimplemented_options = _ADAPTATIONS
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if "input_length" in kwargs:

@@ -12,6 +12,14 @@ class BatchNormalization(Layer, native="layers.BatchNormalization"):
     averages.
     """
 
+    _unimplemented_options = {
+        "renorm": False,
+        "renorm_clipping": None,
+        "renorm_momentum": 0.99,
+        "virtual_batch_size": None,
+        "adjustment": None,
+    }
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # It only chooses between implementations.
         kwargs.pop("fused", None)
@@ -20,3 +28,5 @@ class BatchNormalization(Layer, native="layers.BatchNormalization"):
 
 class LayerNormalization(Layer, native="layers.LayerNormalization"):
     """Normalises each example over `axis`, then scales and shifts it."""
+
+    _unimplemented_options = {"rms_scaling": False}
