@@ -311,11 +311,11 @@ Tensor random_gamma(const Tensor& alpha, const Tensor& key) {
 }
 
 Tensor random_poisson(const Tensor& rate, const Tensor& key) {
-  return dispatch_widened(kRandomCounts, {key_or_next(key), rate});
+  return dispatch_widened(kRandomCounts, {key_or_next(key, rate.shape()), rate});
 }
 
 Tensor random_binomial(const Tensor& counts, const Tensor& probs, const Tensor& key) {
-  return dispatch_widened(kRandomCounts, {key_or_next(key), counts, probs});
+  return dispatch_widened(kRandomCounts, {key_or_next(key, counts.shape()), counts, probs});
 }
 
 Tensor random_categorical(const Tensor& logits, const Dim& num_samples, DType dtype,
