@@ -61,6 +61,7 @@ void LossTracker::offer(Tensor loss, int64_t examples) {
   offered_ = std::move(loss);
   examples_ = examples;
   used_ = true;
+  if (offered_.is_symbolic()) commit();  // a node must be added while its graph is built
 }
 
 void LossTracker::commit() {
@@ -221,7 +222,9 @@ Tensor Objective::loss(const Trainer& model, const Nest& y, const Nest& y_pred,
     if (!output.loss) continue;
     Tensor value = output.loss(labels_for(i, labels), as_probabilities(i, predictions[i]),
                                weights_tensor(weights[i]));
-    if (output.loss_metric) output.loss_metric->add_values(value);
+    if (output.loss_metric) {
+      output.loss_metric->add_values(value, Tensor::integer(batch_size_of(labels[i]), floatx()));
+    }
     value = scaled_by(value, output.weight);
     total = total.defined() ? total + cast(value, total.dtype()) : std::move(value);
   }

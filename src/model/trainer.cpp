@@ -102,7 +102,7 @@ Nest TrainingState::run_step(Trainer& model, Phase phase, const Nest& data) {
   };
   if (phase == Phase::Predict) return run();
 
-  tallied_ = false;
+  tallied_step_ = -1;
   loss_tracker->withdraw();  // a step that failed may have left an offer
   Nest result = run();
   if (!result.is_none() && !result.is_dict()) {
@@ -143,8 +143,11 @@ void TrainingState::reset_metrics(Trainer& model) {
 }
 
 void TrainingState::tally_added_metrics(const Trainer& model) {
-  if (std::exchange(tallied_, true) && inside_step()) return;
-  for (const MetricTerm& term : model.metric_terms()) {
+  const std::vector<MetricTerm> terms = model.metric_terms();
+  if (terms.empty()) return;
+  const int64_t step = step_counters().steps;
+  if (std::exchange(tallied_step_, step) == step && inside_step()) return;
+  for (const MetricTerm& term : terms) {
     auto mean = std::find_if(added_metrics.begin(), added_metrics.end(),
                              [&](const auto& metric) { return metric->name() == term.name; });
     if (mean == added_metrics.end()) {

@@ -22,6 +22,14 @@ void check_at_least(std::string_view name, std::optional<int64_t> value, int64_t
        method);
 }
 
+/// Between batches, lets the user interrupt, and now and then lets the host's other threads run,
+/// which small steps never do.
+void yield_before(int64_t batch) {
+  constexpr int64_t kBatchesBetweenPauses = 128;
+  { const BlockingRegion pause(batch % kBatchesBetweenPauses == kBatchesBetweenPauses - 1); }
+  host().check_interrupt();
+}
+
 RunParameters parameters_of_pass(BatchSource& batches, const RunOptions& options) {
   check_at_least("steps", options.steps, 1);
   std::optional<int64_t> steps = batches.batch_count();
@@ -35,7 +43,7 @@ int64_t for_each_batch(BatchSource& batches, std::optional<int64_t> limit, const
   batches.start();
   int64_t count = 0;
   for (; count != limit && !stop; ++count) {
-    host().check_interrupt();
+    yield_before(count);
     const std::optional<Nest> data = batches.next();
     if (!data) break;
     run(count, *data);
@@ -166,7 +174,7 @@ class FitRun {
     Nest result;
     bool user_code_ran = true;
     for (int64_t batch = 0; batch != options_.steps_per_epoch && !model_.stop_training; ++batch) {
-      host().check_interrupt();
+      yield_before(batch);
       std::optional<Nest> data = next_batch_of_epoch();
       if (!data) {
         if (options_.steps_per_epoch || batch == 0) report_shortage();

@@ -49,7 +49,8 @@ class TrainingState {
   bool trainable_changed_ = false;
   bool reported_trainable_ = false;
   bool reported_kl_ = false;
-  bool tallied_ = false;
+  /// The number of the step in which add_metric()'s values were last counted.
+  int64_t tallied_step_ = -1;
 };
 
 /// The batch with its sample weights multiplied by the weight of each example's class.

@@ -58,6 +58,7 @@ void ConfusionMetric::set_thresholds(const std::vector<double>& thresholds) {
 
 void ConfusionMetric::update_state(const Tensor& y_true, const Tensor& y_pred,
                                    const Tensor& sample_weight) {
+  ensure_configured();
   const DType type = dtype();
   Tensor truth = cast(y_true, bool_);
   Tensor guess = cast(y_pred, type);
@@ -114,9 +115,15 @@ void RetrievalMetric::select(Tensor& y_true, Tensor& y_pred, Tensor& weights) co
   }
 }
 
-Nest Precision::result() { return for_each_threshold(share_of(true_positives_, false_positives_)); }
+Nest Precision::result() {
+  ensure_configured();
+  return for_each_threshold(share_of(true_positives_, false_positives_));
+}
 
-Nest Recall::result() { return for_each_threshold(share_of(true_positives_, false_negatives_)); }
+Nest Recall::result() {
+  ensure_configured();
+  return for_each_threshold(share_of(true_positives_, false_negatives_));
+}
 
 void AUC::configure() {
   if (options_.multi_label) {
@@ -171,6 +178,7 @@ Tensor AUC::interpolated_precision_area() const {
 }
 
 Nest AUC::result() {
+  ensure_configured();
   const bool roc = options_.curve == "ROC";
   const std::string& method = options_.summation_method;
   if (!roc && method == "interpolation") return interpolated_precision_area();

@@ -175,7 +175,8 @@ Tensor categorical_crossentropy(const Tensor& y_true, const Tensor& y_pred,
   check_smoothing(kOp, options.label_smoothing);
   check_same_shape(kOp, truth, guess, "For class numbers, use sparse_categorical_crossentropy.");
   if (const double share = options.label_smoothing; share != 0) {
-    truth = truth * (1 - share) + share / cast(dim_tensor(guess.dim(options.axis), int64), truth.dtype());
+    truth = truth * (1 - share) +
+            share / cast(dim_tensor(guess.dim(options.axis), int64), truth.dtype());
   }
   const Tensor logits = class_logits_of(guess, options.axis, options.from_logits);
   if (logits.defined()) return softmax_cross_entropy_with_logits(truth, logits, options.axis);
@@ -195,8 +196,8 @@ Tensor sparse_categorical_crossentropy(const Tensor& y_true, const Tensor& y_pre
   Tensor labels = class_numbers(kOp, y_true, logits);
   Tensor counted;
   if (options.ignore_class) {
-    counted = eagerly(labels, [&](const Tensor& x) { return not_equal(x, *options.ignore_class); });
-    labels = eagerly(labels, [&](const Tensor& x) { return where(counted, x, 0); });
+    counted = not_equal(labels, *options.ignore_class);
+    labels = where(counted, labels, 0);
   }
   Tensor loss = sparse_softmax_cross_entropy_with_logits(labels, logits);
   if (const double share = options.label_smoothing; share != 0) {

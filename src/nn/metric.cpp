@@ -80,9 +80,8 @@ void Metric::configure() {
   configured_ = true;
 }
 
-Metric& Metric::ready() {
+void Metric::ensure_configured() {
   if (!configured_) configure();
-  return *this;
 }
 
 void Metric::take_class_name() {
@@ -125,12 +124,12 @@ void Metric::update_nested(const Nest& y_true, const Nest& y_pred, const Tensor&
 }
 
 void Metric::update(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight) {
-  if (!overridden(kUpdateState)) return ready().update_nested(y_true, y_pred, sample_weight);
+  if (!overridden(kUpdateState)) return update_nested(y_true, y_pred, sample_weight);
   call_peer(kCallUpdateState, {y_true, y_pred, sample_weight});
 }
 
 Nest Metric::value() {
-  return overridden(kMetricResult) ? call_peer_for_tensors(kMetricResult, {}) : ready().result();
+  return overridden(kMetricResult) ? call_peer_for_tensors(kMetricResult, {}) : result();
 }
 
 void Metric::reset() {
@@ -184,6 +183,7 @@ void Sum::configure() {
 }
 
 void Sum::add_values(const Tensor& values, const Tensor& sample_weight) {
+  ensure_configured();
   // Integer state is updated in float64, which holds any count exactly.
   const DType state_type = total_.dtype();
   const DType type = is_floating(state_type) ? state_type : float64;
@@ -217,9 +217,13 @@ void Sum::add_values(const Tensor& values, const Tensor& sample_weight) {
   count_.assign(cast(updated[1], state_type));
 }
 
-Nest Sum::result() { return total_.value(); }
+Nest Sum::result() {
+  ensure_configured();
+  return total_.value();
+}
 
 Nest Mean::result() {
+  ensure_configured();
   if (is_floating(total_.dtype())) return divide_no_nan(total_, count_);
   return divide_no_nan(cast(total_, floatx()), cast(count_, floatx()));
 }

@@ -1,64 +1,23 @@
 #include "eagerflow/nn/optimizer.h"
 
-#include <regex.h>
-
-#include <algorithm>
-#include <cmath>
-#include <deque>
-#include <unordered_map>
-#include <unordered_set>
-
 #include "core/fail.h"
 #include "eagerflow/autodiff/tape.h"
-#include "eagerflow/core/host.h"
 #include "eagerflow/graph/host_call.h"
-#include "eagerflow/nn/initializer.h"
-#include "eagerflow/ops/create.h"
 #include "eagerflow/ops/math.h"
-#include "eagerflow/ops/reduce.h"
-#include "nn/optimizer_methods.h"
-#include "nn/step_site.h"
+#include "nn/optimizer_updater.h"
+#include "nn/option_checks.h"
 
 namespace ef {
 
+constinit Method kOptimizerBuild{"build"};
 constinit Method kUpdateStep{"update_step"};
 
 namespace {
 
-constinit Method kOptimizerBuild{"build"};
 constinit Method kApplyGradients{"apply_gradients"};
 // The host's glue, which adapts the arguments to the signature of the override.
 constinit Method kCallUpdateStep{"_call_update_step"};
 constinit Method kCallApplyGradients{"_call_apply_gradients"};
-
-bool pattern_occurs(const std::string& pattern, const std::string& text) {
-  regex_t compiled;
-  if (regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
-    fail(ErrorKind::Value, "exclude_from_weight_decay: '{}' is not a regular expression.", pattern);
-  }
-  const bool found = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
-  regfree(&compiled);
-  return found;
-}
-
-/// Puts variables back as they were, unless it is dismissed.
-class UpdateRollback {
- public:
-  UpdateRollback() = default;
-  UpdateRollback(const UpdateRollback&) = delete;
-  UpdateRollback& operator=(const UpdateRollback&) = delete;
-  ~UpdateRollback() {
-    for (const auto& [variable, value] : saved_) variable.restore(value);
-  }
-
-  void save(std::span<const Variable> variables) {
-    for (const Variable& variable : variables) saved_.emplace_back(variable, variable.snapshot());
-  }
-  void dismiss() { saved_.clear(); }
-
- private:
-  std::vector<std::pair<Variable, Tensor>> saved_;
-};
 
 /// An update as a node of a graph. Its inputs are the gradients.
 class OptimizerUpdateCall final : public HostCall {
@@ -102,253 +61,6 @@ void from_value(const Value& value, LearningRate& rate) {
   }
 }
 
-/// The state for each variable, and the course of one call of apply_gradients().
-class Optimizer::Updater {
- public:
-  struct Entry {
-    Variable variable;
-    size_t index = 0;
-    SmallVector<Variable, 3> slots;
-    std::vector<std::pair<std::string, Variable>> named_slots;
-    bool decays = true;
-    Variable average;
-    Variable gradient_sum;
-  };
-  struct Update {
-    Entry* entry;
-    Tensor gradient;
-  };
-  using Updates = SmallVector<Update, 32>;
-
-  explicit Updater(Optimizer& optimizer) : optimizer_(optimizer), options_(optimizer.common_) {}
-
-  Entry* find(const Variable& variable) {
-    // Calls tend to list the variables in one order, so the next one is tried first.
-    if (next_ >= entries.size()) next_ = 0;
-    if (next_ < entries.size() && entries[next_].variable.is(variable)) return &entries[next_++];
-    const auto found = positions_.find(variable.id());
-    if (found == positions_.end()) return nullptr;
-    next_ = found->second + 1;
-    return &entries[found->second];
-  }
-
-  Entry& entry_of(const Variable& variable) {
-    if (Entry* entry = find(variable)) return *entry;
-    fail(ErrorKind::Value,
-         "{} was not built for the variable '{}'. Call build() with all variables first, or use "
-         "an optimizer for each set of variables.",
-         optimizer_.class_name(), variable.name());
-  }
-
-  void add(const Variable& variable) {
-    if (!is_floating(variable.dtype())) {
-      fail(ErrorKind::Value, "{}: the variable '{}' is {}, but only floats can be trained.",
-           optimizer_.class_name(), variable.name(), variable.dtype());
-    }
-    Entry entry{variable, entries.size()};
-    entry.decays = !is_exempt(variable);
-    fit_slots(entry);
-    positions_[variable.id()] = entry.index;
-    entries.push_back(std::move(entry));
-  }
-
-  /// Gives an entry the slots that the options now call for, keeping those that it has had.
-  void fit_slots(Entry& entry) {
-    const Step at_once(nullptr, Step::Mode::Immediate);
-    SmallVector<Variable, 3> fitted;
-    for (const auto& [name, initial_value] : optimizer_.slots()) {
-      auto slot =
-          std::find_if(entry.named_slots.begin(), entry.named_slots.end(),
-                       [wanted = name](const auto& named) { return named.first == wanted; });
-      if (slot == entry.named_slots.end()) {
-        slot = entry.named_slots.emplace(slot, name, add_state(entry, name, initial_value));
-      }
-      fitted.push_back(slot->second);
-    }
-    entry.slots = std::move(fitted);
-  }
-
-  bool is_exempt(const Variable& variable) const {
-    for (const std::string& pattern : exempt_names) {
-      if (pattern_occurs(pattern, variable.name())) return true;
-    }
-    return exempt_ids.contains(variable.id());
-  }
-
-  /// Throws unless some variable has a gradient, and each gradient fits its variable.
-  void check(std::span<const Tensor> gradients, std::span<const Variable> variables) {
-    if (gradients.size() != variables.size()) {
-      fail(ErrorKind::Value, "apply_gradients: there are {} gradients for {} variables.",
-           gradients.size(), variables.size());
-    }
-    size_t missing = 0;
-    for (size_t i = 0; i < gradients.size(); ++i) {
-      const Tensor& gradient = gradients[i];
-      if (!gradient.defined()) {
-        ++missing;
-      } else if (!is_numeric(gradient.dtype()) ||
-                 !compatible(gradient.shape(), variables[i].shape())) {
-        fail("apply_gradients: the variable '{}' is {} {}, but its gradient is {} {}.",
-             variables[i].name(), variables[i].dtype(), variables[i].shape(), gradient.dtype(),
-             gradient.shape());
-      }
-    }
-    if (missing > 0) report_missing(gradients, variables, missing == gradients.size());
-  }
-
-  Updates prepare(std::span<const Tensor> gradients, std::span<const Variable> variables) {
-    Updates updates;
-    for (size_t i = 0; i < gradients.size(); ++i) {
-      if (!gradients[i].defined()) continue;
-      Entry* entry = find(variables[i]);
-      if (!entry) {
-        build_late(variables);
-        entry = &entry_of(variables[i]);
-      }
-      updates.emplace_back(entry, cast(gradients[i], variables[i].dtype()));
-      if (!variables[i].shape().fully_known()) check_current_shape(updates.back());
-      if (!variables[i].initialized()) variables[i].snapshot();  // which raises the usual error
-    }
-    return updates;
-  }
-
-  void run(Updates& updates, std::span<const Variable> variables) {
-    const int64_t calls = optimizer_.iterations_.snapshot().item<int64_t>() + 1;
-    const int64_t period = options_.gradient_accumulation_steps.value_or(1);
-    Pass pass{optimizer_.learning_rate(), (calls - 1) / period + 1};
-
-    // Snapshots keep the updates from being made in place, so they are taken only if needed.
-    pass.may_fail = !optimizer_.updates_cannot_fail() || options_.use_ema || period > 1;
-    bool constrained = false;
-    for (const Update& update : updates) constrained |= !!constraint_of(update.entry->variable);
-    UpdateRollback rollback;
-    if (pass.may_fail || constrained) {
-      rollback.save(variables);
-      rollback.save(optimizer_.variables());
-    }
-
-    if (period > 1) accumulate(updates, period, calls % period == 0);
-    if (calls % period == 0) {
-      clip(updates);
-      optimizer_.begin_pass(pass);
-      const double decay = options_.weight_decay.value_or(0) * pass.learning_rate;
-      for (const auto& [entry, gradient] : updates) {
-        optimizer_.update(pass, gradient, entry->variable, entry->slots, entry->decays ? decay : 0);
-      }
-      if (options_.use_ema) update_averages(updates, pass.step);
-      if (constrained) constrain(updates);
-    }
-    optimizer_.iterations_.restore(Tensor::integer(calls, int64));
-    rollback.dismiss();
-  }
-
-  std::deque<Entry> entries;
-  std::unordered_set<uint64_t> exempt_ids;
-  std::vector<std::string> exempt_names;
-  bool built = false;
-  StepSite site;
-
- private:
-  void report_missing(std::span<const Tensor> gradients, std::span<const Variable> variables,
-                      bool all) {
-    if (reported_missing_ && !all) return;
-    std::string names;
-    for (size_t i = 0; i < gradients.size(); ++i) {
-      if (!gradients[i].defined()) names += (names.empty() ? "" : ", ") + variables[i].name();
-    }
-    if (all) {
-      fail(ErrorKind::Value,
-           "No gradients provided for any variable: the loss depends on none of [{}]. Compute it "
-           "from the model's outputs, with tensor ops, while the tape records.",
-           names);
-    }
-    reported_missing_ = true;
-    host().report(fmt::format("The loss does not depend on [{}], so {} leaves them as they are.",
-                              names, optimizer_.class_name()));
-  }
-
-  /// A variable of no fixed shape may have changed it.
-  static void check_current_shape(const Update& update) {
-    const Shape shape = update.entry->variable.snapshot().shape();
-    bool fits = update.gradient.shape() == shape;
-    for (const Variable& slot : update.entry->slots) fits = fits && slot.shape() == shape;
-    if (fits) return;
-    fail("apply_gradients: the variable '{}' is now {}, unlike its gradient, {}, or its slots.",
-         update.entry->variable.name(), shape, update.gradient.shape());
-  }
-
-  void build_late(std::span<const Variable> variables) {
-    if (!optimizer_.overridden(kOptimizerBuild)) return optimizer_.build(variables);
-    if (built) return;  // the override builds only once, so a further variable is an error
-    const Step at_once(nullptr, Step::Mode::Immediate);
-    optimizer_.call_peer(kOptimizerBuild, {Value::list({variables.begin(), variables.end()})});
-    optimizer_.build(variables);
-  }
-
-  Variable add_state(const Entry& entry, std::string_view name, double initial_value = 0) {
-    const Variable& variable = entry.variable;
-    const bool fixed = variable.shape().fully_known();
-    const Shape shape = fixed ? variable.shape() : variable.snapshot().shape();
-    return optimizer_.add_variable(fill(shape, initial_value, variable.dtype()),
-                                   fmt::format("{}_{}", variable.name(), name));
-  }
-
-  void accumulate(Updates& updates, int64_t period, bool due) {
-    for (auto& [entry, gradient] : updates) {
-      Variable& sum = entry->gradient_sum;
-      if (!sum.defined()) sum = add_state(*entry, "gradient_accumulator");
-      const Tensor total = sum.snapshot() + gradient;
-      sum.restore(due ? zeros_like(total) : total);
-      if (due) gradient = total / period;
-    }
-  }
-
-  void clip(Updates& updates) const {
-    if (options_.global_clipnorm) {
-      std::vector<Tensor> gradients;
-      for (const Update& update : updates) gradients.push_back(update.gradient);
-      const Tensor norm = global_norm(gradients);
-      const Tensor limit = Tensor::scalar(*options_.global_clipnorm, norm.dtype());
-      gradients = clip_by_global_norm(gradients, limit, norm);
-      for (size_t i = 0; i < updates.size(); ++i) updates[i].gradient = std::move(gradients[i]);
-    } else if (options_.clipnorm) {
-      for (auto& [entry, gradient] : updates) {
-        gradient = clip_by_norm(gradient, Tensor::scalar(*options_.clipnorm, gradient.dtype()));
-      }
-    } else if (options_.clipvalue) {
-      for (auto& [entry, gradient] : updates) {
-        gradient = clip_by_value(gradient, -*options_.clipvalue, *options_.clipvalue);
-      }
-    }
-  }
-
-  void update_averages(const Updates& updates, int64_t step) {
-    const std::optional<int64_t> frequency = options_.ema_overwrite_frequency;
-    for (const auto& [entry, gradient] : updates) {
-      const double kept = entry->average.defined() ? options_.ema_momentum : 0;
-      if (!entry->average.defined()) entry->average = add_state(*entry, "average");
-      const Tensor average =
-          kept * entry->average.snapshot() + (1 - kept) * entry->variable.snapshot();
-      entry->average.restore(average);
-      if (frequency && step % *frequency == 0) entry->variable.restore(average);
-    }
-  }
-
-  static void constrain(const Updates& updates) {
-    for (const auto& [entry, gradient] : updates) {
-      if (Constraint* constraint = constraint_of(entry->variable)) {
-        entry->variable.assign((*constraint)(entry->variable.snapshot()));
-      }
-    }
-  }
-
-  Optimizer& optimizer_;
-  const OptimizerOptions& options_;
-  std::unordered_map<uint64_t, size_t> positions_;
-  size_t next_ = 0;
-  bool reported_missing_ = false;
-};
-
 Optimizer::Optimizer(OptimizerOptions options)
     : Module(options.name.value_or("")),
       common_(std::move(options)),
@@ -373,32 +85,29 @@ void Optimizer::configure() {
   Module::configure();
   for (Updater::Entry& entry : updater_->entries) updater_->fit_slots(entry);
   int limits = 0;
-  for (std::optional<double>* limit :
-       {&common_.clipnorm, &common_.clipvalue, &common_.global_clipnorm}) {
+  for (const auto& [option, limit] :
+       {std::pair("clipnorm", &common_.clipnorm), std::pair("clipvalue", &common_.clipvalue),
+        std::pair("global_clipnorm", &common_.global_clipnorm)}) {
     if (*limit == 0.0) limit->reset();  // Keras takes zero for no limit
-    if (*limit) check_option_range(*this, "a clipping limit", **limit, 0, INFINITY);
+    check_option(*this, limit->value_or(1) > 0, option, "positive", to_value(*limit));
     limits += limit->has_value();
   }
   if (limits > 1) {
     fail(ErrorKind::Value, "{}: set at most one of `clipnorm`, `clipvalue` and `global_clipnorm`.",
          class_name());
   }
-  check_option_range(*this, "`ema_momentum`", common_.ema_momentum, 0, 1);
-  check_option_range(*this, "`ema_overwrite_frequency`",
-                     static_cast<double>(common_.ema_overwrite_frequency.value_or(1)), 1, INFINITY);
-  check_option_range(*this, "`gradient_accumulation_steps`",
-                     static_cast<double>(common_.gradient_accumulation_steps.value_or(1)), 1,
-                     INFINITY);
+  check_share("ema_momentum", common_.ema_momentum);
+  check_positive_option(*this, "ema_overwrite_frequency",
+                        common_.ema_overwrite_frequency.value_or(1));
+  check_positive_option(*this, "gradient_accumulation_steps",
+                        common_.gradient_accumulation_steps.value_or(1));
   if (std::exchange(configured_, true)) return;
   track(iterations_);
   if (!rate().schedule()) track(rate().variable());
 }
 
-void check_option_range(const Object& owner, std::string_view name, double value, double low,
-                        double high) {
-  if (value >= low && value <= high) return;
-  fail(ErrorKind::Value, "{}: {} must be in [{}, {}], but it is {}.", owner.class_name(), name, low,
-       high, value);
+void Optimizer::check_share(std::string_view option, double value) const {
+  check_option(*this, value >= 0 && value <= 1, option, "in [0, 1]", value);
 }
 
 Tensor Optimizer::apply_gradients(std::span<const Tensor> gradients,
@@ -463,15 +172,10 @@ Variable Optimizer::add_variable(const Tensor& initial_value, std::string name) 
   return track(Variable(initial_value, false, std::move(name)));
 }
 
-void Optimizer::exclude_from_weight_decay(const Variable& variable) {
-  updater_->exempt_ids.insert(variable.id());
-  if (Updater::Entry* entry = updater_->find(variable)) entry->decays = false;
-}
+void Optimizer::exclude_from_weight_decay(const Variable& variable) { updater_->exempt(variable); }
 
 void Optimizer::exclude_from_weight_decay(std::string name_pattern) {
-  pattern_occurs(name_pattern, "");
-  updater_->exempt_names.push_back(std::move(name_pattern));
-  for (auto& entry : updater_->entries) entry.decays = !updater_->is_exempt(entry.variable);
+  updater_->exempt(std::move(name_pattern));
 }
 
 void Optimizer::finalize_variable_values(std::span<const Variable> variables) {

@@ -7,7 +7,7 @@
 #include "eagerflow/nn/registry.h"
 #include "eagerflow/ops/math.h"
 #include "nn/builtin_classes.h"
-#include "nn/optimizer_methods.h"
+#include "nn/optimizer_updater.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -91,7 +91,7 @@ void FusedOptimizer::run_rule(Pass& pass, const Tensor& gradient, const Variable
 
 void SGD::configure() {
   OptimizerWith::configure();
-  check_option_range(*this, "`momentum`", options_.momentum, 0, 1);
+  check_share("momentum", options_.momentum);
 }
 
 Optimizer::Slots SGD::slots() const {
@@ -107,8 +107,8 @@ SGD::Formula SGD::formula(const Pass& pass) const {
 
 void Adam::configure() {
   OptimizerWith::configure();
-  check_option_range(*this, "`beta_1`", options_.beta_1, 0, 1);
-  check_option_range(*this, "`beta_2`", options_.beta_2, 0, 1);
+  check_share("beta_1", options_.beta_1);
+  check_share("beta_2", options_.beta_2);
 }
 
 Optimizer::Slots Adam::slots() const {

@@ -5,7 +5,6 @@
 #include "core/fail.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
-#include "eagerflow/runtime/step.h"
 
 namespace ef {
 namespace {
@@ -34,12 +33,6 @@ Tensor without_last_axis(const Tensor& x) { return squeeze(x, {-1}); }
 Tensor with_last_axis(const Tensor& x) { return expand_dims(x, -1); }
 
 }  // namespace
-
-Tensor eagerly(const Tensor& x, FunctionRef<Tensor(const Tensor&)> transform) {
-  if (x.is_pending() || x.is_symbolic() || current_graph()) return transform(x);
-  const Step at_once(nullptr, Step::Mode::Immediate);
-  return transform(x);
-}
 
 Tensor cast_annotated(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
@@ -118,11 +111,8 @@ Tensor class_numbers(std::string_view op, const Tensor& y_true, const Tensor& y_
     }
   }
   const bool is_index = y_true.dtype() == int32 || y_true.dtype() == int64;
-  if (is_index && !has_unit_axis) return y_true;
-  return eagerly(y_true, [&](const Tensor& labels) {
-    const Tensor numbers = is_index ? labels : cast(labels, int64);
-    return has_unit_axis ? without_last_axis(numbers) : numbers;
-  });
+  const Tensor numbers = is_index ? y_true : cast(y_true, int64);
+  return has_unit_axis ? without_last_axis(numbers) : numbers;
 }
 
 void check_same_shape(std::string_view op, const Tensor& y_true, const Tensor& y_pred,

@@ -3,14 +3,9 @@
 
 #include <string_view>
 
-#include "eagerflow/core/function_ref.h"
 #include "eagerflow/core/nest.h"
 
 namespace ef {
-
-/// `transform(x)`, computed now if `x` has its value. Ops that check labels then find theirs
-/// without flushing the step.
-Tensor eagerly(const Tensor& x, FunctionRef<Tensor(const Tensor&)> transform);
 
 /// cast() that keeps the tensor's annotations.
 Tensor cast_annotated(const Tensor& x, DType dtype);

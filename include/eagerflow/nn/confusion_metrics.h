@@ -48,6 +48,7 @@ class CountOf : public OutcomeCount {
  public:
   using OutcomeCount::OutcomeCount;
   Nest result() override {
+    ensure_configured();
     return for_each_threshold(Right ? (Positive ? true_positives_ : true_negatives_)
                                     : (Positive ? false_positives_ : false_negatives_));
   }

@@ -46,10 +46,10 @@ class Metric : public Module {
   bool contributes_variables() const override { return false; }
   void list_options(FieldList& fields) override;
   void configure() override;
-  /// Configures a metric whose peer skipped its constructor.
-  Metric& ready();
 
  protected:
+  /// Configures a metric that make() did not make, or whose peer skipped its constructor.
+  void ensure_configured();
   /// A variable of zeros.
   Variable add_state(std::string name, const Shape& shape = Shape());
   /// Unless it has a name, gives it that of its built-in class, not made unique.

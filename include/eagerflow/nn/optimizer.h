@@ -134,6 +134,8 @@ class Optimizer : public Module {
   virtual bool updates_cannot_fail() const { return false; }
   /// A subclass with its own default rate has the option itself.
   virtual LearningRate& rate() { return rate_; }
+  /// Throws a Value error unless the option is in [0, 1].
+  void check_share(std::string_view option, double value) const;
   /// How many updates were made.
   int64_t updates_made() const;
   bool sorts_attributes() const override { return false; }

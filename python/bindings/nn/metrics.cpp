@@ -10,15 +10,14 @@ EF_BINDINGS(metrics) {
   using namespace metrics;
   def(m, "metric_update_state(metric, y_true, y_pred, sample_weight=None)", "Adds a batch.",
       [](Metric& metric, Labels y_true, Labels y_pred, const Tensor& sample_weight) {
-        metric.ready().update_nested(y_true.nest, y_pred.nest, sample_weight);
+        metric.update_nested(y_true.nest, y_pred.nest, sample_weight);
       });
   def(m, "metric_add_values(metric, values, sample_weight=None)", "Adds values to a sum or a mean.",
       [](Sum& metric, const Tensor& values, const Tensor& sample_weight) {
-        metric.ready();
         metric.add_values(values, sample_weight);
       });
   def(m, "metric_result(metric)", "The result so far.",
-      [](Metric& metric) { return metric.ready().result(); });
+      [](Metric& metric) { return metric.result(); });
   def(m, "metric_reset_state(metric)", "Forgets all batches.",
       [](Metric& metric) { metric.reset_state(); });
   def(m, "metric_dtype(metric)", "The name of the dtype of a metric's state.",

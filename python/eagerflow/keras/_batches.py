@@ -3,15 +3,15 @@
 import itertools
 import math
 import numbers
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from eagerflow import _core
-from eagerflow._core import BatchSource, Tensor, Variable
+from eagerflow._core import Tensor, Variable
 from eagerflow._dtype import DType
-from eagerflow.keras._py_dataset import PyDataset
+from eagerflow.keras._py_dataset import PyDataset, batch_count
 
 DEFAULT_BATCH_SIZE = 32
 
@@ -59,7 +59,7 @@ def _is_array_data(x: Any) -> bool:
 
 def batch_source(
     x: Any, y: Any, sample_weight: Any, batch_size: int | None, shuffle: bool, float_type: DType
-) -> BatchSource:
+) -> Any:
     """Arrays are borrowed. An object with a `_batch_source()` method supplies its own source."""
     if _is_array_data(x):
         arrays: list[Any] = []
@@ -81,10 +81,7 @@ def batch_source(
             raise ValueError(
                 f"`{name}` cannot be passed with a {type(x).__name__}, whose batches hold it."
             )
-    source: BatchSource = (
-        own_source() if own_source else _core.iterated_batches(_Passes(x, shuffle, float_type))
-    )
-    return source
+    return own_source() if own_source else _core.iterated_batches(_Passes(x, shuffle, float_type))
 
 
 def single_batch(x: Any, y: Any, sample_weight: Any, float_type: DType) -> Any:
@@ -166,12 +163,7 @@ class _Passes:
         self._float_type = float_type
 
     def batch_count(self) -> int | None:
-        if isinstance(self._data, PyDataset):
-            return self._data.num_batches
-        try:
-            return len(self._data) if isinstance(self._data, Sized) else None
-        except TypeError:  # a loader over a stream has the method, but no length
-            return None
+        return batch_count(self._data)
 
     def start(self) -> Iterator[Any]:
         batches = self._numbered() if isinstance(self._data, PyDataset) else self._data

@@ -1,7 +1,7 @@
 """The base of data that is served by batch number."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import Any
 
 
@@ -26,17 +26,29 @@ class PyDataset:
         raise NotImplementedError(f"{type(self).__name__} must define __getitem__(index).")
 
     def __iter__(self) -> Iterator[Any]:
-        count = self.num_batches
+        count = batch_count(self)
         return (self[index] for index in (itertools.count() if count is None else range(count)))
 
-    @property
-    def num_batches(self) -> int | None:
-        """The number of batches in an epoch; None if there is no end."""
-        length = getattr(self, "__len__", None)
-        return None if length is None else int(length())
+    def __getattr__(self, name: str) -> Any:
+        # Not a property, so that a subclass may keep an attribute of this name.
+        if name == "num_batches":
+            return len(self) if isinstance(self, Sized) else None
+        return object.__getattribute__(self, name)
 
     def on_epoch_begin(self) -> None:
         """Runs before each pass."""
 
     def on_epoch_end(self) -> None:
         """Runs after each pass."""
+
+
+def batch_count(data: Any) -> int | None:
+    """The number of batches in a pass over `data`; None if that is not known."""
+    if not isinstance(data, Sized):
+        return data.num_batches if isinstance(data, PyDataset) else None
+    try:
+        return len(data)
+    except TypeError:
+        if isinstance(data, PyDataset):
+            raise
+        return None  # a loader over a stream has the method, but no length

@@ -154,7 +154,8 @@ class Trainer(Layer):
         batches = self._batch_source_of(x, y, sample_weight, batch_size, bool(shuffle))
         size = validation_batch_size or batch_size or _batches.DEFAULT_BATCH_SIZE
         validation = None
-        if validation_data is not None:
+        is_empty = isinstance(validation_data, tuple | list) and not validation_data
+        if validation_data is not None and not is_empty:
             parts = _batches.unpack_x_y_sample_weight(validation_data)
             validation = self._batch_source_of(*parts, size)
         level = _lookup.verbosity(verbose)
@@ -347,7 +348,7 @@ class Trainer(Layer):
 
     def _batch_source_of(
         self, x: Any, y: Any, sample_weight: Any, batch_size: int | None, shuffle: bool = False
-    ) -> _core.BatchSource:
+    ) -> Any:
         float_type = _core.model_data_float_type(self)
         return _batches.batch_source(x, y, sample_weight, batch_size, shuffle, float_type)
 

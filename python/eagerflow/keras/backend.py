@@ -1,6 +1,7 @@
 """Keras's process-wide settings."""
 
 import gc
+from typing import Any
 
 from eagerflow import _core
 from eagerflow._core import (
@@ -17,11 +18,13 @@ __all__ = [
     "clear_session",
     "epsilon",
     "floatx",
+    "get_value",
     "image_data_format",
     "is_keras_tensor",
     "set_epsilon",
     "set_floatx",
     "set_image_data_format",
+    "set_value",
 ]
 
 
@@ -40,3 +43,14 @@ def clear_session(free_memory: bool = True) -> None:
 def is_keras_tensor(x: object) -> bool:
     """Whether `x` is a symbolic tensor that comes from `keras.Input`."""
     return isinstance(x, _core.Tensor) and _core.is_model_tensor(x)
+
+
+def get_value(x: Any) -> Any:
+    """The value of a variable or a tensor, as NumPy's. Anything else is returned as it is."""
+    return x.numpy() if isinstance(x, _core.Tensor | _core.Variable) else x
+
+
+def set_value(x: _core.Variable, value: Any) -> None:
+    """Assigns to a variable now, also while a graph is built."""
+    with _core.BuildScope(False):
+        x.assign(_core.cast(value, x.dtype) if isinstance(value, _core.Tensor) else value)

@@ -65,11 +65,13 @@ def run_schedule(tf, name, options, *arguments):
 
 add_cases("schedule", run_schedule, [
     ("ExponentialDecay", {}, 1.0, 10, 0.5), ("ExponentialDecay", {"staircase": True}, 1.0, 10, 0.5),
-    ("InverseTimeDecay", {}, 1.0, 10, 0.5), ("PiecewiseConstantDecay", {}, [3, 11], [1.0, 0.5, 0.1]),
+    ("InverseTimeDecay", {}, 1.0, 10, 0.5),
+    ("PiecewiseConstantDecay", {}, [3, 11], [1.0, 0.5, 0.1]),
     ("PolynomialDecay", {"power": 2.0}, 1.0, 20), ("PolynomialDecay", {"cycle": True}, 1.0, 20),
     ("CosineDecay", {"alpha": 0.1}, 1.0, 20),
     ("CosineDecay", {"warmup_target": 2.0, "warmup_steps": 10}, 1.0, 20),
-    ("CosineDecayRestarts", {"m_mul": 0.5}, 1.0, 7), ("CosineDecayRestarts", {"t_mul": 1.0}, 1.0, 7),
+    ("CosineDecayRestarts", {"m_mul": 0.5}, 1.0, 7),
+    ("CosineDecayRestarts", {"t_mul": 1.0}, 1.0, 7),
 ])  # fmt: skip
 
 
@@ -98,7 +100,8 @@ SHARED = [
 ]  # fmt: skip
 add_cases("loss", run_loss, [
     *SHARED, ("Huber", {"delta": 0.7}, TARGETS, SCORES), ("LogCosh", {}, TARGETS, SCORES),
-    ("BinaryFocalCrossentropy", {"from_logits": True, "apply_class_balancing": True}, FLAGS, SCORES),
+    ("BinaryFocalCrossentropy", {"from_logits": True, "apply_class_balancing": True},
+     FLAGS, SCORES),
     ("SparseCategoricalCrossentropy", {"ignore_class": 1}, CLASSES, PROBABILITIES),
     ("SparseCategoricalCrossentropy", {"label_smoothing": 0.2}, CLASSES, PROBABILITIES),
 ])  # fmt: skip
@@ -117,7 +120,8 @@ add_cases("metric", run_metric, [
     *SHARED, ("Mean", {}, SCORES), ("Sum", {}, SCORES), ("LogCoshError", {}, TARGETS, SCORES),
     ("RootMeanSquaredError", {}, TARGETS, SCORES), ("Accuracy", {}, CLASSES, SCORES.argmax(-1)),
     ("BinaryAccuracy", {"threshold": 0.3}, FLAGS, PROBABILITIES),
-    ("CategoricalAccuracy", {}, ONE_HOT, SCORES), ("SparseCategoricalAccuracy", {}, CLASSES, SCORES),
+    ("CategoricalAccuracy", {}, ONE_HOT, SCORES),
+    ("SparseCategoricalAccuracy", {}, CLASSES, SCORES),
     ("TopKCategoricalAccuracy", {"k": 2}, ONE_HOT, SCORES),
     ("SparseTopKCategoricalAccuracy", {"k": 2}, CLASSES, SCORES),
     *((name, {"thresholds": [0.1, 0.3]}, FLAGS[:, 0], PROBABILITIES[:, 0]) for name in (
@@ -126,7 +130,8 @@ add_cases("metric", run_metric, [
     ("Precision", {"top_k": 2}, ONE_HOT, PROBABILITIES),
     ("Recall", {"thresholds": 0.2}, FLAGS, PROBABILITIES),
     ("AUC", {}, FLAGS, PROBABILITIES), ("AUC", {"curve": "PR"}, FLAGS, PROBABILITIES),
-    ("AUC", {"from_logits": True, "summation_method": "minoring", "num_thresholds": 9}, FLAGS, SCORES),
+    ("AUC", {"from_logits": True, "summation_method": "minoring", "num_thresholds": 9},
+     FLAGS, SCORES),
 ])  # fmt: skip
 
 
@@ -156,7 +161,7 @@ def fit_two_outputs(tf):
     model = tf.keras.Model(x, [dense(tf, "a")(x), dense(tf, "b")(x)])
     metrics = [["mae"], ["mse", "mae"]]
     model.compile("sgd", ["mse", "mae"], loss_weights=[0.5, 2], metrics=metrics)
-    history = model.fit(X, [Y, -Y], batch_size=5, epochs=2, shuffle=False, verbose=0).history
+    history = model.fit(X, [Y, -Y], batch_size=4, epochs=2, shuffle=False, verbose=0).history
     assert sorted(history) == ["a_loss", "a_mae", "b_loss", "b_mae", "b_mse", "loss"]
     results = model.evaluate(X, [Y, -Y], verbose=0, return_dict=True)
     return [*sorted_values(history), sorted_values(results)]

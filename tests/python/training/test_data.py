@@ -13,7 +13,8 @@ BLOCK = np.arange(120.0).reshape(5, 4, 6)
     "array",
     [
         BLOCK, BLOCK[::-1, 1:, ::2], BLOCK.T, BLOCK[:, :, 2:3], BLOCK[:, :0], BLOCK.astype(">f4"),
-        np.broadcast_to(BLOCK[:1], BLOCK.shape), BLOCK.astype("float16"), BLOCK.astype("int16")[:, 1],
+        np.broadcast_to(BLOCK[:1], BLOCK.shape), BLOCK.astype("float16"),
+        BLOCK.astype("int16")[:, 1],
         BLOCK > 9, np.array(["a", "bc", ""]), BLOCK.astype("uint8")[..., ::-1],
         np.zeros(5, "u1,f8")["f1"],
     ],
@@ -85,6 +86,7 @@ def test_a_sequence_gets_its_hooks():
     class Batches(keras.utils.Sequence):
         def __init__(self):
             self.epoch = 0
+            self.num_batches = "unrelated"
 
         def __len__(self):
             return 3

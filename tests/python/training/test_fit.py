@@ -1,5 +1,7 @@
 import gc
 import signal
+import threading
+import time
 import warnings
 import weakref
 
@@ -269,6 +271,12 @@ def test_outputs_by_name(structure):
     np.testing.assert_equal(predictions, structure(X, 2 * X))
 
 
+def test_the_outputs_losses_add_up_with_a_short_last_batch():
+    model = two_heads(lambda *outputs: outputs)
+    model.compile("sgd", "mae")
+    assert model.evaluate(X, 0 * X, batch_size=5, verbose=0) == [13.5, 4.5, 9]
+
+
 def test_one_loss_and_metric_serve_all_outputs():
     model = two_heads(lambda *outputs: outputs)
     model.compile("sgd", "mae", [keras.metrics.MeanSquaredError(name="error")])
@@ -344,3 +352,24 @@ def test_a_trained_model_is_collected():
     del model
     gc.collect()
     assert alive() is None
+
+
+def test_a_step_can_be_traced_or_called_by_hand():
+    for wrap in (lambda f: f, tf.function, lambda f: tf.function(f).get_concrete_function((X, X))):
+        model = line(0.01, "mae", metrics=["mse"])
+        step = wrap(model.train_step)
+        results = [step((tf.constant(X), tf.constant(0 * X))) for _ in range(2)]
+        assert slope(model) == pytest.approx(0.91)
+        assert float(results[1]["loss"]) == pytest.approx(4.5 * (1 + 0.955) / 2)
+
+
+def test_other_threads_run_during_fit():
+    model, x = line(), np.ones(10**6)
+    worker = threading.Thread(target=lambda: model.fit(x, x, 1, verbose=0))
+    worker.start()
+    while int(model.optimizer.iterations) == 0:
+        time.sleep(0.001)
+    assert model.predict(X, verbose=0).tolist() == X.tolist()
+    model.stop_training = True
+    worker.join()
+    assert int(model.optimizer.iterations) < len(x)

@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
-from training.models import X, keras, line
+from training.models import X, keras, line, unit
 
 import eagerflow as tf
 
 losses, metrics = keras.losses, keras.metrics
 
 
-@pytest.mark.parametrize("wrap", [lambda f: f, tf.function], ids=["eager", "function"])
+def concrete(function):
+    return lambda z: tf.function(function).get_concrete_function(z)(z)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, tf.function, concrete])
 @pytest.mark.parametrize(
     ("loss", "activation", "y_true", "logits"),
     [
@@ -28,6 +32,22 @@ def test_cross_entropy_uses_the_logits(wrap, loss, activation, y_true, logits):
         return value, tf.reduce_max(tape.gradient(value, z))
 
     assert [float(v) for v in wrap(value_and_slope)(tf.constant(logits))] == [200, 1]
+
+
+@pytest.mark.parametrize("run_eagerly", [False, True])
+@pytest.mark.parametrize(
+    ("head", "loss", "label"),
+    [
+        (lambda: unit(1, activation="sigmoid"), "binary_crossentropy", 1),
+        (lambda: keras.layers.Activation("softmax"), losses.sparse_categorical_crossentropy, 0),
+        (keras.layers.Softmax, lambda y, p: losses.sparse_categorical_crossentropy(y, p), 0),
+    ],
+)
+def test_fit_uses_the_logits(run_eagerly, head, loss, label):
+    x = keras.Input((2,))
+    model = keras.Model(x, keras.Sequential([head()])(x))
+    model.compile("sgd", loss, run_eagerly=run_eagerly)
+    assert model.fit([[-200.0, 0.0]], [label], verbose=0).history["loss"] == [200]
 
 
 def test_cross_entropy_along_another_axis():

@@ -66,8 +66,9 @@ def test_a_failing_constraint_undoes_the_update():
 def test_constraints_follow_the_update():
     layer = tf.keras.layers.Dense(1, kernel_initializer="ones", kernel_constraint="non_neg")
     layer.build((None, 2))
-    optimizers.SGD(1.0).apply_gradients([([[3.0], [-3.0]], layer.kernel)])
-    assert layer.kernel.numpy().tolist() == [[0], [4]]
+    plain = tf.Variable(1.0, constraint=tf.abs)
+    optimizers.SGD(1.0).apply_gradients([([[3.0], [-3.0]], layer.kernel), (3.0, plain)])
+    assert (layer.kernel.numpy().tolist(), float(plain)) == ([[0], [4]], 2)
 
 
 def test_missing_gradients():
@@ -83,7 +84,11 @@ def test_missing_gradients():
 def test_the_learning_rate_is_a_variable():
     variable, optimizer = tf.Variable(0.0), optimizers.legacy.SGD(lr=1.0)
     rate = optimizer.learning_rate
-    for change in (lambda: rate.assign(2), lambda: setattr(optimizer, "lr", 4), lambda: None):
+    for change in (
+        lambda: tf.keras.backend.set_value(rate, 2),
+        lambda: setattr(optimizer, "lr", 4),
+        lambda: None,
+    ):
         change()
         optimizer.apply_gradients([(1.0, variable)])
     assert (float(variable), float(rate), optimizer.get_config()["learning_rate"]) == (-10, 4, 4)

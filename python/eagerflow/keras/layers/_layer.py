@@ -191,6 +191,11 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
             raise ValueError(f"add_metric: `aggregation` must be 'mean', but is {aggregation!r}.")
         _core.layer_add_metric(self, value, name)
 
+    @property
+    def metrics(self) -> list[Any]:
+        """The metrics in the attributes of this layer and of those inside it."""
+        return _core.member_metrics(self)
+
     def get_weights(self) -> list[Any]:
         """The values of `weights`, as NumPy arrays."""
         return [weight.numpy() for weight in self.weights]

@@ -181,7 +181,7 @@ class Optimizer(Object, native="optimizers.Optimizer"):
 
     def _build_learning_rate(self, learning_rate: Any) -> Variable:
         self.learning_rate = learning_rate
-        return self.learning_rate
+        return _core.optimizer_learning_rate(self)
 
     @functools.cached_property
     def _step_takes_rate(self) -> bool:
