@@ -57,7 +57,7 @@ class Lookahead {
  public:
   /// Fetches nothing beyond the images of the tiles before `end_tile`.
   Lookahead(const TiledImages& grid, const float* images, int64_t end_tile)
-      : grid_(grid), images_(images), end_tile_(end_tile) {}
+      : grid_(grid), images_(reinterpret_cast<uintptr_t>(images)), end_tile_(end_tile) {}
 
   /// Spreads the rows of these tiles, less those already fetched, over `steps` calls of step().
   void aim_at(int64_t first_tile, int64_t tiles, int64_t steps) {
@@ -70,7 +70,8 @@ class Lookahead {
   void step() {
     for (const int64_t stop = std::min(end_, next_ + stride_); next_ < stop;
          next_ += kRowMultiple) {
-      __builtin_prefetch(images_ + next_, 0, 2);
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be past the array
+      __builtin_prefetch(reinterpret_cast<const void*>(images_ + next_ * sizeof(float)), 0, 2);
     }
   }
 
@@ -83,7 +84,7 @@ class Lookahead {
   }
 
   TiledImages grid_;
-  const float* images_;
+  uintptr_t images_;
   int64_t end_tile_;
   int64_t next_ = 0, end_ = 0, stride_ = 0;
 };
@@ -181,7 +182,8 @@ void sum_tiles(const ConvolutionShape& shape, const float* input, const float* o
   inputs.data = scratch.data();
   gradients.data = inputs.data + kWinogradPlanes * inputs.plane_step;
   sums.data = gradients.data + kWinogradPlanes * gradients.plane_step;
-  Lookahead lookaheads[] = {{in, input, first_tile + tiles},
+  // The input was saved long ago, and a plan's next call is for the images that follow.
+  Lookahead lookaheads[] = {{in, input, first_tile + tiles + kMaxBlock},
                             {out, output_gradient, first_tile + tiles}};
   for (int64_t block = 0; block < blocks.count; ++block) {
     const int64_t first = first_tile + blocks.begin(block);
