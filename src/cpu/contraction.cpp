@@ -91,8 +91,8 @@ constexpr int64_t kMaxRowBlock = 192;
 /// Whole tiles of every height.
 constexpr int64_t kRowBlock = 48;
 constexpr int64_t kBlockBytes = 512 * 1024;
-/// With fewer rows, copying b costs more than it saves.
-constexpr int64_t kRowsWorthPacking = 512;
+/// With fewer panels to use them, copying a block of transposed rows costs more than it saves.
+constexpr int64_t kPanelsWorthCopyingRows = 6;
 
 template <class T>
 class Contractor {
@@ -178,41 +178,56 @@ class Contractor {
     });
   }
 
+  bool should_pack() const {
+    if (job_.b_column_step != 1 && job_.columns > 1) return true;
+    // Narrower vectors make smaller tiles, which read b more often.
+    const int64_t enough_rows = 2 * kernels_.lanes * kernels_.lanes;
+    return job_.depth.innermost().step.other > kMaxTileVectors * kRowMultiple &&
+           rows_ >= enough_rows;
+  }
+
   void run_panels() {
-    const int64_t panel_width = int64_t{kernels_.max_vectors} * kernels_.lanes;
-    const bool scattered = job_.depth.innermost().step.other > panel_width;
-    work_.packed =
-        (job_.b_column_step != 1 && job_.columns > 1) || (scattered && rows_ >= kRowsWorthPacking);
     // A transposed operand touches more cache lines for each term.
     const bool transposed = job_.depth.innermost().step.a != 1 || job_.b_column_step != 1;
     const int64_t depth = std::min(job_.depth.total(), transposed ? kDepthBlock / 2 : kDepthBlock);
     // If a block of all the rows stays in cache, each panel can be used as soon as it is packed.
-    const int64_t panel_bytes = depth * panel_width * sizeof(T);
     const bool few_rows = rows_ * depth * sizeof(T) <= kBlockBytes && rows_ <= kMaxRowBlock;
-    const EvenParts blocks(panels_.count(), few_rows ? 1 : kBlockBytes / panel_bytes);
-    const int64_t row_limit = few_rows || panels_.count() == 1 ? kMaxRowBlock : kRowBlock;
+    panel_size_ = depth * panel_width_;
+    const EvenParts blocks(panels_.count(), few_rows ? 1 : kBlockBytes / (panel_size_ * sizeof(T)));
+    work_.packed = should_pack();
     work_.prefetch = !few_rows && job_.depth.total() > depth;
-    std::optional<Scratch<T>> packed;
-    if (work_.packed) packed.emplace(blocks.size_of(0) * depth * panel_width);
-
+    if (work_.packed) packed_.emplace(blocks.size_of(0) * panel_size_);
+    if (work_.row_step.a == 1 && job_.depth.is_single() && blocks.size >= kPanelsWorthCopyingRows) {
+      copied_rows_.emplace(depth * kRowBlock);
+    }
+    const int64_t row_limit = few_rows || panels_.count() == 1 ? kMaxRowBlock : kRowBlock;
     for_each_depth_block(depth, [&](const T* a, const T* b) {
       for (int64_t block = 0; block < blocks.count; ++block) {
-        const int64_t first = blocks.begin(block);
-        const int64_t end = first + blocks.size_of(block);
-        const auto panel_of_b = [&](int64_t panel) {
-          return packed->data() + (panel - first) * depth * panel_width;
-        };
-        for (int64_t panel = first; packed && panel < end; ++panel) {
-          pack(b, panel, panel_of_b(panel));
-        }
-        for_each_row_block(row_limit, [&](Offset start, const Offset* table, int64_t count) {
-          for (int64_t panel = first; panel < end; ++panel) {
-            const int64_t column = panels_.first_column(panel);
-            TileColumn<T>(kernels_, count, panels_.vectors(panel))
-                .run(work_, a + start.a, packed ? panel_of_b(panel) : b + column,
-                     job_.c + start.other + column, table, panels_.columns(panel));
-          }
-        });
+        run_block(a, b, blocks.begin(block), blocks.begin(block + 1), row_limit);
+      }
+    });
+  }
+
+  /// All the rows against panels [first, end), for one block of the depth.
+  void run_block(const T* a, const T* b, int64_t first, int64_t end, int64_t row_limit) {
+    const auto packed_panel = [&](int64_t panel) {
+      return &(*packed_)[(panel - first) * panel_size_];
+    };
+    for (int64_t panel = first; packed_ && panel < end; ++panel)
+      pack(b, panel, packed_panel(panel));
+    TileWork work = work_;
+    if (copied_rows_) work.depth.a_step = kRowBlock;
+    for_each_row_block(row_limit, [&](Offset start, const Offset* table, int64_t count) {
+      if (copied_rows_) {
+        kernels_.pack(a + start.a, work_.depth.a_step, 1, work.depth.run_length, count,
+                      copied_rows_->data(), kRowBlock);
+      }
+      for (int64_t panel = first; panel < end; ++panel) {
+        const int64_t column = panels_.first_column(panel);
+        TileColumn<T>(kernels_, count, panels_.vectors(panel))
+            .run(work, copied_rows_ ? copied_rows_->data() : a + start.a,
+                 packed_ ? packed_panel(panel) : b + column, job_.c + start.other + column, table,
+                 panels_.columns(panel));
       }
     });
   }
@@ -230,8 +245,11 @@ class Contractor {
   const Contraction<T>& job_;
   const TileKernels<T>& kernels_ = tile_kernels<T>();
   const Panels<T> panels_{kernels_, job_.columns};
+  const int64_t panel_width_ = int64_t{kernels_.max_vectors} * kernels_.lanes;
   int64_t first_row_, rows_;
   TileWork work_;
+  int64_t panel_size_ = 0;
+  std::optional<Scratch<T>> packed_, copied_rows_;
 };
 
 }  // namespace

@@ -157,6 +157,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose
 }
 
 Tensor matvec(const Tensor& a, const Tensor& b, bool transpose_a) {
+  if (b.shape() == Shape()) fail("matvec: b needs at least one axis, but is a scalar.");
   return squeeze(matmul(a, expand_dims(b, -1), transpose_a), {-1});
 }
 

@@ -158,7 +158,7 @@ TEST_P(Products, MatricesOfSeveralBlocks) {
                               {5, 90, 1100},
                               {1, 300, 600},
                               {40, 1, 9000},
-                              {410, 300, 20},
+                              {410, 400, 9},
                               {3, 1500, 40}}) {
     for (int round = 0; round < 3; ++round) check_gemm<float>(size);
   }
