@@ -47,7 +47,8 @@ std::string pace_text(double seconds) {
 }
 
 std::string bar_text(int64_t done, int64_t total, bool in_colour) {
-  const int64_t filled = done >= total ? kBarCells : kBarCells * done / total;
+  const double share = total > 0 ? static_cast<double>(done) / static_cast<double>(total) : 1;
+  const auto filled = static_cast<int64_t>(kBarCells * std::clamp(share, 0.0, 1.0));
   std::string text = in_colour ? "\x1b[32m" : "";
   for (int64_t i = 0; i < filled; ++i) text += "━";
   if (in_colour) text += "\x1b[90m";

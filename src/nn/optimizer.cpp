@@ -15,6 +15,7 @@ constinit Method kUpdateStep{"update_step"};
 namespace {
 
 constinit Method kApplyGradients{"apply_gradients"};
+constinit Method kApplyLists{"apply"};
 // The host's glue, which adapts the arguments to the signature of the override.
 constinit Method kCallUpdateStep{"_call_update_step"};
 constinit Method kCallApplyGradients{"_call_apply_gradients"};
@@ -44,7 +45,8 @@ const Variable& LearningRate::variable() const {
 }
 
 Value to_value(const LearningRate& rate) {
-  return rate.schedule_ ? Value(rate.schedule_) : Value(rate.variable().snapshot().item());
+  if (rate.schedule_) return rate.schedule_;
+  return rate.variable_.defined() ? rate.variable_.snapshot().item() : rate.initial_;
 }
 
 void from_value(const Value& value, LearningRate& rate) {
@@ -68,6 +70,12 @@ Optimizer::Optimizer(OptimizerOptions options)
       updater_(std::make_unique<Updater>(*this)) {}
 
 Optimizer::~Optimizer() = default;
+
+std::string Optimizer::default_name() const {
+  std::string name = Module::default_name();
+  std::erase(name, '_');
+  return name;
+}
 
 void Optimizer::list_options(FieldList& fields) {
   auto& [weight_decay, clipnorm, clipvalue, global_clipnorm, use_ema, ema_momentum,
@@ -135,7 +143,8 @@ Tensor Optimizer::apply_gradients(std::span<const Tensor> gradients,
 }
 
 Tensor Optimizer::apply(std::span<const Tensor> gradients, std::span<const Variable> variables) {
-  if (!overridden(kApplyGradients)) return apply_gradients(gradients, variables);
+  if (!overridden(kApplyGradients) && !overridden(kApplyLists))
+    return apply_gradients(gradients, variables);
   call_peer(kCallApplyGradients, {Value::list({gradients.begin(), gradients.end()}),
                                   Value::list({variables.begin(), variables.end()})});
   return {};

@@ -55,6 +55,7 @@ class Metric : public Module {
   /// Unless it has a name, gives it that of its built-in class, not made unique.
   void take_class_name();
   bool sorts_attributes() const override { return false; }
+  std::string default_name() const override { return unique_name(Module::default_name()); }
 
  private:
   std::optional<DType> dtype_;

@@ -139,6 +139,7 @@ class Optimizer : public Module {
   /// How many updates were made.
   int64_t updates_made() const;
   bool sorts_attributes() const override { return false; }
+  std::string default_name() const override;
 
   OptimizerOptions common_;
 

@@ -1,7 +1,6 @@
 #include "eagerflow/model/trainer.h"
 
 #include "bindings.h"
-#include "eagerflow/model/callbacks.h"
 #include "nn/labels.h"
 #include "object.h"
 #include "runtime/explain.h"
@@ -128,31 +127,6 @@ EF_BINDINGS(trainer) {
       });
   def(m, "model_data_float_type(model)", "What floating-point data is converted to.",
       [](Trainer& model) { return model.data_float_type(); });
-}
-
-EF_BINDINGS(callbacks) {
-  register_training_classes();
-  def(m, "callback_run_hook(callback, name, index, logs)",
-      "Runs a built-in hook, and returns the logs as it leaves them.",
-      [](Callback& callback, std::string_view name, int64_t index, nb::handle given) {
-        Logs logs(value_from_python(given));
-        if (const std::optional<Hook> hook = hook_named(name))
-          callback.run_hook(*hook, index, logs);
-        return logs_to_python(logs);
-      });
-  def(m, "callback_set_model(callback, model)", "Tells a callback its model.",
-      [](Callback& callback, nb::handle model) {
-        callback.set_model(dynamic_cast<Trainer*>(object_of(model)));
-      });
-  def(m, "callback_set_parameters(callback, verbose, epochs, steps)", "Describes the run.",
-      [](Callback& callback, int verbose, int64_t epochs, Count steps) {
-        callback.set_parameters(
-            {static_cast<Verbosity>(verbose), epochs, steps, callback.parameters().validates});
-      });
-  def(m, "progress_set_style(callback, style)", "Sets how a ProgbarLogger draws.",
-      [](ProgbarLogger& callback, int style) {
-        callback.set_style(static_cast<ProgressBar::Style>(style));
-      });
 }
 
 }  // namespace ef::python

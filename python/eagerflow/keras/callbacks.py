@@ -1,13 +1,12 @@
 """Code that runs between the steps of fit, evaluate and predict."""
 
 import os
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from eagerflow import _core, nest
 from eagerflow._object import Object, forwarding
-from eagerflow.keras import _lookup
+from eagerflow.keras import _lookup, _progress
 
 _Logs = dict[str, Any] | None
 
@@ -171,12 +170,7 @@ class ProgbarLogger(Callback, native="callbacks.ProgbarLogger"):
     def set_params(self, params: dict[str, Any]) -> None:
         """Also looks at what standard output is now."""
         super().set_params(params)
-        terminal, notebook, lines = range(3)
-        if type(sys.stdout).__module__.startswith(("ipykernel", "google.colab")):
-            style = notebook
-        else:
-            style = terminal if getattr(sys.stdout, "isatty", bool)() else lines
-        _core.progress_set_style(self, style)
+        _core.progress_set_style(self, _progress.current_style())
 
 
 class LambdaCallback(Callback):

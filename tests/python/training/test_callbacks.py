@@ -136,3 +136,10 @@ def test_a_terminal_gets_a_bar(capsys, monkeypatch):
     line().evaluate((X, X) for _ in range(3))
     output = capsys.readouterr().out
     assert re.search(r"\r.*3/3 .*━{20}.* - loss: 0.0000\n$", output) and output.count("\n") == 1
+
+
+def test_a_bar_of_ones_own_averages_its_values(capsys):
+    bar = keras.utils.Progbar(4, stateful_metrics=["last"], unit_name="row")
+    for steps, value in ((1, 8.0), (3, 4.0)):
+        bar.add(steps, [("mean", value), ("last", value)])
+    assert re.fullmatch(r"4/4 .*/row - mean: 5.0000 - last: 4.0000\n", capsys.readouterr().out)

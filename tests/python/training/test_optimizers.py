@@ -3,6 +3,7 @@ import weakref
 
 import numpy as np
 import pytest
+from training.models import line, slope
 
 import eagerflow as tf
 
@@ -196,6 +197,18 @@ def test_a_subclass_of_a_built_in_may_wrap_its_step():
     variable = tf.Variable(0.0)
     Reversed(0.5).apply_gradients([(1.0, variable)])
     assert float(variable) == pytest.approx(0.5, rel=1e-4)
+
+
+@pytest.mark.parametrize("method", ["apply", "apply_gradients"])
+def test_fit_goes_through_an_override(method):
+    def note(self, *arguments):
+        calls.append(method)
+        getattr(optimizers.SGD, method)(self, *arguments)
+
+    calls, model = [], line()
+    model.optimizer = type("Noting", (optimizers.SGD,), {method: note})(0.5)
+    model.fit([1.0], [0.0], verbose=0)
+    assert (calls, slope(model)) == ([method], 0)
 
 
 def test_configs_and_weights_round_trip():

@@ -79,9 +79,14 @@ class Optimizer(Object, native="optimizers.Optimizer"):
         experimental_aggregate_gradients: bool = True,
     ) -> Any:
         """Updates each variable by its gradient, and skips those whose gradient is None."""
+        if type(self).apply is not Optimizer.apply:
+            pairs = list(grads_and_vars)
+            self.apply([pair[0] for pair in pairs], [pair[1] for pair in pairs])
+            return self.iterations
         node = _core.optimizer_apply(self, grads_and_vars)
         return _core.optimizer_iterations(self) if node is None else node
 
+    @forwarding
     def apply(self, grads: Iterable[Any], trainable_variables: Any = None) -> None:
         """`apply_gradients` for two lists. The default variables are those it was built for."""
         if trainable_variables is None:

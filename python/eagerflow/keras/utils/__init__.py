@@ -10,6 +10,7 @@ from eagerflow._serialization import custom_object_scope as CustomObjectScope
 from eagerflow._serialization import deserialize as deserialize_keras_object
 from eagerflow._serialization import serialize as serialize_keras_object
 from eagerflow.keras._batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
+from eagerflow.keras._progress import Progbar
 from eagerflow.keras._py_dataset import PyDataset
 from eagerflow.keras._py_dataset import PyDataset as Sequence
 from eagerflow.keras.utils._basics import set_random_seed, to_categorical
