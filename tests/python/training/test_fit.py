@@ -37,7 +37,7 @@ def test_fit_is_the_same_without_eager_execution():
         def train():
             tf.keras.utils.set_random_seed(0)
             model = tf.keras.Sequential([tf.keras.Input((1,)), tf.keras.layers.Dense(1)])
-            model.compile("adam", "mse", metrics=["mae", tf.keras.metrics.Precision()])
+            model.compile("adam", "mse", metrics=["mae", "Precision"])
             x = np.arange(9.0)
             return model.fit(x, x, 2, 2, 0).history, model.predict(x, verbose=0).tolist()
         first = train()
