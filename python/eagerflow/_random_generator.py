@@ -102,6 +102,17 @@ class Generator:
         """See `tf.random.uniform`."""
         return _core.stateless_uniform(shape, self._stream.next_key(), minval, maxval, dtype)
 
+    def binomial(
+        self,
+        shape: ShapeLike,
+        counts: TensorLike,
+        probs: TensorLike,
+        dtype: DTypeLike = dtypes.int32,
+        name: str | None = None,
+    ) -> Tensor:
+        """See `tf.random.stateless_binomial`."""
+        return _core.stateless_binomial(shape, self._stream.next_key(), counts, probs, dtype)
+
     def uniform_full_int(
         self, shape: ShapeLike, dtype: DTypeLike = dtypes.uint64, name: str | None = None
     ) -> Tensor:

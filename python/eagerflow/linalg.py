@@ -2,6 +2,8 @@
 
 from eagerflow._core import (
     band_part,
+    cholesky,
+    cholesky_solve,
     diag,
     diag_part,
     einsum,
@@ -14,10 +16,13 @@ from eagerflow._core import (
     set_diag,
     tensordot,
     trace,
+    triangular_solve,
 )
 
 __all__ = [
     "band_part",
+    "cholesky",
+    "cholesky_solve",
     "diag",
     "diag_part",
     "einsum",
@@ -30,4 +35,5 @@ __all__ = [
     "set_diag",
     "tensordot",
     "trace",
+    "triangular_solve",
 ]

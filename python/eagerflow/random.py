@@ -4,15 +4,18 @@ from eagerflow._core import (
     categorical,
     fold_in,
     set_seed,
+    stateless_binomial,
     stateless_categorical,
     stateless_gamma,
     stateless_normal,
+    stateless_poisson,
     stateless_truncated_normal,
     stateless_uniform,
     truncated_normal,
 )
 from eagerflow._core import random_gamma as gamma
 from eagerflow._core import random_normal as normal
+from eagerflow._core import random_poisson as poisson
 from eagerflow._core import random_shuffle as shuffle
 from eagerflow._core import random_uniform as uniform
 from eagerflow._core import split_seed as split
@@ -25,13 +28,16 @@ __all__ = [
     "gamma",
     "get_global_generator",
     "normal",
+    "poisson",
     "set_global_generator",
     "set_seed",
     "shuffle",
     "split",
+    "stateless_binomial",
     "stateless_categorical",
     "stateless_gamma",
     "stateless_normal",
+    "stateless_poisson",
     "stateless_truncated_normal",
     "stateless_uniform",
     "truncated_normal",

@@ -1,6 +1,7 @@
 #include "eagerflow/nn/loss.h"
 
 #include "core/fail.h"
+#include "eagerflow/core/attachment.h"
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/nn/module.h"
 #include "eagerflow/nn/object_host.h"
@@ -115,7 +116,12 @@ Tensor Loss::call_nested(const Nest& y_true, const Nest& y_pred) {
   }
   Tensor labels = y_true.tensor();
   Tensor predictions = y_pred.tensor();
-  if (!takes_class_numbers()) match_ranks(labels, predictions);
+  if (!is_built_in() && attachment_of(predictions)) {
+    // The predictions stand for a distribution, whose shape cannot follow the labels'.
+    labels = in_rank_of(labels, predictions);
+  } else if (!takes_class_numbers()) {
+    match_ranks(labels, predictions);
+  }
   return call(labels, predictions);
 }
 

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "eagerflow/core/attachment.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
 
 namespace ef {
 namespace {
 
-/// `transform(x)`, which carries the logits of x, likewise transformed, and its mask.
+/// `transform(x)`, which carries the logits of x, likewise transformed, its mask and attachment.
 Tensor keeping_annotations(const Tensor& x, FunctionRef<Tensor(const Tensor&)> transform) {
   Tensor result = transform(x);
   for (const Annotation kind : {Annotation::SoftmaxLogits, Annotation::SigmoidLogits}) {
@@ -21,6 +22,7 @@ Tensor keeping_annotations(const Tensor& x, FunctionRef<Tensor(const Tensor&)> t
   if (Tensor mask = x.annotation(Annotation::Mask); mask.defined()) {
     result.annotate(Annotation::Mask, std::move(mask));
   }
+  attach(result, attachment_of(x));
   return result;
 }
 
@@ -55,6 +57,11 @@ void match_ranks(Tensor& y_true, Tensor& y_pred) {
   } else {
     longer = keeping_annotations(longer, [](const Tensor& x) { return without_last_axis(x); });
   }
+}
+
+Tensor in_rank_of(const Tensor& x, const Tensor& other) {
+  if (has_extra_unit_axis(x, other)) return without_last_axis(x);
+  return has_extra_unit_axis(other, x) ? with_last_axis(x) : x;
 }
 
 Tensor mask_of(const Nest& nest) {

@@ -14,6 +14,8 @@ Nest cast_annotated(const Nest& nest, DType dtype);
 
 /// If one has an extra last axis of size 1, gives both the same rank.
 void match_ranks(Tensor& y_true, Tensor& y_pred);
+/// The same, where only `x` may change.
+Tensor in_rank_of(const Tensor& x, const Tensor& other);
 
 /// The mask of a nest that is a single tensor; undefined if there is none.
 Tensor mask_of(const Nest& nest);

@@ -231,3 +231,30 @@ def test_a_generator_has_a_state_of_its_own():
 def test_errors(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def check_frequencies(counts, log_mass):
+    values, seen = np.unique(counts, return_counts=True)
+    expected = len(counts) * np.exp([log_mass(int(value)) for value in values])
+    assert (np.abs(seen - expected) < 5 * np.sqrt(expected) + 2).all()
+
+
+@pytest.mark.parametrize("rate", [0.1, 3, 10, 47.5, 3000])
+def test_poisson_counts(rate):
+    counts = tf.random.stateless_poisson([100_000], [1, 2], rate)
+    check_frequencies(counts, lambda k: k * math.log(rate) - rate - math.lgamma(k + 1))
+
+
+@pytest.mark.parametrize(("n", "p"), [(1, 0.3), (30, 0.1), (20, 0.5), (200, 0.9), (900, 0.4)])
+def test_binomial_counts(n, p):
+    counts = tf.random.Generator.from_seed(1).binomial([100_000], n, p)
+    check_frequencies(
+        counts, lambda k: math.log(math.comb(n, k)) + k * math.log(p) + (n - k) * math.log1p(-p)
+    )
+
+
+def test_counts_at_the_edges():
+    drawn = tf.random.poisson([1], [0, -1, np.nan, np.inf, 1e30])
+    np.testing.assert_allclose(drawn, [[0, np.nan, np.nan, np.inf, 1e30]], 1e-6)
+    drawn = tf.random.stateless_binomial([4], [1, 2], [5, 5, 0, 5], [0, 1, 0.5, 2], tf.float32)
+    np.testing.assert_array_equal(drawn, [0, 5, 0, np.nan])
