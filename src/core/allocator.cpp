@@ -173,7 +173,40 @@ struct SmallBlockCacheCloser {
   std::free(memory);
 }
 
+struct ScratchStack {
+  static constexpr size_t kBytes = size_t{8} << 20;  // only the pages that are touched cost memory
+  static size_t padded(size_t bytes) { return (bytes / kAlignment + 1) * kAlignment; }
+
+  ~ScratchStack() {
+    if (base) system_free(std::exchange(base, nullptr), kBytes);
+    top = kBytes;  // a later destructor's ops use the allocator
+  }
+
+  char* base = nullptr;
+  size_t top = 0;
+  int blocks = 0;
+};
+thread_local ScratchStack scratch_stack;
+
 }  // namespace
+
+void* allocate_scratch(size_t bytes) {
+  ScratchStack& stack = scratch_stack;
+  if (!kCacheBlocks || bytes >= ScratchStack::kBytes - stack.top) return allocate(bytes);
+  if (!stack.base) stack.base = static_cast<char*>(system_allocate(ScratchStack::kBytes));
+  if (!stack.base) fail_to_allocate(ScratchStack::kBytes);
+  ++stack.blocks;
+  return stack.base + std::exchange(stack.top, stack.top + ScratchStack::padded(bytes));
+}
+
+void deallocate_scratch(void* memory, size_t bytes) noexcept {
+  ScratchStack& stack = scratch_stack;
+  const size_t offset =
+      reinterpret_cast<uintptr_t>(memory) - reinterpret_cast<uintptr_t>(stack.base);
+  if (!stack.base || offset >= ScratchStack::kBytes) return deallocate(memory, bytes);
+  if (offset + ScratchStack::padded(bytes) == stack.top) stack.top = offset;
+  if (--stack.blocks == 0) stack.top = 0;
+}
 
 void* allocate(size_t bytes) {
   if (bytes > kLargestBlock) fail_to_allocate(bytes);

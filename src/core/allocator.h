@@ -14,15 +14,20 @@ void* allocate(size_t bytes);
 /// `bytes` is what was asked for. Any thread may free any block.
 void deallocate(void* memory, size_t bytes) noexcept;
 
+/// Temporary memory, to be given back by the same thread. It comes from a stack that belongs to the
+/// thread, so it is usually in that core's cache already, and never in another's.
+void* allocate_scratch(size_t bytes);
+void deallocate_scratch(void* memory, size_t bytes) noexcept;
+
 /// A kernel's uninitialised temporary array.
 template <class T>
 class Scratch {
  public:
   explicit Scratch(int64_t count)
-      : bytes_(count * sizeof(T)), data_(static_cast<T*>(allocate(bytes_))) {}
+      : bytes_(count * sizeof(T)), data_(static_cast<T*>(allocate_scratch(bytes_))) {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { deallocate(data_, bytes_); }
+  ~Scratch() { deallocate_scratch(data_, bytes_); }
 
   T* data() const { return data_; }
   T& operator[](int64_t index) const { return data_[index]; }

@@ -169,15 +169,18 @@ void Recorder::flush(FlushCause cause) {
 
 /// Brings the log's segment up to date with the sealed trace, and finds its plan if it has one.
 void Recorder::update_segment(Segment& segment) {
-  segment.changed = matched_ != segment.key.size();
-  if (segment.changed) {
+  const bool changed = matched_ != segment.key.size();
+  if (changed) {
     segment.key = trace_.key();
     segment.primitives.clear();
     for (const Trace::Op& op : trace_.ops()) segment.primitives.push_back(op.primitive);
-    if (watching_closely()) segment.changed_at = std::exchange(diverged_at_, {});
+    if (watching_closely()) {
+      segment.changed_at = std::exchange(diverged_at_, {});
+      segment.changed_in_step = log_->steps + 1;
+    }
   }
   std::swap(segment.labels, trace_.labels());
-  if (segment.changed || !segment.plan || segment.plan->threads != available_threads()) {
+  if (changed || !segment.plan || segment.plan->threads != available_threads()) {
     bool compiled = false;
     segment.plan = {};
     segment.nanoseconds.clear();

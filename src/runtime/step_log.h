@@ -19,10 +19,9 @@ struct Segment {
   /// Null if the trace was new and ran op by op.
   Ref<const Plan> plan;
   TraceKey key;
-  /// Whether the trace differed from the one in its place in the step before, and the user's line
-  /// at which it first did.
-  bool changed = false;
+  /// The user's line at which a trace last departed from the one in its place in the step before.
   std::string changed_at;
+  int64_t changed_in_step = 0;
 
   /// For each op of the trace.
   std::vector<const Primitive*> primitives;

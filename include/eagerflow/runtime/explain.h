@@ -37,9 +37,9 @@ struct Explanation {
     std::string cause;
     /// False if the trace was new, and ran op by op.
     bool compiled = false;
-    /// Whether the trace differed from the step before, and the user's line at which it last did.
-    bool changed = false;
+    /// The user's line at which the trace last departed from that of the step before, and when.
     std::string changed_at;
+    int64_t changed_in_step = 0;
     int op_count = 0;
     size_t temporary_bytes = 0;
     std::vector<Kernel> kernels;

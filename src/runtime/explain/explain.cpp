@@ -53,8 +53,8 @@ Explanation::Flush describe_flush(const Segment& segment,
                                   std::vector<Explanation::LayerTime>& layers) {
   Explanation::Flush flush{.cause = describe_cause(segment),
                            .compiled = static_cast<bool>(segment.plan),
-                           .changed = segment.changed,
                            .changed_at = segment.changed_at,
+                           .changed_in_step = segment.changed_in_step,
                            .op_count = static_cast<int>(segment.primitives.size())};
   if (!segment.plan) {
     for (int op = 0; op < flush.op_count; ++op) {

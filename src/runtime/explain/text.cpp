@@ -47,9 +47,9 @@ std::vector<std::string> flush_summary(const Explanation& explanation, size_t in
         fmt::format("A new trace of {} ran op by op. It is compiled if it repeats.", ops));
   }
   if (!flush.changed_at.empty()) {
-    lines.push_back(fmt::format("It {} the step before at {}: other shapes or other ops.",
-                                flush.changed ? "departed from" : "last departed from",
-                                flush.changed_at));
+    lines.push_back(
+        fmt::format("Step {} departed from the step before at {}: other shapes or other ops.",
+                    flush.changed_in_step, flush.changed_at));
   }
   if (flush.kernels.size() > kMostKernelsShown) {
     lines.push_back(fmt::format("The first {} kernels are shown.", kMostKernelsShown));

@@ -9,6 +9,9 @@ namespace {
 
 using Role = Plan::Operand::Role;
 
+/// Most addends lie in another core's cache.
+constexpr double kNanosecondsPerAddend = 0.2;
+
 void run_computation(const Plan::Kernel& kernel, std::span<const View> views, int64_t first_row) {
   const Computation& computation = kernel.computation;
   const std::span<const View> inputs = views.first(kernel.input_count);
@@ -40,7 +43,8 @@ class PlanRun {
       : plan_(plan),
         slots_(slots),
         nanoseconds_(nanoseconds),
-        arena_(static_cast<int64_t>(plan.arena_bytes)) {}
+        arena_buffer_(Buffer::allocate(plan.arena_bytes)),
+        arena_(static_cast<char*>(arena_buffer_->data())) {}
 
   void run() {
     for (const Plan::Result& result : plan_.results) {
@@ -64,22 +68,12 @@ class PlanRun {
 
  private:
   char* address(const Plan::Place& place) const {
-    return place.base < 0 ? arena_.data() + place.offset
+    return place.base < 0 ? arena_ + place.offset
                           : static_cast<char*>(slots_[place.base].storage->data);
   }
 
-  char* scratch_of(const Plan::Stage& stage, int part) const {
-    return arena_.data() + stage.scratch_offset + part * stage.scratch_bytes;
-  }
-
-  /// The first part adds up in the output itself.
-  char* total_of(const Plan::Operand& operand, const Plan::Stage& stage, int part) const {
-    return part == 0 ? address(operand.place) : scratch_of(stage, part) + operand.total_offset;
-  }
-
-  static void add_to(const Plan::Operand& operand, void* total, const void* addend) {
-    const auto count = static_cast<int64_t>(operand.bytes / item_size(operand.type.dtype));
-    cpu::accumulate(operand.type.dtype, total, addend, count);
+  char* total_of(const Plan::Operand& operand, int part) const {
+    return arena_ + operand.totals_offset + part * operand.totals_stride;
   }
 
   void run_whole(size_t index) const {
@@ -94,13 +88,13 @@ class PlanRun {
 
   struct Tile {
     int part;
+    char* scratch;
     bool first;
     int64_t begin;
     int64_t rows;
   };
 
   void run_on_tile(const Plan::Stage& stage, const Plan::Kernel& kernel, const Tile& tile) const {
-    char* scratch = scratch_of(stage, tile.part);
     SmallVector<View, 12> views;
     SmallVector<Shape, 12> shapes;
     shapes.reserve(kernel.operands.size());  // the views point into it
@@ -116,11 +110,11 @@ class PlanRun {
           shape.set(0, tile.rows * kernel.rows_per_row);
           break;
         case Role::TileOnly:
-          data = scratch + operand.place.offset;
+          data = tile.scratch + operand.place.offset;
           shape.set(0, tile.rows * kernel.rows_per_row);
           break;
         case Role::Summed:
-          data = tile.first ? total_of(operand, stage, tile.part) : scratch + operand.share_offset;
+          data = tile.first ? total_of(operand, tile.part) : tile.scratch + operand.share_offset;
           break;
       }
       views.emplace_back(data, operand.type.dtype, shape.values());
@@ -129,7 +123,8 @@ class PlanRun {
     for (size_t i = kernel.input_count; !tile.first && i < views.size(); ++i) {
       const Plan::Operand& output = kernel.operands[i];
       if (output.role == Role::Summed) {
-        add_to(output, total_of(output, stage, tile.part), views[i].data);
+        cpu::accumulate(views[i].dtype, total_of(output, tile.part), views[i].data,
+                        views[i].count());
       }
     }
   }
@@ -138,7 +133,8 @@ class PlanRun {
     const int64_t begin = stage.rows * part / stage.parts;
     const int64_t rows = stage.rows * (part + 1) / stage.parts - begin;
     const int64_t tiles = (rows + stage.tile_rows - 1) / stage.tile_rows;
-    Tile tile{.part = part, .first = true, .begin = begin};
+    const Scratch<char> scratch(static_cast<int64_t>(stage.scratch_bytes));
+    Tile tile{.part = part, .scratch = scratch.data(), .first = true, .begin = begin};
     for (int64_t count = 0; count < tiles; ++count) {
       tile.rows = rows / tiles + (count < rows % tiles ? 1 : 0);
       for (size_t index = stage.begin; index < stage.end; ++index) {
@@ -155,9 +151,17 @@ class PlanRun {
       for (const Plan::Operand& operand : plan_.kernels[index].operands) {
         if (operand.role != Role::Summed) continue;
         const KernelTimer timer(nanoseconds_, index);
-        for (int part = 1; part < stage.parts; ++part) {
-          add_to(operand, address(operand.place), total_of(operand, stage, part));
-        }
+        const DType dtype = operand.type.dtype;
+        const size_t item = item_size(dtype);
+        const auto add_range = [&](int64_t begin, int64_t end) {
+          char* sum = address(operand.place) + begin * item;
+          std::memcpy(sum, total_of(operand, 0) + begin * item, (end - begin) * item);
+          for (int part = 1; part < stage.parts; ++part) {
+            cpu::accumulate(dtype, sum, total_of(operand, part) + begin * item, end - begin);
+          }
+        };
+        parallel_for(static_cast<int64_t>(operand.bytes / item),
+                     kNanosecondsPerAddend * stage.parts, add_range);
       }
     }
   }
@@ -165,7 +169,8 @@ class PlanRun {
   const Plan& plan_;
   std::span<const Trace::Slot> slots_;
   int64_t* nanoseconds_;
-  Scratch<char> arena_;
+  Ref<Buffer> arena_buffer_;
+  char* arena_;
 };
 
 }  // namespace

@@ -5,64 +5,12 @@
 // range is reused once its last reader has run.
 #include <algorithm>
 
-#include "core/allocator.h"
 #include "runtime/kernel_call.h"
 #include "runtime/plan/dataflow.h"
+#include "runtime/plan/range_allocator.h"
 
 namespace ef {
 namespace {
-
-/// Hands out ranges of one block, by best fit.
-class RangeAllocator {
- public:
-  size_t take(size_t bytes) {
-    bytes = padded(bytes);
-    auto best = free_.end();
-    for (auto range = free_.begin(); range != free_.end(); ++range) {
-      if (range->bytes >= bytes && (best == free_.end() || range->bytes < best->bytes))
-        best = range;
-    }
-    if (best == free_.end()) {
-      if (!free_.empty() && free_.back().offset + free_.back().bytes == size_) {
-        size_ = free_.back().offset;
-        free_.pop_back();
-      }
-      return std::exchange(size_, size_ + bytes);
-    }
-    const size_t offset = std::exchange(best->offset, best->offset + bytes);
-    best->bytes -= bytes;
-    if (best->bytes == 0) free_.erase(best);
-    return offset;
-  }
-
-  void give(size_t offset, size_t bytes) {
-    Range freed{offset, padded(bytes)};
-    auto next = std::find_if(free_.begin(), free_.end(),
-                             [&](const Range& range) { return range.offset > offset; });
-    if (next != free_.end() && next->offset == offset + freed.bytes) {
-      freed.bytes += next->bytes;
-      next = free_.erase(next);
-    }
-    if (next != free_.begin() && std::prev(next)->offset + std::prev(next)->bytes == offset) {
-      std::prev(next)->bytes += freed.bytes;
-    } else {
-      free_.insert(next, freed);
-    }
-  }
-
-  size_t size() const { return size_; }
-
- private:
-  struct Range {
-    size_t offset;
-    size_t bytes;
-  };
-  /// One line more than needed, so that tensors of equal size do not compete for cache sets.
-  static size_t padded(size_t bytes) { return (bytes / kAlignment + 1) * kAlignment; }
-
-  std::vector<Range> free_;  // by offset
-  size_t size_ = 0;
-};
 
 class MemoryPlanner {
  public:
@@ -146,7 +94,7 @@ class MemoryPlanner {
     return operand;
   }
 
-  void add_kernel(Dataflow::Node& node, const Plan::Stage& stage, const size_t*& total_offsets) {
+  void add_kernel(Dataflow::Node& node, const Plan::Stage& stage) {
     const bool tiled = stage.tile_rows > 0;
     Plan::Kernel& kernel = plan_.kernels.emplace_back();
     kernel.computation = std::move(node.computation);
@@ -166,7 +114,8 @@ class MemoryPlanner {
           kernel.operands.emplace_back(operand_for(node.outputs[i], tiled && !summed));
       if (!summed) continue;
       output.role = Plan::Operand::Role::Summed;
-      output.total_offset = *total_offsets++;
+      output.totals_stride = RangeAllocator::padded(output.bytes);
+      output.totals_offset = arena_.take(output.totals_stride * stage.parts);
       output.share_offset = scratch_.take(output.bytes);
     }
     for (const Plan::Operand& operand : kernel.operands) {
@@ -178,24 +127,17 @@ class MemoryPlanner {
 
   void plan_stage(Plan::Stage stage) {
     const std::span nodes = std::span(flow_.nodes).subspan(stage.begin, stage.end - stage.begin);
-    // Totals last from tile to tile, so no tile's values may share their ranges.
-    scratch_ = {};
-    std::vector<size_t> total_offsets;
-    for (const Dataflow::Node& node : nodes) {
-      for (size_t i = 0; stage.tile_rows > 0 && i < node.outputs.size(); ++i) {
-        if (!has_operand(node.split.summed_outputs, i)) continue;
-        total_offsets.push_back(scratch_.take(flow_.values[node.outputs[i]].bytes));
-      }
-    }
-    const size_t* next_total = total_offsets.data();
+    scratch_ = RangeAllocator(RangeAllocator::Policy::Compact);
     for (size_t i = 0; i < nodes.size(); ++i) {
-      add_kernel(nodes[i], stage, next_total);
+      add_kernel(nodes[i], stage);
       release_operands(nodes[i], Plan::Place::kScratch, stage.begin + i + 1);
     }
-    if (stage.tile_rows > 0) {
-      stage.scratch_bytes = scratch_.size();
-      stage.scratch_offset = arena_.take(stage.scratch_bytes * stage.parts);
-      arena_.give(stage.scratch_offset, stage.scratch_bytes * stage.parts);
+    stage.scratch_bytes = scratch_.size();
+    for (const Plan::Kernel& kernel : std::span(plan_.kernels).subspan(stage.begin)) {
+      for (const Plan::Operand& operand : kernel.operands) {
+        if (operand.role != Plan::Operand::Role::Summed) continue;
+        arena_.give(operand.totals_offset, operand.totals_stride * stage.parts);
+      }
     }
     for (const Dataflow::Node& node : nodes) release_operands(node, Plan::Place::kArena, stage.end);
     plan_.stages.push_back(stage);
@@ -207,8 +149,8 @@ class MemoryPlanner {
   const std::vector<int> writers_;
   std::vector<Plan::Place> places_;  // by root
   std::vector<size_t> held_bytes_;   // of the arena or the scratch space
-  RangeAllocator arena_;
-  RangeAllocator scratch_;
+  RangeAllocator arena_{RangeAllocator::Policy::SameSize};
+  RangeAllocator scratch_{RangeAllocator::Policy::Compact};
 };
 
 }  // namespace

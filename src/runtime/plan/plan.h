@@ -39,8 +39,9 @@ struct Plan final : RefCounted {
     Place place;
     Role role = Role::Whole;
     size_t bytes = 0;
-    /// Of a summed output, in scratch space: the part's total and the tile's share.
-    size_t total_offset = 0;
+    /// Of a summed output: the parts' totals, in the arena, and the tile's share, in scratch space.
+    size_t totals_offset = 0;
+    size_t totals_stride = 0;
     size_t share_offset = 0;
   };
 
@@ -63,8 +64,7 @@ struct Plan final : RefCounted {
     int64_t rows = 0;
     int64_t tile_rows = 0;  // 0 if untiled
     int parts = 1;
-    size_t scratch_offset = 0;  // in the arena
-    size_t scratch_bytes = 0;   // for each part
+    size_t scratch_bytes = 0;  // for each part
   };
 
   /// A slot that the program wants: new memory of `bytes`, or else the memory of slot `shares`.
