@@ -7,7 +7,6 @@
 #include "eagerflow/model/model.h"
 #include "model/wiring.h"
 #include "nn/layer_call.h"
-#include "nn/layer_state.h"
 
 namespace ef {
 namespace {
@@ -85,7 +84,7 @@ class SummaryTable {
               weights.empty()      ? "-"
               : layer->trainable() ? "Y"
                                    : "N"};
-      const Value& first_shapes = LayerRunner::first_output_shapes(*layer);
+      const Value& first_shapes = layer->first_output_shapes();
       if (!first_shapes.is_none()) row[kShape] = to_string(first_shapes);
       if (model.wiring_) describe_calls(*model.wiring_, *layer, row);
       branches_ |= previous && !row[kSources].empty() && row[kSources] != previous->name();

@@ -125,6 +125,7 @@ Nest Layer::compute_mask(const Nest& /*inputs*/, const CallOptions& options) {
 }
 
 const Value& Layer::build_shapes() const { return state_->build_shapes; }
+const Value& Layer::first_output_shapes() const { return state_->first_output_shapes; }
 
 Value Layer::compute_output_shape(const Value& shapes) {
   const Nest inputs = tensors_for_shapes(shapes, [&](const Shape& shape) {

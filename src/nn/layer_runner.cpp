@@ -266,10 +266,14 @@ void LayerRunner::note_variable_created() {
   if (ProbeScope::active() || !(made_by_step || (root && root->was_called))) return;
 
   struct Streak {
+    uint64_t caller = 0;
     int64_t last_call = 0;
     int calls = 0;
+    bool reported = false;
   };
   constexpr int kCallsBeforeReport = 3;
+  // Steps that are further apart are each making the variables of something new.
+  constexpr int64_t kLongestGapInSteps = 4;
   static std::mutex mutex;
   static std::unordered_map<std::string, Streak> streaks;
 
@@ -278,8 +282,13 @@ void LayerRunner::note_variable_created() {
   {
     const std::lock_guard lock(mutex);
     Streak& streak = streaks[location];
-    if (std::exchange(streak.last_call, call) == call || streak.calls > kCallsBeforeReport) return;
-    if (++streak.calls != kCallsBeforeReport) return;
+    const int64_t gap = call - std::exchange(streak.last_call, call);
+    if (gap == 0 || streak.reported) return;
+    const uint64_t caller = made_by_step ? 0 : root->id;
+    const bool same_caller = std::exchange(streak.caller, caller) == caller;
+    if (!same_caller || (made_by_step && gap > kLongestGapInSteps)) streak.calls = 0;
+    streak.reported = ++streak.calls == kCallsBeforeReport;
+    if (!streak.reported) return;
   }
   host().report(fmt::format(
       "{} makes new variables on call after call, so they never train. Make the layer or the "

@@ -58,10 +58,6 @@ class LayerRunner {
   static void clear_terms(const Layer& root);
   static void drop_own_terms(const Layer& layer);
   static void note_variable_created();
-  /// None until a call has returned.
-  static const Value& first_output_shapes(const Layer& layer) {
-    return layer.state_->first_output_shapes;
-  }
 
  private:
   static Nest run_prepared(Layer& layer, const Nest& inputs, const CallOptions& options);

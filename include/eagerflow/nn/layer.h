@@ -137,6 +137,8 @@ class Layer : public Module {
   void build_natively(const Value& shapes, const CallOptions& options = {});
   /// The shapes that it was built for, or None.
   const Value& build_shapes() const;
+  /// The shapes that its first call returned, or None.
+  const Value& first_output_shapes() const;
   /// The outputs' shapes for inputs of these shapes. It builds the layer.
   virtual Value compute_output_shape(const Value& shapes);
 

@@ -56,6 +56,10 @@ Tensor value_if_any(const Variable& variable) {
 std::string symbolic_name(const Tensor& tensor) {
   const Node* node = node_of(tensor);
   if (!node) fail(ErrorKind::Attribute, "Tensor.name: only a symbolic tensor has a name.");
+  // A Keras input goes by its layer's name, which is its key in a dict of data.
+  if (node->kind == Node::Kind::Layer && output_index_of(tensor) == 0) {
+    return std::string(name_of(*node));
+  }
   return fmt::format("{}:{}", name_of(*node), output_index_of(tensor));
 }
 

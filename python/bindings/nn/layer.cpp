@@ -74,6 +74,8 @@ EF_BINDINGS(layer) {
       [](Layer& layer, bool built) { layer.set_built(built); });
   def(m, "layer_build_shapes(layer)", "The shapes that it was built for, or None.",
       [](const Layer& layer) { return option_to_python(layer.build_shapes()); });
+  def(m, "layer_first_output_shapes(layer)", "The shapes that its first call returned, or None.",
+      [](const Layer& layer) { return option_to_python(layer.first_output_shapes()); });
   def(m, "layer_set_trainable(layer, trainable)", "Freezes or thaws it and all inside it.",
       [](Layer& layer, bool trainable) { layer.set_trainable(trainable); });
   def(m, "layer_supports_masking(layer)", "Whether masks pass through it.",

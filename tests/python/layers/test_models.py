@@ -80,6 +80,7 @@ def test_build_from_a_shape():
     other._set_inputs([X, tf.TensorSpec([2, 1])])
     stack.build((None, 3))
     assert (net.count_params(), other.count_params(), stack.count_params()) == (13, 13, 8)
+    assert (net.a.input_shape, net.a.output_shape) == ((None, 4), (None, 2))
     assert net.layers == [net.a, net.b] and net.get_layer(index=-1) is net.b
 
 
@@ -107,6 +108,7 @@ def test_layers_and_weights_are_in_keras_order():
     assert names(model.layers) == ["a", "x1", "b", "bn", "shared", "add", "side", "o1", "o2"]
     owners = [weight.path.split("/")[0] for weight in model.trainable_weights[::2]]
     assert owners == ["x1", "bn", "shared", "side", "o1", "o2"]
+    assert names(model.inputs) == ["a", "b"]
     assert (model.input_names, model.output_names) == (["a", "b"], ["o1", "o2"])
 
 

@@ -457,5 +457,7 @@ def test_late_variables_and_fresh_models_are_not_reported():
 
     lazy, step = Lazy(), tf.function(lambda model: model(X))
     assert not reports(lambda: [lazy(X, grow=call == 4) for call in range(9)])
+    lazies = [Lazy() for _ in range(5)]
+    assert not reports(lambda: [each(X, grow=call == 1) for each in lazies for call in range(2)])
     assert not reports(lambda: [step(Builder()) for _ in range(9)])
     assert not reports(lambda: [L.Dense(1)(X) for _ in range(9)])

@@ -33,8 +33,13 @@ def _dtype_name(dtype: Any) -> str:
     return as_dtype(dtype).name
 
 
-def _shapes(tensors: Any) -> Any:
-    return nest.map_structure(lambda tensor: tuple(tensor.shape), tensors)
+def _shapes(symbolic_tensors: Callable[[int], Any], first_seen: Any) -> Any:
+    try:
+        return nest.map_structure(lambda tensor: tuple(tensor.shape), symbolic_tensors(0))
+    except AttributeError:
+        if first_seen is None:
+            raise
+        return first_seen
 
 
 class Layer(Module, _core.LayerBase, native="layers.Layer"):
@@ -265,13 +270,13 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
 
     @property
     def input_shape(self) -> Any:
-        """The shapes of `input`."""
-        return _shapes(self.input)
+        """The shapes of `input`, or else those that the layer was built for."""
+        return _shapes(self.get_input_at, _core.layer_build_shapes(self))
 
     @property
     def output_shape(self) -> Any:
-        """The shapes of `output`."""
-        return _shapes(self.output)
+        """The shapes of `output`, or else those that the layer's first call returned."""
+        return _shapes(self.get_output_at, _core.layer_first_output_shapes(self))
 
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, as plain data. A subclass need not define it."""
