@@ -1,6 +1,10 @@
 // Defines two layers, one with weights of its own and one made of others, and trains a model of
 // them to tell the inside of a circle from the outside.
-#include <eagerflow/eagerflow.h>
+#include <eagerflow/model/sequential.h>
+#include <eagerflow/nn/layers.h>
+#include <eagerflow/ops/math.h>
+#include <eagerflow/ops/random.h>
+#include <eagerflow/ops/reduce.h>
 
 #include <iostream>
 
