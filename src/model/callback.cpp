@@ -11,7 +11,7 @@
 namespace ef {
 namespace {
 
-// In the order of Hook.
+// In the order of CallbackHook.
 constinit Method kHookMethods[] = {
     {"on_train_begin"},   {"on_train_end"},   {"on_train_batch_begin"},   {"on_train_batch_end"},
     {"on_test_begin"},    {"on_test_end"},    {"on_test_batch_begin"},    {"on_test_batch_end"},
@@ -27,42 +27,42 @@ constinit Method kAttachCallback{"_attach"};
 
 }  // namespace
 
-bool Callback::peer_overrides_hook(Hook hook) const {
+bool Callback::peer_overrides_hook(CallbackHook hook) const {
   return peer() && (overridden(kHookMethods[static_cast<int>(hook)]) ||
-                    (hook == Hook::TrainBatchBegin && overridden(kOnBatchBegin)) ||
-                    (hook == Hook::TrainBatchEnd && overridden(kOnBatchEnd)));
+                    (hook == CallbackHook::TrainBatchBegin && overridden(kOnBatchBegin)) ||
+                    (hook == CallbackHook::TrainBatchEnd && overridden(kOnBatchEnd)));
 }
 
-void Callback::notify(Hook hook, int64_t index, Logs& logs) {
+void Callback::notify(CallbackHook hook, int64_t index, Logs& logs) {
   if (!peer_overrides_hook(hook)) return run_hook(hook, index, logs);
   const char* name = kHookMethods[static_cast<int>(hook)].name;
   logs = Logs(call_peer(kCallHook, {name, index, logs.as_dict()}));
 }
 
-void Callback::run_hook(Hook hook, int64_t index, Logs& logs) {
+void Callback::run_hook(CallbackHook hook, int64_t index, Logs& logs) {
   // clang-format off
   switch (hook) {
-    case Hook::TrainBegin: return on_train_begin(logs);
-    case Hook::TrainEnd: return on_train_end(logs);
-    case Hook::TrainBatchBegin: return on_train_batch_begin(index, logs);
-    case Hook::TrainBatchEnd: return on_train_batch_end(index, logs);
-    case Hook::TestBegin: return on_test_begin(logs);
-    case Hook::TestEnd: return on_test_end(logs);
-    case Hook::TestBatchBegin: return on_test_batch_begin(index, logs);
-    case Hook::TestBatchEnd: return on_test_batch_end(index, logs);
-    case Hook::PredictBegin: return on_predict_begin(logs);
-    case Hook::PredictEnd: return on_predict_end(logs);
-    case Hook::PredictBatchBegin: return on_predict_batch_begin(index, logs);
-    case Hook::PredictBatchEnd: return on_predict_batch_end(index, logs);
-    case Hook::EpochBegin: return on_epoch_begin(index, logs);
-    case Hook::EpochEnd: return on_epoch_end(index, logs);
+    case CallbackHook::TrainBegin: return on_train_begin(logs);
+    case CallbackHook::TrainEnd: return on_train_end(logs);
+    case CallbackHook::TrainBatchBegin: return on_train_batch_begin(index, logs);
+    case CallbackHook::TrainBatchEnd: return on_train_batch_end(index, logs);
+    case CallbackHook::TestBegin: return on_test_begin(logs);
+    case CallbackHook::TestEnd: return on_test_end(logs);
+    case CallbackHook::TestBatchBegin: return on_test_batch_begin(index, logs);
+    case CallbackHook::TestBatchEnd: return on_test_batch_end(index, logs);
+    case CallbackHook::PredictBegin: return on_predict_begin(logs);
+    case CallbackHook::PredictEnd: return on_predict_end(logs);
+    case CallbackHook::PredictBatchBegin: return on_predict_batch_begin(index, logs);
+    case CallbackHook::PredictBatchEnd: return on_predict_batch_end(index, logs);
+    case CallbackHook::EpochBegin: return on_epoch_begin(index, logs);
+    case CallbackHook::EpochEnd: return on_epoch_end(index, logs);
   }
   // clang-format on
 }
 
-std::optional<Hook> hook_named(std::string_view name) {
+std::optional<CallbackHook> hook_named(std::string_view name) {
   for (size_t i = 0; i < std::size(kHookMethods); ++i) {
-    if (kHookMethods[i].name == name) return static_cast<Hook>(i);
+    if (kHookMethods[i].name == name) return static_cast<CallbackHook>(i);
   }
   return std::nullopt;
 }
@@ -141,22 +141,22 @@ CallbackList::~CallbackList() {
   }
 }
 
-void CallbackList::notify(Hook hook, int64_t index, Logs& logs) const {
+void CallbackList::notify(CallbackHook hook, int64_t index, Logs& logs) const {
   for (const Handle<Callback>& callback : callbacks_) callback->notify(hook, index, logs);
 }
 
-void CallbackList::notify(Hook hook, int64_t index) const {
+void CallbackList::notify(CallbackHook hook, int64_t index) const {
   Logs logs;
   notify(hook, index, logs);
 }
 
-bool CallbackList::overrides(Hook hook) const {
+bool CallbackList::overrides(CallbackHook hook) const {
   return std::any_of(callbacks_.begin(), callbacks_.end(), [&](const Handle<Callback>& callback) {
     return callback->peer_overrides_hook(hook);
   });
 }
 
-bool CallbackList::wants_logs(Hook hook) const {
+bool CallbackList::wants_logs(CallbackHook hook) const {
   bool wanted = overrides(hook);
   for (const Handle<Callback>& callback : callbacks_) wanted |= callback->reads_batch_logs();
   return wanted;

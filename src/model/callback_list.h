@@ -14,13 +14,13 @@ class CallbackList {
   ~CallbackList();
 
   /// Runs each callback's hook.
-  void notify(Hook hook, int64_t index, Logs& logs) const;
+  void notify(CallbackHook hook, int64_t index, Logs& logs) const;
   /// The same, with empty logs.
-  void notify(Hook hook, int64_t index = 0) const;
+  void notify(CallbackHook hook, int64_t index = 0) const;
   /// Whether the hook that ends a batch needs its logs.
-  bool wants_logs(Hook hook) const;
+  bool wants_logs(CallbackHook hook) const;
   /// Whether a peer overrides the hook.
-  bool overrides(Hook hook) const;
+  bool overrides(CallbackHook hook) const;
 
  private:
   std::vector<Handle<Callback>> callbacks_;

@@ -55,23 +55,24 @@ int64_t for_each_batch(BatchSource& batches, std::optional<int64_t> limit, const
 Logs evaluate_pass(Trainer& model, TrainingState& state, BatchSource& batches,
                    std::optional<int64_t> steps, const CallbackList& callbacks) {
   model.stop_evaluating = false;
-  callbacks.notify(Hook::TestBegin);
+  callbacks.notify(CallbackHook::TestBegin);
   TrainingState::reset_metrics(model);
   const std::optional<int64_t> examples = batches.example_count();
   state.evaluated_examples = examples.value_or(0);
   Nest result;
   const auto run = [&](int64_t batch, const Nest& data) {
-    callbacks.notify(Hook::TestBatchBegin, batch);
+    callbacks.notify(CallbackHook::TestBatchBegin, batch);
     if (!examples) state.evaluated_examples += batch_size_of(data);
     result = state.run_step(model, Phase::Test, data);
-    Logs logs = callbacks.wants_logs(Hook::TestBatchEnd) ? state.logs_of(model, result) : Logs();
-    callbacks.notify(Hook::TestBatchEnd, batch, logs);
+    Logs logs =
+        callbacks.wants_logs(CallbackHook::TestBatchEnd) ? state.logs_of(model, result) : Logs();
+    callbacks.notify(CallbackHook::TestBatchEnd, batch, logs);
   };
   if (for_each_batch(batches, steps, model.stop_evaluating, run) == 0 && !model.stop_evaluating) {
     fail_without_batches("evaluate");
   }
   Logs logs = state.logs_of(model, result);
-  callbacks.notify(Hook::TestEnd, 0, logs);
+  callbacks.notify(CallbackHook::TestEnd, 0, logs);
   return logs;
 }
 
@@ -95,7 +96,7 @@ class FitRun {
     state_.example_count_is_final = examples.has_value();
     if (examples) state_.example_count = *examples;
     model_.stop_training = false;
-    callbacks_.notify(Hook::TrainBegin);
+    callbacks_.notify(CallbackHook::TrainBegin);
     Logs logs;
     for (int64_t epoch = options_.initial_epoch; epoch < options_.epochs; ++epoch) {
       if (model_.stop_training || !has_batch_for_epoch(epoch)) break;
@@ -106,13 +107,13 @@ class FitRun {
           logs.set("val_" + name, value);
         }
       }
-      callbacks_.notify(Hook::EpochEnd, epoch, logs);
+      callbacks_.notify(CallbackHook::EpochEnd, epoch, logs);
     }
     if (pass_is_open_) batches_.finish();
     if (const Handle<Optimizer> optimizer = model_.optimizer()) {
       optimizer->finalize_variable_values(optimizer->trained_variables());
     }
-    callbacks_.notify(Hook::TrainEnd, 0, logs);
+    callbacks_.notify(CallbackHook::TrainEnd, 0, logs);
   }
 
  private:
@@ -170,7 +171,7 @@ class FitRun {
 
   Logs run_epoch(int64_t epoch) {
     TrainingState::reset_metrics(model_);
-    callbacks_.notify(Hook::EpochBegin, epoch);
+    callbacks_.notify(CallbackHook::EpochBegin, epoch);
     Nest result;
     bool user_code_ran = true;
     for (int64_t batch = 0; batch != options_.steps_per_epoch && !model_.stop_training; ++batch) {
@@ -185,13 +186,13 @@ class FitRun {
         state_.count_examples(examples_in_pass_);
       }
       if (!options_.class_weight.empty()) data = with_class_weights(*data, options_.class_weight);
-      user_code_ran = user_code_ran || callbacks_.overrides(Hook::TrainBatchBegin);
-      callbacks_.notify(Hook::TrainBatchBegin, batch);
+      user_code_ran = user_code_ran || callbacks_.overrides(CallbackHook::TrainBatchBegin);
+      callbacks_.notify(CallbackHook::TrainBatchBegin, batch);
       if (user_code_ran) state_.check_trainable(model_, true);
       result = state_.run_step(model_, Phase::Train, *data);
-      user_code_ran = callbacks_.wants_logs(Hook::TrainBatchEnd);
+      user_code_ran = callbacks_.wants_logs(CallbackHook::TrainBatchEnd);
       Logs logs = user_code_ran ? state_.logs_of(model_, result) : Logs();
-      callbacks_.notify(Hook::TrainBatchEnd, batch, logs);
+      callbacks_.notify(CallbackHook::TrainBatchEnd, batch, logs);
     }
     return state_.logs_of(model_, result);
   }
@@ -322,17 +323,17 @@ Nest Trainer::predict(BatchSource& batches, const RunOptions& options) {
   const GraphScope no_graph(nullptr);
   const CallbackList callbacks(*this, options.callbacks, parameters_of_pass(batches, options));
   stop_predicting = false;
-  callbacks.notify(Hook::PredictBegin);
+  callbacks.notify(CallbackHook::PredictBegin);
   std::vector<Nest> outputs;
   for_each_batch(batches, options.steps, stop_predicting, [&](int64_t batch, const Nest& data) {
-    callbacks.notify(Hook::PredictBatchBegin, batch);
+    callbacks.notify(CallbackHook::PredictBatchBegin, batch);
     outputs.push_back(state_->run_step(*this, Phase::Predict, data));
     Logs logs;
-    if (callbacks.wants_logs(Hook::PredictBatchEnd)) logs.set("outputs", outputs.back());
-    callbacks.notify(Hook::PredictBatchEnd, batch, logs);
+    if (callbacks.wants_logs(CallbackHook::PredictBatchEnd)) logs.set("outputs", outputs.back());
+    callbacks.notify(CallbackHook::PredictBatchEnd, batch, logs);
   });
   if (outputs.empty()) fail_without_batches("predict");
-  callbacks.notify(Hook::PredictEnd);
+  callbacks.notify(CallbackHook::PredictEnd);
   return join_batches(outputs);
 }
 

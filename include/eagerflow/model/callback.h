@@ -24,7 +24,7 @@ struct RunParameters {
 };
 
 /// One for each of Callback's hooks.
-enum class Hook : uint8_t {
+enum class CallbackHook : uint8_t {
   TrainBegin,
   TrainEnd,
   TrainBatchBegin,
@@ -41,7 +41,7 @@ enum class Hook : uint8_t {
   EpochEnd,
 };
 /// The hook that the method of this name is.
-std::optional<Hook> hook_named(std::string_view name);
+std::optional<CallbackHook> hook_named(std::string_view name);
 
 /// Hooks run between steps. What one adds to the logs, later callbacks and the History see.
 class Callback : public Object {
@@ -71,10 +71,10 @@ class Callback : public Object {
   virtual bool reads_batch_logs() const { return peer() == nullptr; }
 
   /// Runs a hook, or what a peer overrides it with. Hooks of a whole run take no `index`.
-  void notify(Hook hook, int64_t index, Logs& logs);
+  void notify(CallbackHook hook, int64_t index, Logs& logs);
   /// Runs a hook, whatever a peer overrides it with.
-  void run_hook(Hook hook, int64_t index, Logs& logs);
-  bool peer_overrides_hook(Hook hook) const;
+  void run_hook(CallbackHook hook, int64_t index, Logs& logs);
+  bool peer_overrides_hook(CallbackHook hook) const;
 
   /// Tells it of the run that is about to begin, through its peer if it has one.
   void attach(Trainer& model, const RunParameters& parameters);

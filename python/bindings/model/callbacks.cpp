@@ -12,7 +12,7 @@ EF_BINDINGS(callbacks) {
       "Runs a built-in hook, and returns the logs as it leaves them.",
       [](Callback& callback, std::string_view name, int64_t index, const Value& given) {
         Logs logs(given);
-        if (const std::optional<Hook> hook = hook_named(name))
+        if (const std::optional<CallbackHook> hook = hook_named(name))
           callback.run_hook(*hook, index, logs);
         return logs.as_dict();
       });
