@@ -5,6 +5,7 @@
 // layer's forward pass to its backward pass. What the run needs besides goes before it, and the
 // rest after. The cost model then cuts the run into stages.
 #include <algorithm>
+#include <bit>
 #include <deque>
 
 #include "runtime/kernel_call.h"
@@ -180,6 +181,23 @@ class RunFinder {
     return sides;
   }
 
+  /// Moves each node that only adds rows up to just after the last node that feeds it. It then
+  /// reads them from cache, and does not stand between a later producer and its consumer.
+  void advance_sums(std::vector<int>& run) const {
+    for (auto sum = run.begin(); sum != run.end(); ++sum) {
+      const Dataflow::Node& node = flow_.nodes[*sum];
+      if (std::popcount(node.split.summed_outputs) < node.outputs.size()) continue;
+      const auto feeds = [&](int other) {
+        const std::vector<int>& outputs = flow_.nodes[other].outputs;
+        return std::any_of(node.inputs.begin(), node.inputs.end(), [&](int input) {
+          return std::find(outputs.begin(), outputs.end(), flow_.root(input)) != outputs.end();
+        });
+      };
+      const auto feeder = std::find_if(std::make_reverse_iterator(sum), run.rend(), feeds);
+      if (feeder != run.rend()) std::rotate(feeder.base(), sum, sum + 1);
+    }
+  }
+
   void emit(std::span<const int> nodes, Plan::Stage stage) {
     stage.begin = order_.size();
     order_.insert(order_.end(), nodes.begin(), nodes.end());
@@ -209,6 +227,7 @@ class RunFinder {
         if (sides[position] == Side::After) waiting.push_front(window[position]);
       }
       schedule(std::move(before), costs);
+      advance_sums(inside);
       for (const Plan::Stage& stage : costs.cut_into_stages(inside, rows)) {
         emit(std::span(inside).subspan(stage.begin, stage.end - stage.begin), stage);
       }
