@@ -28,6 +28,19 @@ def test_any_layout_gives_the_same_batches(array):
     assert rows.dtype == (object if array.dtype.kind == "U" else expected.dtype)
 
 
+def test_a_stored_array_is_read_by_rows_in_increasing_order():
+    class Stored:
+        shape = BLOCK.shape
+
+        def __getitem__(self, rows):
+            assert len(rows) <= 3 and sorted(rows) == list(rows)
+            return BLOCK[rows]
+
+    model = Recorder()
+    model.fit(Stored(), np.arange(5), batch_size=3, epochs=3, verbose=0)
+    assert all(np.array_equal(rows, BLOCK[order]) for rows, order in model.seen)
+
+
 def test_arrays_are_never_copied_whole():
     x, model = np.ones((2000, 1000))[:, ::2], Recorder()
     tracemalloc.start()
