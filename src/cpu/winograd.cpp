@@ -8,6 +8,7 @@
 #include "core/allocator.h"
 #include "cpu/contraction.h"
 #include "cpu/direct_convolution.h"
+#include "cpu/gemm.h"
 #include "cpu/partial_sums.h"
 #include "cpu/winograd_transforms.h"
 #include "eagerflow/core/threads.h"
@@ -92,12 +93,12 @@ class Lookahead {
 /// The same product for each plane.
 class PlaneProducts {
  public:
-  /// `a_step` goes between a's rows, and `a_term_step` along them.
-  PlaneProducts(int64_t rows, int64_t columns, int64_t terms, int64_t a_step, int64_t a_term_step)
-      : rows_(rows),
-        panels_(kernels_, round_up(columns, kernels_.lanes)),
-        work_{.depth = {&run_, 1, terms, a_term_step, padded(columns)}} {
-    Loops(rows, {a_step, padded(columns)}).list(0, rows, table_);
+  /// `row_step` goes between the rows of a and of c, and `term_step` between the terms of a and b.
+  PlaneProducts(GemmSize size, Offset row_step, Offset term_step)
+      : rows_(size.m),
+        panels_(kernels_, round_up(size.n, kernels_.lanes)),
+        work_{.depth = {&run_, 1, size.k, term_step.a, term_step.other}} {
+    Loops(size.m, row_step).list(0, size.m, table_);
   }
 
   /// The planes are taken in order, so each of c's may replace the one before it in `a`.
@@ -137,12 +138,13 @@ struct Side {
 using Source = Side<const float, WinogradTransforms::FromImages>;
 using Target = Side<float, WinogradTransforms::ToImages>;
 
-void convolve_tiles(const Source& from, const float* filters, const Target& to, int64_t first_tile,
-                    int64_t tiles) {
-  if (tiles == 0) return;
+/// `range` gives the channels of the target.
+void convolve_tiles(const Source& from, const float* filters, const Target& to, TileRange range) {
+  const auto [first_tile, tiles, first_column, columns] = range;
+  if (tiles == 0 || columns == 0) return;
   const int64_t terms = from.grid.channels;
-  const int64_t columns = to.grid.channels;
-  const int64_t filter_plane = plane_step(terms, padded(columns));
+  const int64_t filter_step = padded(to.grid.channels);
+  const int64_t filter_plane = plane_step(terms, filter_step);
   // Filters that overflow L2 have to be used by more tiles each time that they are fetched.
   const bool large = filter_plane * kWinogradPlanes * sizeof(float) > 768 * 1024;
   const EvenParts blocks(tiles, large ? kMaxBlock : kMaxBlock / 2);
@@ -158,9 +160,9 @@ void convolve_tiles(const Source& from, const float* filters, const Target& to, 
     from.transform(from.grid, {first, count, 0, terms}, from.images, sources);
     lookaheads[0].aim_at(first + count, count, kWinogradPlanes);
     lookaheads[1].aim_at(first, count, kWinogradPlanes);
-    PlaneProducts(count, columns, terms, sources.row_step, 1)
-        .run(sources, filters, filter_plane, results, lookaheads);
-    to.transform(to.grid, {first, count, 0, columns}, to.images, results);
+    PlaneProducts({count, columns, terms}, {sources.row_step, results.row_step}, {1, filter_step})
+        .run(sources, filters + first_column, filter_plane, results, lookaheads);
+    to.transform(to.grid, {first, count, first_column, columns}, to.images, results);
   }
 }
 
@@ -195,7 +197,7 @@ void sum_tiles(const ConvolutionShape& shape, const float* input, const float* o
     for (int64_t channel = 0; channel < shape.channels; channel += kSlice) {
       const int64_t rows = std::min(kSlice, shape.channels - channel);
       transforms.input(in, {first, count, channel, rows}, input, inputs);
-      PlaneProducts(rows, shape.filters, count, 1, kSlice)
+      PlaneProducts({rows, shape.filters, count}, {1, width}, {kSlice, width})
           .run(inputs, gradients.data, gradients.plane_step, sums, lookaheads);
       transforms.filters_adjoint(sum + channel * shape.filters, rows, shape.filters,
                                  shape.channels * shape.filters, sums, block > 0);
@@ -264,8 +266,8 @@ void winograd_forward(const ConvolutionShape& shape, const float* input, const f
   run_tasks(parts, [&](int part) {
     const int64_t first = tiles * part / parts;
     convolve_tiles({input_tiles(shape), input, transforms.input}, transformed,
-                   {output_tiles(shape), output, transforms.output}, first,
-                   tiles * (part + 1) / parts - first);
+                   {output_tiles(shape), output, transforms.output},
+                   {first, tiles * (part + 1) / parts - first, 0, shape.filters});
   });
 }
 
@@ -273,12 +275,19 @@ void winograd_input_gradient(const ConvolutionShape& shape, const float* output_
                              const float* transformed, float* input_gradient) {
   const WinogradTransforms& transforms = winograd_transforms();
   const int64_t per_image = tiles_per_image(shape);
-  const int parts = worthwhile_parts_of(shape);
-  run_tasks(parts, [&](int part) {
-    const int64_t first = shape.batch * part / parts;
+  // An image's tiles overlap, so threads that share an image divide its channels.
+  const int64_t parts = worthwhile_parts_of(shape);
+  const EvenParts images(shape.batch, divide_up(shape.batch, parts));
+  const int64_t vectors = vectors_in(shape.channels);
+  const EvenParts slices(vectors, divide_up(vectors, parts / images.count));
+  run_tasks(static_cast<int>(images.count * slices.count), [&](int part) {
+    const int64_t group = part / slices.count;
+    const int64_t slice = part % slices.count;
+    const int64_t first = slices.begin(slice) * kRowMultiple;
     convolve_tiles({output_tiles(shape), output_gradient, transforms.output_adjoint}, transformed,
                    {input_tiles(shape), input_gradient, transforms.input_adjoint},
-                   first * per_image, (shape.batch * (part + 1) / parts - first) * per_image);
+                   {images.begin(group) * per_image, images.size_of(group) * per_image, first,
+                    std::min(slices.size_of(slice) * kRowMultiple, shape.channels - first)});
   });
 }
 

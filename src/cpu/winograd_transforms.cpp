@@ -253,11 +253,15 @@ void images_to_planes(const TiledImages& grid, const TileRange& tiles, const flo
 }
 
 /// Zeroes the pixels that the first row and column of tiles add to.
-HWY_NOINLINE void clear_overlap(const TiledImages& grid, float* image, int overlap) {
-  for (int64_t y = 0; y < grid.height; ++y) {
-    const int64_t pixels = y < overlap - grid.top ? grid.width : overlap - grid.left;
-    std::fill_n(image + y * grid.width * grid.channels, HWY_MIN(pixels, grid.width) * grid.channels,
-                0.0F);
+HWY_NOINLINE void clear_overlap(TiledImages grid, TileRange range, float* image, int overlap) {
+  for (int64_t channel = 0; channel < range.channels; channel += Lanes::kLanes) {
+    const Lanes lanes(range.channels - channel);
+    float* row = image + range.first_channel + channel;
+    for (int64_t y = 0; y < grid.height; ++y, row += grid.width * grid.channels) {
+      const int64_t pixels =
+          y < overlap - grid.top ? grid.width : HWY_MIN(overlap - grid.left, grid.width);
+      for (int64_t x = 0; x < pixels; ++x) lanes.store(hn::Zero(D()), row + x * grid.channels);
+    }
   }
 }
 
@@ -268,7 +272,7 @@ void planes_to_images(const TiledImages& grid, const TileRange& tiles, float* im
   TileWalk<float, Transform::kSize> walk(grid, range.first_tile, images);
   for (int64_t tile = 0; tile < range.tiles; ++tile, walk.advance()) {
     if (Transform::kOverlap > 0 && walk.starts_image()) {
-      clear_overlap(grid, walk.image(), Transform::kOverlap);
+      clear_overlap(grid, range, walk.image(), Transform::kOverlap);
     }
     const auto patch = walk.patch();
     for (int64_t channel = 0; channel < range.channels; channel += Lanes::kLanes) {

@@ -94,10 +94,13 @@ LARGE = pytest.mark.parametrize(
     ("op", "x_shape", "weight_shape"),
     [
         pytest.param(tf.matmul, (3001, 45), (45, 51), id="dense"),
+        pytest.param(tf.matmul, (301, 530), (530, 530), id="wide_dense"),
         pytest.param(tf.matmul, (37, 70, 45), (45, 51), id="dense_on_sequences"),
         pytest.param(tf.matmul, (37, 70, 45), (37, 45, 51), id="batched"),
         pytest.param(convolving(1), (37, 18, 17, 22), (3, 3, 22, 26), id="winograd"),
+        pytest.param(convolving(1), (1, 70, 61, 35), (3, 3, 35, 26), id="winograd_of_one_image"),
         pytest.param(convolving(2), (37, 23, 24, 22), (5, 5, 22, 26), id="direct"),
+        pytest.param(convolving(2), (1, 90, 81, 22), (5, 5, 22, 26), id="direct_of_one_image"),
         pytest.param(convolving(1), (37, 40, 41, 1), (5, 5, 1, 6), id="planar"),
         pytest.param(convolving(1), (1, 150, 170, 3), (5, 5, 3, 4), id="planar_in_bands"),
         pytest.param(convolving(1), (37, 18, 17, 22), (3, 3, 1, 22), id="depthwise"),
