@@ -100,7 +100,7 @@
 #include "eagerflow/probability/distribution.h"
 #include "eagerflow/probability/distribution_layers.h"
 #include "eagerflow/probability/distributions.h"
-#include "eagerflow/probability/hook.h"
+#include "eagerflow/probability/function_option.h"
 #include "eagerflow/probability/parameter.h"
 #include "eagerflow/probability/variational_layers.h"
 #include "eagerflow/runtime/context.h"

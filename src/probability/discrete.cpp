@@ -167,7 +167,7 @@ Tensor Categorical::compute(Quantity quantity, const Tensor& x) {
       return where(valid, at(where(valid, x, 0)), kImpossible);
     }
     case Cdf:
-      return expectation(cast(numbers, x.dtype()) <= expand_dims(x, -1));
+      return minimum(expectation(cast(numbers, x.dtype()) <= expand_dims(x, -1)), 1);
     case Mean:
       return expectation(numbers);
     case Variance:

@@ -148,9 +148,7 @@ Tensor Distribution::key_for(const Value& seed) {
 
 Tensor Distribution::sample(const Shape& sample_shape, const Value& seed) {
   if (!overridden(kSampleMethod)) return DistributionHost::sample(*this, sample_shape, seed);
-  // Such a method is likely to hand its seed to an op, which takes no key.
-  const Value op_seed = seed.is_number() ? seed : Value();
-  return call_peer_for_tensors(kSampleMethod, {sample_shape, op_seed}).tensor();
+  return call_peer_for_tensors(kSampleMethod, {sample_shape, seed}).tensor();
 }
 
 Tensor Distribution::draw(const Shape& /*sample_shape*/, const Value& /*seed*/) {

@@ -42,7 +42,7 @@ Nest DistributionLayer::call(const Nest& inputs, const CallOptions& /*options*/)
 
 void DistributionLambda::configure() {
   Layer::configure();
-  const AnyHook& function = options_.make_distribution_fn;
+  const AnyFunctionOption& function = options_.make_distribution_fn;
   check_option(*this, !function.is_none() && !function.is_default(), "make_distribution_fn",
                "a function", to_value(function));
 }

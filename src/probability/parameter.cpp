@@ -1,3 +1,4 @@
+#include "probability/mean_field.h"
 #include "probability/support.h"
 
 namespace ef {
@@ -32,6 +33,12 @@ Parameter Parameter::from(Value source) {
 Parameter Parameter::filled(const Shape& shape, double number, DType dtype) {
   Parameter parameter = fill(shape, number, dtype);
   parameter.uniform_ = number;
+  return parameter;
+}
+
+Parameter Parameter::positive(const Variable& raw) {
+  Parameter parameter = make<DeferredTensor>({raw, &positive_scale});
+  parameter.untransformed_ = raw;
   return parameter;
 }
 

@@ -44,8 +44,8 @@ Handle<Distribution> carried_distribution(const Tensor& tensor, std::string_view
        source, tensor.shape());
 }
 
-Tensor tensor_from(const Hook<Tensor(Distribution&)>& function, Distribution& distribution,
-                   const Value& seed) {
+Tensor tensor_from(const FunctionOption<Tensor(Distribution&)>& function,
+                   Distribution& distribution, const Value& seed) {
   if (function.is_default()) return distribution.sample({}, seed);
   if (function.is_none()) {
     fail(ErrorKind::Value, "The function that makes a tensor of a distribution is None.");
@@ -64,10 +64,12 @@ Tensor divergence_penalty(Distribution& a, Distribution& b, const Tensor& sample
   return reduce_sum(terms * cast(factor.value(), terms.dtype()));
 }
 
-Value to_value(const AnyHook& field) { return field.is_default() ? "default" : Value(field.host_); }
+Value to_value(const AnyFunctionOption& field) {
+  return field.is_default() ? "default" : Value(field.host_);
+}
 
-void from_value(const Value& value, AnyHook& field) {
-  using State = AnyHook::State;
+void from_value(const Value& value, AnyFunctionOption& field) {
+  using State = AnyFunctionOption::State;
   const bool is_default = value.is_text() && value.as_text() == "default";
   const bool callable = value.object() && value.object().object()->overridden(kCallPeer);
   if (!is_default && !callable && !value.is_none()) {

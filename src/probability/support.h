@@ -14,7 +14,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/probability/distributions.h"
-#include "eagerflow/probability/hook.h"
+#include "eagerflow/probability/function_option.h"
 
 namespace ef {
 
@@ -35,8 +35,8 @@ Distribution& present(const Handle<Distribution>& distribution);
 Handle<Distribution> carried_distribution(const Tensor& tensor, std::string_view source);
 
 /// The tensor that `function` makes of a distribution. By default, a sample from `seed`.
-Tensor tensor_from(const Hook<Tensor(Distribution&)>& function, Distribution& distribution,
-                   const Value& seed = {});
+Tensor tensor_from(const FunctionOption<Tensor(Distribution&)>& function,
+                   Distribution& distribution, const Value& seed = {});
 /// KL(a || b) times `weight`, summed over the batch. Unless `exact`, it is estimated at `sample`.
 Tensor divergence_penalty(Distribution& a, Distribution& b, const Tensor& sample, bool exact,
                           const Parameter& weight);

@@ -3,6 +3,7 @@
 #include "eagerflow/nn/object_host.h"
 #include "eagerflow/ops/normalization.h"
 #include "eagerflow/probability/variational_layers.h"
+#include "probability/mean_field.h"
 #include "probability/support.h"
 
 namespace ef {
@@ -13,13 +14,6 @@ using distributions::Normal;
 
 /// Takes the user's function, the shape and the name, and supplies the host's other arguments.
 constinit Method kMakeDistribution{"_make_distribution"};
-
-/// The dtype's epsilon keeps the scale from ever being zero.
-Tensor positive_scale(const Tensor& x) {
-  const DType dtype = x.dtype();
-  const int digits = dtype == float64 ? 52 : dtype == float32 ? 23 : dtype == float16 ? 10 : 7;
-  return softplus(x) + std::ldexp(1.0, -digits);
-}
 
 Handle<Distribution> as_one_event(Handle<Distribution> elements) {
   const int rank = elements->batch_shape().rank();
@@ -48,18 +42,36 @@ Handle<Distribution> make_for_weight(Layer& layer, const WeightFunctions::Maker&
   return made;
 }
 
-/// The normal distribution of each element of a posterior.
+/// The normal distribution of each element, or null if the distribution is of another kind.
+const distributions::NormalOptions* normal_elements(const Handle<Distribution>& distribution) {
+  const auto* independent = dynamic_cast<const Independent*>(distribution.get());
+  if (!independent) return nullptr;
+  const auto* normal = dynamic_cast<const Normal*>(independent->options().distribution.get());
+  return normal ? &normal->options() : nullptr;
+}
+
+/// The same for a posterior that has to be of that kind.
 const distributions::NormalOptions& elements_of(const Handle<Distribution>& posterior) {
-  const auto* independent = dynamic_cast<const Independent*>(&present(posterior));
-  const auto* normal = independent
-                           ? dynamic_cast<const Normal*>(independent->options().distribution.get())
-                           : nullptr;
-  if (normal) return normal->options();
+  if (const auto* elements = normal_elements(posterior)) return *elements;
   fail(
       ErrorKind::Type,
       "This layer needs a `kernel_posterior_fn` that gives an Independent of a Normal, but it gave "
       "a {}. A Reparameterization layer takes any distribution.",
       posterior->class_name());
+}
+
+/// Whether mean_field_draw() computes all that the kernel's functions would.
+bool is_standard_mean_field(const WeightFunctions& functions, const Handle<Distribution>& posterior,
+                            const Handle<Distribution>& prior) {
+  if (!functions.posterior_tensor_fn.is_default() || !functions.divergence_fn.is_default()) {
+    return false;
+  }
+  const auto* q = normal_elements(posterior);
+  const auto* p = normal_elements(prior);
+  if (!q || !p || !p->loc.is_always(0) || !p->scale.is_always(1)) return false;
+  const Variable& raw = q->scale.untransformed();
+  return raw.defined() && raw.dtype() == float32 && raw.shape() == q->loc.shape() &&
+         raw.shape() == prior->event_shape();
 }
 
 void add_divergence(Layer& layer, const WeightFunctions& functions,
@@ -92,7 +104,7 @@ std::pair<Parameter, Parameter> MeanField::loc_and_scale(const WeightRequest& re
   if (o.is_singular) return {loc, {}};
   const Variable raw = add("_untransformed_scale", o.untransformed_scale_initializer, -3,
                            o.untransformed_scale_regularizer, o.untransformed_scale_constraint);
-  return {loc, make<DeferredTensor>({raw, &positive_scale})};
+  return {loc, Parameter::positive(raw)};
 }
 
 Handle<Distribution> MeanField::operator()(const WeightRequest& request) const {
@@ -129,24 +141,27 @@ void VariationalWeights::build(Layer& layer, const WeightFunctions& kernel,
   bias_posterior = make_for_weight(layer, bias.posterior_fn, bias_shape, "bias_posterior");
   bias_prior = make_for_weight(layer, bias.prior_fn, bias_shape, "bias_prior");
   stream_.seed(seed);
+  seeded_ = seed.has_value();
 }
 
 Tensor VariationalWeights::draw(const WeightFunctions& functions, Distribution& distribution) {
   // A class of the host is likely to hand its seed to an op, which takes no key.
-  const bool keyed = functions.posterior_fn.is_default();
+  const bool keyed = seeded_ || functions.posterior_fn.is_default();
   return tensor_from(functions.posterior_tensor_fn, distribution,
                      keyed ? stream_.next_key() : Tensor());
 }
 
-Tensor VariationalWeights::flipout(const WeightFunctions& kernel, const Tensor& input,
-                                   const Product& product) {
-  const auto& [loc_parameter, scale_parameter] = elements_of(kernel_posterior);
-  const Tensor loc = loc_parameter.value();
-  const Tensor scale = scale_parameter.value();
-  const Tensor noise = kernel.posterior_tensor_fn.is_default()
-                           ? random_normal(loc.shape(), 0, scale, loc.dtype(), stream_.next_key())
-                           : draw(kernel, *as_one_event(make<Normal>({zeros_like(loc), scale})));
+Tensor VariationalWeights::draw_noise(const WeightFunctions& kernel) {
+  const auto& [loc, scale] = elements_of(kernel_posterior);
+  if (kernel.posterior_tensor_fn.is_default()) {
+    return random_normal(loc.shape(), 0, scale.value(), kernel_posterior->dtype(),
+                         stream_.next_key());
+  }
+  return draw(kernel, *as_one_event(make<Normal>({zeros_like(loc.value()), scale})));
+}
 
+Tensor VariationalWeights::flipout(const Tensor& input, const Tensor& loc, const Tensor& noise,
+                                   const Product& product) {
   // One sign for each example and channel, so that each example sees one whole kernel.
   const auto flipped = [&](const Tensor& x) {
     Shape shape = x.shape();
@@ -176,17 +191,31 @@ Tensor VariationalWeights::apply(Layer& layer, const WeightFunctions& kernel,
                                  const Tensor& input, const Product& product) {
   if (!kernel_posterior) fail(ErrorKind::Value, "The weights of '{}' are not built.", layer.name());
   Tensor drawn_kernel;
+  Tensor divergence;
   Tensor output;
-  if (estimator == Estimator::Reparameterization) {
+  if (estimator == Estimator::LocalReparameterization) {
+    output = local_draw(kernel, input, product);
+  } else if (is_standard_mean_field(kernel, kernel_posterior, kernel_prior)) {
+    const auto& [mean, scale] = elements_of(kernel_posterior);
+    const Tensor loc = mean.value();
+    const Tensor normal = random_normal(loc.shape(), 0, 1, float32, stream_.next_key());
+    const MeanFieldDraw drawn = mean_field_draw(loc, scale.untransformed(), normal);
+    divergence = drawn.divergence;
+    output = estimator == Estimator::Flipout ? flipout(input, loc, drawn.noise, product)
+                                             : product.apply(input, loc + drawn.noise);
+  } else if (estimator == Estimator::Flipout) {
+    output = flipout(input, elements_of(kernel_posterior).loc.value(), draw_noise(kernel), product);
+  } else {
     drawn_kernel = draw(kernel, *kernel_posterior);
     output = product.apply(input, drawn_kernel);
-  } else {
-    output = estimator == Estimator::Flipout ? flipout(kernel, input, product)
-                                             : local_draw(kernel, input, product);
   }
   const Tensor drawn_bias = bias_posterior ? draw(bias, *bias_posterior) : Tensor();
   if (drawn_bias.defined()) output = bias_add(output, drawn_bias, product.channel_axis);
-  add_divergence(layer, kernel, kernel_posterior, kernel_prior, drawn_kernel);
+  if (divergence.defined()) {
+    layer.add_loss(divergence, LossTerm::Kind::DefaultDivergence);
+  } else {
+    add_divergence(layer, kernel, kernel_posterior, kernel_prior, drawn_kernel);
+  }
   add_divergence(layer, bias, bias_posterior, bias_prior, drawn_bias);
   return output;
 }

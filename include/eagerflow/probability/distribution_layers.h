@@ -4,12 +4,12 @@
 
 #include "eagerflow/nn/layer.h"
 #include "eagerflow/probability/distribution.h"
-#include "eagerflow/probability/hook.h"
+#include "eagerflow/probability/function_option.h"
 
 namespace ef {
 
 /// Makes the tensor that stands for a distribution. The default draws a sample.
-using ConvertToTensor = Hook<Tensor(Distribution&)>;
+using ConvertToTensor = FunctionOption<Tensor(Distribution&)>;
 
 /// A subclass defines distribution_for() and has a `convert_to_tensor_fn`.
 class DistributionLayer : public Layer {
@@ -33,7 +33,7 @@ class DistributionLayerWith : public Configured<OwnOptions, DistributionLayer> {
 
 struct DistributionLambdaOptions {
   static constexpr int kRequired = 1;
-  Hook<Handle<Distribution>(const Nest&)> make_distribution_fn = nullptr;
+  FunctionOption<Handle<Distribution>(const Nest&)> make_distribution_fn = nullptr;
   ConvertToTensor convert_to_tensor_fn;
   EF_OPTIONS(make_distribution_fn, convert_to_tensor_fn)
 };

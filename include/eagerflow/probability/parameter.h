@@ -22,6 +22,8 @@ class Parameter {
   static Parameter from(Value source);
   /// A tensor of `shape` whose elements are all `number`.
   static Parameter filled(const Shape& shape, double number, DType dtype);
+  /// The softplus of `raw`, plus the dtype's epsilon so that it is never zero.
+  static Parameter positive(const Variable& raw);
 
   bool defined() const { return !source_.is_none(); }
   /// No value for numbers that have not been settled.
@@ -32,6 +34,8 @@ class Parameter {
   Tensor value() const;
   /// Whether every element is known to be `number`, for ever.
   bool is_always(double number) const { return uniform_ == number; }
+  /// What positive() was given; undefined for any other parameter.
+  const Variable& untransformed() const { return untransformed_; }
 
   /// Makes the variables that it reads members of `owner`.
   void track_in(Module& owner) const;
@@ -44,6 +48,7 @@ class Parameter {
 
   Value source_;
   std::optional<double> uniform_;
+  Variable untransformed_;
 };
 
 struct DeferredTensorOptions {

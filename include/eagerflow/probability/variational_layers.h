@@ -5,7 +5,7 @@
 #include "eagerflow/nn/layers/convolution.h"
 #include "eagerflow/nn/layers/regularization.h"
 #include "eagerflow/probability/distribution.h"
-#include "eagerflow/probability/hook.h"
+#include "eagerflow/probability/function_option.h"
 
 namespace ef {
 
@@ -50,17 +50,17 @@ Handle<Distribution> standard_normal_prior(const Shape& shape, DType dtype = flo
 
 /// How one weight of a layer is made, drawn and penalised.
 struct WeightFunctions {
-  using Maker = Hook<Handle<Distribution>(const WeightRequest&)>;
+  using Maker = FunctionOption<Handle<Distribution>(const WeightRequest&)>;
 
   /// The default is MeanField, singular for a bias. With none, the layer has no bias.
   Maker posterior_fn;
   /// The default draws a sample.
-  Hook<Tensor(Distribution&)> posterior_tensor_fn;
+  FunctionOption<Tensor(Distribution&)> posterior_tensor_fn;
   /// The default is standard_normal_prior. With none, there is no KL term.
   Maker prior_fn;
   /// Takes the posterior, the prior and the drawn weight, if there is one. The default is
   /// kl_divergence, which fit() divides by the number of examples; any other is left as it is.
-  Hook<Tensor(Distribution&, Distribution&, const Tensor&)> divergence_fn;
+  FunctionOption<Tensor(Distribution&, Distribution&, const Tensor&)> divergence_fn;
 };
 
 /// What the dense and the convolution layers share: a random kernel and bias.
@@ -100,10 +100,14 @@ class VariationalWeights {
 
  private:
   Tensor draw(const WeightFunctions& functions, Distribution& distribution);
-  Tensor flipout(const WeightFunctions& kernel, const Tensor& input, const Product& product);
+  Tensor flipout(const Tensor& input, const Tensor& loc, const Tensor& noise,
+                 const Product& product);
+  /// A draw of the kernel less its mean.
+  Tensor draw_noise(const WeightFunctions& kernel);
   Tensor local_draw(const WeightFunctions& kernel, const Tensor& input, const Product& product);
 
   LayerStream stream_;
+  bool seeded_ = false;
 };
 
 struct VariationalDenseOptions {
@@ -190,7 +194,7 @@ using Conv3DReparameterization = WithRank<WithReparameterization<VariationalConv
 struct DenseVariationalOptions {
   /// Takes the sizes of the kernel and the bias. The layer that it makes gives a tensor that
   /// carries a distribution over both, as one vector.
-  using Maker = Hook<Handle<Layer>(int64_t, int64_t, DType)>;
+  using Maker = FunctionOption<Handle<Layer>(int64_t, int64_t, DType)>;
 
   static constexpr int kRequired = 3;
   int64_t units = 0;

@@ -1,6 +1,8 @@
 """The built-in distributions."""
 
-from eagerflow import _core
+from typing import Any
+
+from eagerflow import _core, dtypes
 from eagerflow._core import Tensor
 from eagerflow.probability.distributions._distribution import Distribution
 
@@ -38,6 +40,12 @@ class Deterministic(Distribution, native="distributions.Deterministic"):
 
 class Bernoulli(Distribution, native="distributions.Bernoulli"):
     """1 with the probability `probs`, or `sigmoid(logits)`, and otherwise 0."""
+
+    def _option_for_cpp(self, name: str, value: Any) -> Any:
+        # In TensorFlow Probability, only this distribution does not keep NumPy's float64.
+        if name in ("logits", "probs") and type(value).__module__ == "numpy":
+            return _core.convert_to_tensor(value, dtypes.float32)
+        return value
 
     def logits_parameter(self, name: str | None = None) -> Tensor:
         """The log-odds of a 1, whichever parameter was given."""

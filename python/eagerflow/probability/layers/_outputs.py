@@ -9,14 +9,14 @@ from eagerflow._core import TensorShape
 from eagerflow._typing import ShapeLike, TensorLike
 from eagerflow.keras.regularizers import Regularizer
 from eagerflow.probability.distributions import Distribution
-from eagerflow.probability.layers._hooks import LayerWithHooks
+from eagerflow.probability.layers._function_options import LayerWithFunctions
 
 
 def _elements_in(event_shape: ShapeLike) -> int:
     return math.prod(TensorShape(event_shape).as_list())  # type: ignore[arg-type]
 
 
-class _DistributionLayer(LayerWithHooks):
+class _DistributionLayer(LayerWithFunctions):
     def _option_for_cpp(self, name: str, value: Any) -> Any:
         if name == "convert_to_tensor_fn" and isinstance(value, str) and value != "default":
             value = getattr(Distribution, value)
@@ -67,7 +67,7 @@ class MultivariateNormalTriL(_DistributionLayer, native="layers.MultivariateNorm
         return event_size + event_size * (event_size + 1) // 2
 
 
-class VariableLayer(LayerWithHooks, native="layers.VariableLayer"):
+class VariableLayer(LayerWithFunctions, native="layers.VariableLayer"):
     """Outputs its own variable, whatever its input."""
 
     _placed_after: ClassVar[Mapping[str, tuple[str, ...]]] = {"shape": ("dtype",)}

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 from eagerflow._core import TensorShape
 from eagerflow.dtypes import as_dtype
-from eagerflow.probability.layers._hooks import LayerWithHooks
+from eagerflow.probability.layers._function_options import LayerWithFunctions
 
 
-class _Variational(LayerWithHooks):
+class _Variational(LayerWithFunctions):
     _placed_after: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "activation": ("activity_regularizer",)
     }
@@ -43,7 +43,7 @@ class DenseLocalReparameterization(_VariationalDense, native="layers.DenseLocalR
     """Like `DenseFlipout`, but each output is drawn from the normal that the kernel gives it."""
 
 
-class DenseVariational(LayerWithHooks, native="layers.DenseVariational"):
+class DenseVariational(LayerWithFunctions, native="layers.DenseVariational"):
     """A dense layer with any joint posterior and prior over its weights.
 
     Each `make_*_fn(kernel_size, bias_size, dtype)` returns a model that outputs a distribution over

@@ -31,7 +31,7 @@ _DEFAULTS: Mapping[str, Callable[..., Any]] = {
 }
 
 
-class LayerWithHooks(Layer):
+class LayerWithFunctions(Layer):
     """A layer that takes its arguments in TensorFlow Probability's order."""
 
     #: Options of every layer that come, by position, after the one that is their key.
@@ -47,6 +47,9 @@ class LayerWithHooks(Layer):
     def _option_for_cpp(self, name: str, value: Any) -> Any:
         if name in _DEFAULTS and value is _DEFAULTS[name]:
             return "default"
+        if name.endswith("_fn"):
+            # A class, such as a distribution's, is a function here.
+            return value
         return super()._option_for_cpp(name, value)
 
     def _option_from_cpp(self, name: str, value: Any) -> Any:

@@ -6,8 +6,8 @@
 
 namespace ef {
 
-/// The untyped part of Hook.
-class AnyHook {
+/// The untyped part of FunctionOption.
+class AnyFunctionOption {
  public:
   bool is_default() const { return state_ == State::Default; }
   bool is_none() const { return state_ == State::None; }
@@ -16,12 +16,12 @@ class AnyHook {
 
   void visit_handles(HandleVisitor visit) { visit(host_); }
   /// As an option, the default is the string "default".
-  friend Value to_value(const AnyHook& field);
-  friend void from_value(const Value& value, AnyHook& field);
+  friend Value to_value(const AnyFunctionOption& field);
+  friend void from_value(const Value& value, AnyFunctionOption& field);
 
  protected:
   enum class State : uint8_t { Default, None, Given };
-  explicit AnyHook(State state) : state_(state) {}
+  explicit AnyFunctionOption(State state) : state_(state) {}
 
  private:
   State state_;
@@ -31,16 +31,16 @@ class AnyHook {
 /// A layer's option that is a function: the layer's default (`{}`), none (`nullptr`), a C++
 /// function, or a callable of the host.
 template <class Signature>
-class Hook : public AnyHook {
+class FunctionOption : public AnyFunctionOption {
  public:
-  Hook() : AnyHook(State::Default) {}
-  Hook(std::nullptr_t) : AnyHook(State::None) {}
+  FunctionOption() : AnyFunctionOption(State::Default) {}
+  FunctionOption(std::nullptr_t) : AnyFunctionOption(State::None) {}
   template <class F>
-  requires(!std::is_base_of_v<AnyHook, F> && std::is_constructible_v<std::function<Signature>, F>)
-      Hook(F callable)
-      : AnyHook(State::Given), function(std::move(callable)) {}
+  requires(!std::is_base_of_v<AnyFunctionOption, F> &&
+           std::is_constructible_v<std::function<Signature>, F>) FunctionOption(F callable)
+      : AnyFunctionOption(State::Given), function(std::move(callable)) {}
 
-  /// It counts only if the hook is not the default, none or the host's.
+  /// It counts only if the option is not the default, none or the host's.
   std::function<Signature> function;
 };
 
