@@ -18,6 +18,11 @@ find_or_fetch(fmt 8
   SHA256 1250e4cc58bf06ee631567523f48848dc4596133e163f02615c97f78bab6c811
   DEBIAN libfmt-dev)
 
+find_or_fetch(nlohmann_json 3.9
+  ARCHIVE nlohmann/json/releases/download/v3.11.3/json.tar.xz
+  SHA256 d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d
+  DEBIAN nlohmann-json3-dev)
+
 if(EAGERFLOW_TESTS)
   find_or_fetch(GTest 1.11
     ARCHIVE google/googletest/archive/refs/tags/v1.14.0.tar.gz

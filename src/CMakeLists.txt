@@ -5,9 +5,11 @@ target_include_directories(eagerflow
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(eagerflow PRIVATE hwy::hwy fmt::fmt Threads::Threads)
+# It is all headers, so those who link the installed library do not need it.
+target_link_libraries(eagerflow PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # Each folder uses only those before it.
-set(folders core cpu runtime ops autodiff graph data nn probability model)
+set(folders core cpu runtime ops autodiff graph io data nn probability model)
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   target_sources(eagerflow PRIVATE ${sources})

@@ -30,6 +30,8 @@
 #include "eagerflow/graph/program.h"
 #include "eagerflow/graph/session.h"
 #include "eagerflow/graph/tensor_array.h"
+#include "eagerflow/io/file.h"
+#include "eagerflow/io/tensor_file.h"
 #include "eagerflow/model/callback.h"
 #include "eagerflow/model/callbacks.h"
 #include "eagerflow/model/logs.h"
