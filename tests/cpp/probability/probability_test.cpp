@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "eagerflow/autodiff/tape.h"
+#include "eagerflow/core/error.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/probability/distribution_layers.h"

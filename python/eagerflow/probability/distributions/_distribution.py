@@ -212,7 +212,8 @@ class Distribution(Module, metaclass=_DistributionClass, native="distributions.D
         return _core.get_options(self), vars(self), self.dtype.name
 
     def __setstate__(self, state: Any) -> None:
-        super().__setstate__(state[:2])
+        _core.set_options(self, state[0])
+        vars(self).update(state[1])
         self._sample_dtype = state[2]
 
     def __repr__(self) -> str:
