@@ -35,6 +35,38 @@ void multiply_unblocked(const TileKernels<T>& kernels, GemmSize size, Matrix<T> 
   }
 }
 
+/// How many ways each size of a product is divided among threads.
+struct Division {
+  int rows = 1, columns = 1, terms = 1;
+};
+
+/// Chooses the division that moves the fewest elements between cores. Every op gives a thread the
+/// same band of a tensor's stored rows, so that band is taken to be in its cache already.
+Division cheapest_division(GemmSize size, int parts, bool a_transposed, bool b_transposed,
+                           bool may_divide_terms) {
+  const auto m = static_cast<double>(size.m);
+  const auto n = static_cast<double>(size.n);
+  const auto k = static_cast<double>(size.k);
+  const auto moved = [&](Division by) {
+    const bool owns_a = (a_transposed ? by.terms : by.rows) == parts;
+    const bool owns_b = (b_transposed ? by.columns : by.terms) == parts;
+    // A thread's results go to their owners, and partial sums are written and read once more.
+    const double trips = by.rows == parts ? 0 : (by.terms == 1 ? 2 : 1.5);
+    return (owns_a ? 0 : m * k / (by.rows * by.terms)) +
+           (owns_b ? 0 : k * n / (by.terms * by.columns)) + trips * m * n / (by.rows * by.columns);
+  };
+  Division best{.rows = parts};
+  const auto consider = [&](Division by) {
+    if (moved(by) < moved(best)) best = by;
+  };
+  for (int across = 2; across <= parts && 2 * across <= divide_up(size.n, kRowMultiple); ++across) {
+    if (parts % across == 0) consider({.rows = parts / across, .columns = across});
+  }
+  constexpr int64_t kFewestTerms = 64;
+  if (may_divide_terms && size.k >= kFewestTerms * parts) consider({.terms = parts});
+  return best;
+}
+
 }  // namespace
 
 template <class T>
@@ -75,8 +107,9 @@ void parallel_gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
   const int parts = worthwhile_parts(multiply_add_nanoseconds<T>(padded * size.k));
   if (parts <= 1) return gemm(size, a, b, c);
 
-  // A small result of a long sum: dividing the sum lets each thread read only its own terms.
-  if (c.row_stride == size.n && std::max(size.m, size.n) * parts * 2 <= size.k) {
+  const Division division = cheapest_division(size, parts, a.column_stride != 1,
+                                              b.column_stride != 1, c.row_stride == size.n);
+  if (division.terms > 1) {
     return sum_parts<T>(parts, size.m * size.n, c.data, [&](int part, T* sum) {
       const int64_t first = size.k * part / parts;
       gemm<T>({size.m, size.n, size.k * (part + 1) / parts - first}, a.from(0, first),
@@ -84,14 +117,9 @@ void parallel_gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
     });
   }
 
-  // Each thread reads a band of both operands, and squarer blocks make those smaller.
   const int64_t vectors = divide_up(size.n, kRowMultiple);
-  int column_parts = 1;
-  const auto band = [&](int64_t across) { return size.m / (parts / across) + size.n / across; };
-  for (int across = 2; across <= parts && across <= vectors / 2; ++across) {
-    if (parts % across == 0 && band(across) < band(column_parts)) column_parts = across;
-  }
-  const int row_parts = parts / column_parts;
+  const int row_parts = division.rows;
+  const int column_parts = division.columns;
   run_tasks(parts, [&](int part) {
     const auto row_at = [&](int index) { return size.m * index / row_parts; };
     const auto column_at = [&](int index) {
