@@ -75,6 +75,17 @@ class FlatArgument {
     return tensors;
   }
 
+  /// A variable stands for itself, since a read made now would be one that the tape never saw.
+  Outputs targets() const {
+    Outputs targets = tensors();
+    for (size_t i = 0; i < targets.size(); ++i) {
+      if (!is_tensor(leaves_[i]) && dtype_if_tensor(leaves_[i]) && !targets[i].is_symbolic()) {
+        targets[i] = targets[i].with_id(to_variable(leaves_[i]).id());
+      }
+    }
+    return targets;
+  }
+
   nb::object pack(const std::vector<Tensor>& tensors) const {
     if (form_ == Form::Leaf) return wrap(tensors[0]);
     nb::object list = Convert<Inputs>::to(tensors);
@@ -112,7 +123,7 @@ Outputs seeds_for(Inputs targets, nb::handle output_gradients) {
 nb::object tape_gradient(nb::handle self, nb::handle target, nb::handle sources,
                          nb::handle output_gradients, std::string_view unconnected) {
   GradientTape& tape = tape_of(self);
-  const Outputs targets = FlatArgument(target).tensors();
+  const Outputs targets = FlatArgument(target).targets();
   const FlatArgument flat(sources);
   return flat.pack(tape.gradient(targets, flat.sources("gradient"),
                                  seeds_for(targets, output_gradients),

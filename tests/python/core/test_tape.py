@@ -145,3 +145,10 @@ def test_a_wrong_custom_gradient_is_named():
             with tf.GradientTape() as tape:
                 y = tf.custom_gradient(function)(w * 1)
             tape.gradient(y, w)
+
+
+def test_a_variable_can_be_a_target():
+    weight = tf.Variable(3.0)
+    with tf.GradientTape() as tape:
+        square = weight * weight
+    assert float(tape.gradient([square, weight], weight)) == 7

@@ -1,0 +1,49 @@
+"""The examples, and the Python in the README and the docs, run as they are written."""
+
+import re
+from pathlib import Path
+
+import pytest
+from processes import run_python
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXPECTED_OUTPUT = {
+    "bayesian_cnn": r"accuracy: 8\d",
+    "executing_eagerly": "in fit: True\nin tf.function: False\nin Dataset.map: False\n.*: False",
+    "py_function_in_graph_mode": "directly: 0.5\nin a session: -1.0",
+    "train_step_in_graph_mode": r"eager mode: (.*)\ngraph mode: \1",
+    "values_inside_fit": r"batches: \[(\d+, ){9}\d+\]",
+}
+
+
+def python_in(page):
+    return "\n".join(
+        re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    )
+
+
+def output_of(script, folder):
+    result = run_python("-m", "eagerflow", "run", script, cwd=folder, timeout=180)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("name", EXPECTED_OUTPUT)
+def test_an_example_prints_what_it_promises(name, tmp_path):
+    assert re.search(EXPECTED_OUTPUT[name], output_of(ROOT / "examples" / f"{name}.py", tmp_path))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if python_in(page)], ids=lambda page: page.name
+)
+def test_the_code_of_a_page_runs(page, tmp_path):
+    script = tmp_path / "page.py"
+    script.write_text(python_in(page))
+    output_of(script, tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_of_a_page_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
