@@ -21,13 +21,13 @@ int main() {
   model.add<ef::Dropout>({.rate = 0.5});
   model.add<ef::Dense>({.units = 10});
   model.compile({.optimizer = "adam",
-                 .loss = ef::make<ef::SparseCategoricalCrossentropy>({.from_logits = true}),
+                 .loss = ef::make<ef::losses::SparseCategoricalCrossentropy>({.from_logits = true}),
                  .metrics = {"accuracy"}});
 
   std::vector<double> milliseconds;
   for (int epoch = 0; epoch < 4; ++epoch) {
     const auto start = std::chrono::steady_clock::now();
-    model.fit(images, labels, {.batch_size = kBatch, .verbose = 0});
+    model.fit(images, labels, {.batch_size = kBatch, .verbose = ef::Verbosity::Silent});
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     if (epoch > 0) milliseconds.push_back(time.count());
   }

@@ -19,11 +19,11 @@ import tensorflow as tf
 
 L = tf.keras.layers
 rng = np.random.default_rng(0)
-name, mode, scale = (sys.argv[1:] + ["default", "1"][len(sys.argv) - 2 :])[:3]
+scale = 1
 
 
 def n(size):
-    return max(1, round(size * float(scale)))
+    return max(1, round(size * scale))
 
 
 def normal(*shape):
@@ -193,28 +193,35 @@ WORKLOADS = {
     "transformer": (transformer, 32, 12),
 }
 
-build, batch, steps = WORKLOADS[name]
-batch, steps = n(batch), steps if mode != "eager" else max(4, steps // 8)
-model, x, y, options = build(batch * steps)
-options |= {"default": {}, "eager": {"run_eagerly": True}, "xla": {"jit_compile": True}}[mode]
-model.compile(optimizer="adam", **options)
 
-seconds = []
-for _ in range(4):
-    start = time.perf_counter()
-    history = model.fit(x, y, batch_size=batch, epochs=1, verbose=0)
-    seconds.append(time.perf_counter() - start)
-loss = float(history.history.get("mse", history.history.get("loss"))[-1])
-assert np.isfinite(loss), loss
-print(
-    json.dumps(
-        {
-            "workload": name,
-            "mode": mode,
-            "ms_per_step": round(statistics.median(seconds[1:]) / steps * 1e3, 4),
-            "first_epoch_s": round(seconds[0], 3),
-            "later_epoch_s": round(statistics.median(seconds[1:]), 3),
-            "loss": round(loss, 4),
-        }
+def main(name, mode="default"):
+    build, batch, steps = WORKLOADS[name]
+    batch, steps = n(batch), steps if mode != "eager" else max(4, steps // 8)
+    model, x, y, options = build(batch * steps)
+    options |= {"default": {}, "eager": {"run_eagerly": True}, "xla": {"jit_compile": True}}[mode]
+    model.compile(optimizer="adam", **options)
+
+    seconds = []
+    for _ in range(4):
+        start = time.perf_counter()
+        history = model.fit(x, y, batch_size=batch, epochs=1, verbose=0)
+        seconds.append(time.perf_counter() - start)
+    loss = float(history.history.get("mse", history.history.get("loss"))[-1])
+    assert np.isfinite(loss), loss
+    print(
+        json.dumps(
+            {
+                "workload": name,
+                "mode": mode,
+                "ms_per_step": round(statistics.median(seconds[1:]) / steps * 1e3, 4),
+                "first_epoch_s": round(seconds[0], 3),
+                "later_epoch_s": round(statistics.median(seconds[1:]), 3),
+                "loss": round(loss, 4),
+            }
+        )
     )
-)
+
+
+if __name__ == "__main__":
+    scale = float(sys.argv[3]) if len(sys.argv) > 3 else 1
+    main(*sys.argv[1:3])
