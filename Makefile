@@ -4,12 +4,14 @@
 #   make python    build the Python package in place, for .venv/bin/python
 #   make test      build everything, and run the C++ and Python tests
 #   make lint      check formatting, C++ and Python; `make format` mends the formatting
+#   make bench     time Eagerflow beside TensorFlow, PyTorch and JAX, and update docs/benchmarks.md
 #   make wheel     build a self-contained wheel in dist/
 #   make install   install the C++ library and its CMake package under PREFIX
 
 PYTHON ?= python3
 PREFIX ?= /usr/local
 BUILD ?= build
+PEERS ?= $(BUILD)/peers
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 
 VENV := .venv
@@ -17,7 +19,7 @@ RUN := $(VENV)/bin/python -m
 NINJA := cmake --build $(BUILD) --parallel $(JOBS)
 CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h'))
 
-.PHONY: demo python all test lint format wheel install clean packages lint-packages
+.PHONY: bench demo python all test lint format wheel install clean packages lint-packages
 
 demo: python
 	$(RUN) eagerflow demo
@@ -44,6 +46,13 @@ lint: python lint-packages
 format: $(VENV)/ready lint-packages
 	@clang-format -i $(CPP_FILES)
 	$(RUN) ruff format
+
+bench: python
+	cmake $(BUILD) -DEAGERFLOW_BENCHMARKS=ON
+	$(NINJA) --target kernels_benchmark convnet_benchmark
+	$(BUILD)/benchmarks/kernels_benchmark
+	$(VENV)/bin/python benchmarks/compare.py --peers $(PEERS) \
+	  --cpp-program $(BUILD)/benchmarks/convnet_benchmark
 
 # auditwheel copies the shared libraries that the extension needs into the wheel.
 wheel: $(VENV)/ready

@@ -4,10 +4,12 @@ python benchmarks/compare.py [--peers FOLDER] [--suites NAME ...] [--workloads N
 """
 
 import argparse
+import functools
 import json
 import os
 import pathlib
 import re
+import subprocess
 
 import peers
 import report
@@ -83,6 +85,20 @@ class Comparison:
             for contestant in (EAGERFLOW, TF_GRAPH)
         }
 
+    def step_costs(self):
+        return self.environments.run("eagerflow", "step_costs.py", [])
+
+    def styles(self):
+        run = functools.partial(self.environments.run, "eagerflow")
+        program = subprocess.Popen(self.options.cpp_program, stdout=subprocess.PIPE)
+        results = {
+            "C++": peers.finish(program),
+            "`Sequential`": run("workloads_tf.py", ["convnet"]),
+            "subclassed": run("styles.py", ["subclassed"]),
+            "`tf.nn` ops under `tf.function`": run("styles.py", ["raw"]),
+        }
+        return {style: result["ms_per_step"] for style, result in results.items()}
+
     def machine(self):
         processor = re.search(r"model name\s*: (.*)", pathlib.Path("/proc/cpuinfo").read_text())
         return {
@@ -93,9 +109,19 @@ class Comparison:
 
 
 def main():
-    suites = ["training", "fixed_costs", "control_flow", "scaled", "avx2", "shared_cores"]
+    suites = [
+        "training",
+        "fixed_costs",
+        "control_flow",
+        "scaled",
+        "avx2",
+        "shared_cores",
+        "step_costs",
+        "styles",
+    ]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--peers", default=ROOT / "build/peers", help="where the peers live")
+    parser.add_argument("--cpp-program", default=ROOT / "build/benchmarks/convnet_benchmark")
     parser.add_argument("--suites", nargs="*", choices=suites, default=suites)
     parser.add_argument("--workloads", nargs="+", choices=report.TARGETS, default=report.TARGETS)
     parser.add_argument("--slow-modes", action="store_true", help="also time TF XLA and TF eager")

@@ -129,6 +129,16 @@ def control_flow_table(results):
     )
 
 
+def step_costs_table(results):
+    costs = results["step_costs"]
+    return table(["", "cost"], [[case, costs[case]] for case in costs if case != "peak_mb"])
+
+
+def styles_table(results):
+    rows = [[style, figure(time)] for style, time in results["styles"].items()]
+    return table(["convnet written with", "ms per step"], rows)
+
+
 def chart(results):
     """A bar for each workload's speed-up, with a tick at its target."""
     training = results["training"]
@@ -168,6 +178,8 @@ SECTIONS = {
     "conditions": conditions_table,
     "overheads": overheads_table,
     "fixed costs": fixed_costs_table,
+    "step costs": step_costs_table,
+    "styles": styles_table,
     "control flow": control_flow_table,
 }
 
