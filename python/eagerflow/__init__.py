@@ -155,6 +155,7 @@ if TYPE_CHECKING:
     from eagerflow import (
         bitwise,
         config,
+        data,
         keras,
         linalg,
         losses,

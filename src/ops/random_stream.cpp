@@ -97,7 +97,8 @@ class KeyNode final : public HostCall {
  private:
   std::optional<RandomStream> stream_;
   std::optional<int64_t> seed_;
-  uint64_t path_ = Tensor::new_id();
+  // A mapped function draws the same numbers whether it is called or its graph runs.
+  uint64_t path_ = innermost_element_scope ? host().call_path() : Tensor::new_id();
 };
 
 /// The last key that this thread drew outside a step, and where it came from.
@@ -192,8 +193,11 @@ RandomRollback::~RandomRollback() {
 KeptDraws::KeptDraws() : was_keeping_(std::exchange(keeping_draws, true)) {}
 KeptDraws::~KeptDraws() { keeping_draws = was_keeping_; }
 
-ElementRandomScope::ElementRandomScope(int64_t key, int64_t element)
-    : key_(key), element_(element), outer_(std::exchange(innermost_element_scope, this)) {}
+ElementRandomScope::ElementRandomScope(int64_t key, int64_t pass, int64_t element)
+    : key_(key),
+      pass_(pass),
+      element_(element),
+      outer_(std::exchange(innermost_element_scope, this)) {}
 
 ElementRandomScope::~ElementRandomScope() { innermost_element_scope = outer_; }
 
@@ -201,9 +205,8 @@ Tensor ElementRandomScope::next_key(std::optional<int64_t> seed, uint64_t call_p
   const uint64_t site = seed ? mix_seeds(*seed, call_path) : 0;
   const auto earlier = std::ranges::count(earlier_draws_, site);
   earlier_draws_.push_back(site);
-  const uint64_t source = seed ? mix_seeds(SeededStreams::instance().global_seed(), *seed)
-                               : RandomStream::global().seed();
-  return key_tensor(mix_seeds(mix_seeds(source, key_), earlier), element_);
+  const uint64_t source = seed ? mix_seeds(SeededStreams::instance().global_seed(), *seed) : key_;
+  return key_tensor(mix_seeds(mix_seeds(source, pass_), earlier), element_);
 }
 
 }  // namespace ef

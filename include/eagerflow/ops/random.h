@@ -91,12 +91,12 @@ class KeptDraws {
   bool was_keeping_;
 };
 
-/// While the scope lives, this thread's draws depend on `key` and `element` and not on what other
+/// While the scope lives, this thread's draws depend on `pass` and `element` and not on what other
 /// threads draw, so that a function mapped over a dataset is reproducible in any order. Draws with
-/// one `seed=` agree within an element; draws without one all differ.
+/// one `seed=` agree within an element; draws without one all differ, and depend on `key` too.
 class ElementRandomScope {
  public:
-  ElementRandomScope(int64_t key, int64_t element);
+  ElementRandomScope(int64_t key, int64_t pass, int64_t element);
   ElementRandomScope(const ElementRandomScope&) = delete;
   ElementRandomScope& operator=(const ElementRandomScope&) = delete;
   ~ElementRandomScope();
@@ -106,6 +106,7 @@ class ElementRandomScope {
 
  private:
   int64_t key_;
+  int64_t pass_;
   int64_t element_;
   std::vector<uint64_t> earlier_draws_;
   ElementRandomScope* outer_;

@@ -1,8 +1,7 @@
 // Python as the host: its lock, its signals, its stack and its streams.
 #include "eagerflow/core/host.h"
 
-#include <unistd.h>
-
+#include "core/exit_barrier.h"
 #include "core/fail.h"
 #include "core/internal.h"
 #include "eagerflow/core/threads.h"
@@ -21,22 +20,6 @@ std::atomic<AbandonedObject*> abandoned_objects{nullptr};
 nb::handle package_folder;
 
 bool holds_gil() { return Py_IsInitialized() && PyGILState_Check(); }
-
-/// Python ends a daemon thread that asks for the GIL after exit by unwinding its stack, which
-/// aborts the process at the first noexcept frame. Such a thread stops here instead.
-class ExitBarrier {
- public:
-  ExitBarrier() = default;
-  ExitBarrier(const ExitBarrier&) = delete;
-  ExitBarrier& operator=(const ExitBarrier&) = delete;
-  ~ExitBarrier() {
-    while (!passed_) pause();
-  }
-  void pass() { passed_ = true; }
-
- private:
-  bool passed_ = false;
-};
 
 /// Visits this thread's frames, innermost first, until `visit` returns false.
 void walk_frames(FunctionRef<bool(PyFrameObject*, PyCodeObject*)> visit) {

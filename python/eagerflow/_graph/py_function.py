@@ -73,6 +73,12 @@ def numpy_function(
     return _call(on_arrays, inputs, Tout, name, keep_errors=_core.executing_eagerly())
 
 
+def as_op_error(op: str, error: Exception) -> errors.OpError:
+    """The error as which an op passes on an exception of the Python code that it runs."""
+    kind = next(to for given, to in _ERROR_CLASSES.items() if isinstance(error, given))
+    return kind(None, None, f"{op}: {type(error).__name__}: {error}")
+
+
 def _decorated(op: Callable[..., Any], func: Callable[..., Any] | None, Tout: Any) -> Any:
     if func is None:
         return functools.partial(_decorated, op, Tout=Tout)
@@ -109,8 +115,7 @@ def _call(
         except Exception as error:
             if keep_errors or isinstance(error, errors.OpError):
                 raise
-            kind = next(to for given, to in _ERROR_CLASSES.items() if isinstance(error, given))
-            raise kind(None, None, f"py_function: {type(error).__name__}: {error}") from error
+            raise as_op_error("py_function", error) from error
 
     if _core.building_graph() and not _core.building_function():
         _never_run[number] = _core.caller_location()

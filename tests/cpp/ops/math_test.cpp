@@ -59,7 +59,7 @@ TEST(RandomRollback, NeverRepeatsAKeptDraw) {
 
 TEST(ElementRandomScope, DrawsDependOnTheElementAndNotOnTheOrder) {
   const auto draws_for = [](int64_t element) {
-    const ElementRandomScope scope(7, element);
+    const ElementRandomScope scope(7, 0, element);
     return std::vector{one_draw(), one_draw(), one_draw(5)};
   };
   const std::vector<double> first = draws_for(0);

@@ -14,3 +14,4 @@ from eagerflow.keras._progress import Progbar
 from eagerflow.keras._py_dataset import PyDataset
 from eagerflow.keras._py_dataset import PyDataset as Sequence
 from eagerflow.keras.utils._basics import set_random_seed, to_categorical
+from eagerflow.keras.utils._timeseries import timeseries_dataset_from_array

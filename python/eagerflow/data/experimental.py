@@ -1,0 +1,83 @@
+"""Older spellings, most of which are transformations for `Dataset.apply`."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from eagerflow import _core
+from eagerflow.data._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Dataset
+from eagerflow.data._options import (
+    AutoShardPolicy,
+    AutotuneOptions,
+    DistributeOptions,
+    OptimizationOptions,
+    ThreadingOptions,
+)
+
+__all__ = [
+    "AUTOTUNE",
+    "INFINITE_CARDINALITY",
+    "UNKNOWN_CARDINALITY",
+    "AutoShardPolicy",
+    "AutotuneOptions",
+    "Counter",
+    "DistributeOptions",
+    "OptimizationOptions",
+    "ThreadingOptions",
+    "assert_cardinality",
+    "bucket_by_sequence_length",
+    "cardinality",
+    "choose_from_datasets",
+    "enumerate_dataset",
+    "from_list",
+    "get_single_element",
+    "group_by_window",
+    "ignore_errors",
+    "sample_from_datasets",
+    "scan",
+    "take_while",
+    "unbatch",
+]
+
+Transformation = Callable[[Dataset], Dataset]
+
+
+def _for_apply(method: Callable[..., Dataset]) -> Callable[..., Transformation]:
+    @functools.wraps(method, assigned=("__name__", "__doc__"))
+    def transformation(*args: Any, **kwargs: Any) -> Transformation:
+        return lambda dataset: method(dataset, *args, **kwargs)
+
+    del transformation.__wrapped__
+    return transformation
+
+
+Counter = Dataset.counter
+cardinality = Dataset.cardinality
+get_single_element = Dataset.get_single_element
+sample_from_datasets = Dataset.sample_from_datasets
+bucket_by_sequence_length = _for_apply(Dataset.bucket_by_sequence_length)
+enumerate_dataset = _for_apply(Dataset.enumerate)
+group_by_window = _for_apply(Dataset.group_by_window)
+ignore_errors = _for_apply(Dataset.ignore_errors)
+scan = _for_apply(Dataset.scan)
+take_while = _for_apply(Dataset.take_while)
+unbatch = _for_apply(Dataset.unbatch)
+
+
+def assert_cardinality(expected_cardinality: int) -> Transformation:
+    """Declares a dataset's length. A pass that finds another raises FailedPreconditionError."""
+    return lambda dataset: Dataset(
+        dataset._pipeline.assert_cardinality(expected_cardinality), dataset
+    )
+
+
+def choose_from_datasets(
+    datasets: list[Dataset], choice_dataset: Dataset, stop_on_empty_dataset: bool = False
+) -> Dataset:
+    """`Dataset.choose_from_datasets`, which by default passes over datasets that have ended."""
+    return Dataset.choose_from_datasets(datasets, choice_dataset, stop_on_empty_dataset)
+
+
+def from_list(elements: Iterable[Any], name: str | None = None) -> Dataset:
+    """A dataset of these elements, whose shapes may differ."""
+    return Dataset(_core.data_from_list(elements))
