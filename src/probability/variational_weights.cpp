@@ -3,6 +3,7 @@
 #include "eagerflow/nn/object_host.h"
 #include "eagerflow/ops/normalization.h"
 #include "eagerflow/probability/variational_layers.h"
+#include "probability/flip_signs.h"
 #include "probability/mean_field.h"
 #include "probability/support.h"
 
@@ -26,7 +27,8 @@ Handle<Distribution> make_for_weight(Layer& layer, const WeightFunctions::Maker&
   const auto add_weight = [&](WeightOptions options) {
     return layer.add_weight(std::move(options));
   };
-  const WeightRequest request{layer.dtype(), shape, name, layer.trainable(), add_weight};
+  // add_weight() freezes the weights of a frozen layer, in a way that can be undone.
+  const WeightRequest request{layer.dtype(), shape, name, true, add_weight};
   Handle<Distribution> made;
   if (maker.host()) {
     const Value function = AnyHandle(maker.host());
@@ -164,6 +166,7 @@ Tensor VariationalWeights::flipout(const Tensor& input, const Tensor& loc, const
                                    const Product& product) {
   // One sign for each example and channel, so that each example sees one whole kernel.
   const auto flipped = [&](const Tensor& x) {
+    if (product.spatial_rank == 0) return flip_signs(x, stream_.next_key());
     Shape shape = x.shape();
     const int end = product.channel_axis == -1 ? x.rank() - 1 : x.rank();
     for (int axis = end - product.spatial_rank; axis < end; ++axis) shape.set(axis, 1);

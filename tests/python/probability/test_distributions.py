@@ -198,6 +198,7 @@ def test_copies():
         (lambda: tfd.Normal("a", 1), TypeError, "expected numbers"),
         (lambda: tfd.Normal(0, 1).sample(-1), tf.errors.InvalidArgumentError, "negative"),
         (lambda: tfd.Normal(0, -1, True), tf.errors.InvalidArgumentError, "positive"),
+        (lambda: setattr(tfd.Normal(0, 1), "loc", 1), AttributeError, "setter|set attribute"),
         (lambda: tfd.Bernoulli(), ValueError, "exactly one"),
         (lambda: tfd.Categorical(1.0), ValueError, "classes"),
         (lambda: tfd.Categorical([0, 0]).prob(2), tf.errors.InvalidArgumentError, "2"),

@@ -106,6 +106,14 @@ def test_defaults():
     assert_allclose(divergence, closed_form_divergence(layer), 1e-5)
 
 
+def test_a_frozen_layer_can_be_thawed():
+    layer = layers.DenseFlipout(2, trainable=False)
+    layer.build((None, 3))
+    assert layer.trainable_weights == []
+    layer.trainable = True
+    assert len(layer.trainable_weights) == 3
+
+
 def test_the_defaults_never_enter_python():
     layer, x = layers.DenseFlipout(2), tf.ones([1, 3])
     layer(x)
@@ -227,6 +235,21 @@ def test_fit_and_evaluate_divide_the_default_term_by_the_training_examples(kind)
     assert_allclose(np.subtract(*model.evaluate(*data(9), verbose=0)), expected, 1e-4)
     model(data(2)[0])
     assert_allclose(model.losses, [expected * 50], 1e-5)
+
+
+def test_the_examples_seen_so_far_stand_in_for_an_unknown_number():
+    layer = layers.DenseFlipout(1)
+    history = frozen_model(layer).fit((data(8) for _ in range(3)), epochs=1, verbose=0).history
+    expected = closed_form_divergence(layer) * np.mean([1 / 8, 1 / 16, 1 / 24])
+    assert_allclose(history["loss"][0] - history["mse"][0], expected, 1e-4)
+
+
+def test_a_summed_loss_gets_its_batchs_share_of_the_term():
+    layer = layers.DenseFlipout(1)
+    model = frozen_model(layer, keras.losses.MeanSquaredError(reduction="sum"))
+    history = model.fit(*data(40), batch_size=10, verbose=0).history
+    expected = closed_form_divergence(layer) / 4
+    assert_allclose(history["loss"][0] - 10 * history["mse"][0], expected, 1e-3)
 
 
 def test_only_default_terms_are_divided():
@@ -381,3 +404,22 @@ def test_the_fused_default_equals_the_composed_form(kind, shape):
     composed = results(kernel_divergence_fn=lambda q, p, _: tfd.kl_divergence(q, p))
     for actual, expected in zip(results(), composed, strict=True):
         assert_allclose(actual, expected, rtol=1e-4, atol=1e-5 * np.abs(expected).max())
+
+
+def test_flipout_is_the_same_in_a_plan_as_op_by_op():
+    x = tf.random.normal([67, 3001])
+    first, second = (layers.DenseFlipout(5, seed=1) for _ in range(2))
+    first.build(x.shape)
+    second.build(x.shape)
+    second.set_weights(first.get_weights())
+
+    def run(layer):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            output = layer(tf.tanh(x))
+        return output, tape.gradient(output, x)
+
+    compiled = tf.function(run)
+    for _ in range(4):
+        for actual, expected in zip(compiled(first), run(second), strict=True):
+            assert_allclose(actual, expected, atol=1e-4)

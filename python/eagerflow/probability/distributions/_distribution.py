@@ -87,6 +87,13 @@ class Distribution(Module, metaclass=_DistributionClass, native="distributions.D
     _reparameterization_type: ReparameterizationType | None = None
     _parameters: dict[str, Any] | None = None
 
+    def __init_subclass__(cls, native: str | None = None, **kwargs: Any) -> None:
+        super().__init_subclass__(native, **kwargs)
+        # Parameters are read-only: others hold a distribution and rely on its shapes.
+        for name in cls._option_names if native else ():
+            if name in vars(cls):
+                setattr(cls, name, property(vars(cls)[name].fget))
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if self._native_class is Distribution:
             self._initialize_subclass(*args, **kwargs)
