@@ -133,6 +133,7 @@ Nest LayerCall::record(Layer& layer, const Nest& inputs, const CallOptions& opti
   results.for_each([&](const Tensor& result) {
     const Tensor mask = result.annotation(Annotation::Mask);
     call->masked_.push_back(mask.defined());
+    call->attachments_.push_back(attachment_of(result));
     if (mask.defined()) types.push_back(plain_type(mask));
   });
   call->structure_ = results.map([](const Tensor&) { return constant(false); });
@@ -173,6 +174,7 @@ Nest LayerCall::outputs() const {
   int next_mask = static_cast<int>(masked_.size());
   for (int i = 0; i < std::ssize(masked_); ++i) {
     Tensor& tensor = tensors.emplace_back(output_of(*node_, i));
+    attach(tensor, attachments_[i]);
     if (masked_[i]) tensor.annotate(Annotation::Mask, output_of(*node_, next_mask++));
   }
   return structure_.pack(tensors);

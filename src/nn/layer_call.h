@@ -1,6 +1,7 @@
 // Layers on symbolic tensors: the nodes of functional models.
 #pragma once
 
+#include "eagerflow/core/attachment.h"
 #include "eagerflow/graph/node.h"
 #include "eagerflow/nn/layer.h"
 
@@ -51,6 +52,8 @@ class LayerCall final : public HostCall {
   Nest structure_;
   /// For each output tensor, whether the node also gives its mask.
   std::vector<bool> masked_;
+  /// Of the trial call's results. They serve only the trial calls of later layers.
+  std::vector<Ref<Attachment>> attachments_;
   /// The node owns this object.
   const Node* node_ = nullptr;
 };

@@ -42,6 +42,7 @@ Nest run_on_stand_ins(Layer& layer, const Nest& inputs, const CallOptions& optio
     Tensor stand_in = make(tensor.type(), false);
     const Tensor mask = tensor.annotation(Annotation::Mask);
     if (mask.defined()) stand_in.annotate(Annotation::Mask, make(mask.type(), true));
+    attach(stand_in, attachment_of(tensor));
     return stand_in;
   };
   return LayerRunner::run(layer, inputs.map(replace), map_tensors(options, replace));
@@ -80,6 +81,7 @@ Tensor generalize(const Tensor& a, const Tensor& b) {
   if (masks[0].defined() && masks[1].defined()) {
     result.annotate(Annotation::Mask, generalize(masks[0], masks[1]));
   }
+  attach(result, attachment_of(a));
   return result;
 }
 

@@ -162,7 +162,7 @@ Tensor Value::as_tensor(DType dtype) const {
   if (!is_sequence()) return cast(as_nest().tensor(), dtype);
   std::vector<Tensor> rows;
   for (const Value& item : items()) rows.push_back(item.as_tensor(dtype));
-  return stack(rows);
+  return rows.empty() ? Tensor::empty(dtype, {0}) : stack(rows);
 }
 
 Variable Value::as_variable() const {

@@ -359,6 +359,22 @@ def test_an_output_is_both_a_tensor_and_a_distribution():
         layers.IndependentNormal(3)(x)
 
 
+def test_a_functional_model_may_use_a_symbolic_outputs_distribution():
+    inputs = keras.Input((2,))
+    output = layers.DistributionLambda(lambda t: tfd.Normal(2 * t, 1))(inputs)
+    results = [
+        keras.layers.Lambda(lambda normal: normal.mean())(output),
+        output.loc,
+        output.log_prob(value=inputs),
+    ]
+    assert isinstance(output, tfd.Normal)
+    model = keras.Model(inputs, results)
+    model.add_loss(tf.reduce_sum(tfd.kl_divergence(output, tfd.Normal(0, 1))))
+    x = np.array([[3.0, 1.0]], "float32")
+    assert_allclose(model(x), [2 * x, 2 * x, -(x**2 + np.log(2 * np.pi)) / 2], 1e-6)
+    assert_allclose(model.losses, [20])
+
+
 def test_a_variational_autoencoder_learns():
     prior = tfd.Independent(tfd.Normal(tf.zeros(2), 1), 1)
     model = keras.Sequential(

@@ -1,7 +1,10 @@
 """Probability distributions."""
 
-from eagerflow.probability.distributions._distribution import Distribution, ReparameterizationType
-from eagerflow.probability.distributions._divergence import RegisterKL, kl_divergence
+from eagerflow.probability.distributions._distribution import (
+    Distribution,
+    ReparameterizationType,
+    kl_divergence,
+)
 from eagerflow.probability.distributions._families import (
     Bernoulli,
     Categorical,
@@ -17,6 +20,7 @@ from eagerflow.probability.distributions._families import (
     Sample,
     Uniform,
 )
+from eagerflow.probability.distributions._register_kl import RegisterKL
 
 FULLY_REPARAMETERIZED = ReparameterizationType.FULLY_REPARAMETERIZED
 NOT_REPARAMETERIZED = ReparameterizationType.NOT_REPARAMETERIZED

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import abc
 import enum
+import functools
+import inspect
+import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from eagerflow import _core
+from eagerflow import _core, nest
 from eagerflow._core import Tensor, TensorShape
 from eagerflow._dtype import DType
 from eagerflow._module import Module
 from eagerflow._object import forwarding
 from eagerflow._typing import ShapeLike, TensorLike
 from eagerflow.dtypes import as_dtype
+from eagerflow.keras.layers import Lambda
 
 Kind = TypeVar("Kind", bound="Distribution")
 
@@ -29,11 +33,44 @@ def _carried_by(value: Any) -> Any:
     return _core.distribution_of(value) if type(value) is Tensor else None
 
 
+def _as_layer_call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Calls a function whose arguments include symbolic tensors of a functional model.
+
+    Their distributions exist only while the model runs, so the call becomes a layer.
+    """
+    leaves = nest.flatten((args, kwargs))
+    places = [place for place, leaf in enumerate(leaves) if _is_in_model(leaf)]
+
+    def run(tensors: list[Tensor]) -> Any:
+        given = dict(zip(places, tensors, strict=True))
+        filled = [given.get(place, leaf) for place, leaf in enumerate(leaves)]
+        own_args, own_kwargs = nest.pack_sequence_as((args, kwargs), filled)
+        return function(*own_args, **own_kwargs)
+
+    return Lambda(run, autocast=False)([leaves[place] for place in places])
+
+
+def _is_in_model(value: Any) -> bool:
+    """Whether it is a symbolic tensor of a functional model."""
+    return type(value) is Tensor and _core.is_model_tensor(value)
+
+
 def _attribute_of_distribution(tensor: Tensor, name: str) -> Any:
     distribution = None if name.startswith("_") else _carried_by(tensor)
     if distribution is None:
         raise AttributeError(f"'Tensor' object has no attribute {name!r}", name=name, obj=tensor)
-    return getattr(distribution, name)
+    found = getattr(distribution, name)
+    if not _is_in_model(tensor):
+        return found
+    if inspect.ismethod(found):
+        return functools.partial(
+            _as_layer_call, lambda own, *args, **kwargs: getattr(own, name)(*args, **kwargs), tensor
+        )
+    if isinstance(found, Tensor):
+        return _as_layer_call(operator.attrgetter(name), tensor)
+    if isinstance(found, Distribution):
+        raise AttributeError(f"In a functional model, read {name!r} inside a Lambda layer.")
+    return found
 
 
 # A DistributionLambda's output is a tensor that also answers for its distribution. This is set
@@ -45,6 +82,21 @@ class _DistributionClass(abc.ABCMeta):
     def __instancecheck__(cls, instance: Any) -> bool:
         carried = _carried_by(instance)
         return super().__instancecheck__(instance if carried is None else carried)
+
+
+def kl_divergence(
+    distribution_a: Distribution,
+    distribution_b: Distribution,
+    allow_nan_stats: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """KL(a || b) for each member of the batch."""
+    if _is_in_model(distribution_a) or _is_in_model(distribution_b):
+        result: Tensor = _as_layer_call(
+            kl_divergence, distribution_a, distribution_b, allow_nan_stats
+        )
+        return result
+    return _core.distribution_divergence(distribution_a, distribution_b, allow_nan_stats)
 
 
 def _hook(quantity: str) -> Callable[..., Tensor]:
@@ -209,7 +261,7 @@ class Distribution(Module, metaclass=_DistributionClass, native="distributions.D
 
     def kl_divergence(self, other: Distribution, name: str | None = None) -> Tensor:
         """KL(self || other)."""
-        return _core.distribution_divergence(self, other, self.allow_nan_stats)
+        return kl_divergence(self, other, self.allow_nan_stats)
 
     def cross_entropy(self, other: Distribution, name: str | None = None) -> Tensor:
         """The expectation of `-other.log_prob` under this distribution."""

@@ -1,25 +1,13 @@
-"""The Kullback-Leibler divergence, and the formulas that a program adds to the built-in ones."""
+"""The formulas for KL divergences that a program adds to the built-in ones."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from eagerflow import _core
-from eagerflow._core import Tensor
 from eagerflow.probability.distributions._distribution import Distribution
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
 
 _formulas: dict[tuple[type, type], Callable[..., Any]] = {}
-
-
-def kl_divergence(
-    distribution_a: Distribution,
-    distribution_b: Distribution,
-    allow_nan_stats: bool = True,
-    name: str | None = None,
-) -> Tensor:
-    """KL(a || b) for each member of the batch."""
-    return _core.distribution_divergence(distribution_a, distribution_b, allow_nan_stats)
 
 
 def _registered_kl(_: Distribution, a: Distribution, b: Distribution) -> Any:
