@@ -195,7 +195,7 @@ class Contractor {
     panel_size_ = depth * panel_width_;
     const EvenParts blocks(panels_.count(), few_rows ? 1 : kBlockBytes / (panel_size_ * sizeof(T)));
     work_.packed = should_pack();
-    work_.prefetch = !few_rows && job_.depth.total() > depth;
+    work_.prefetch = !few_rows && rows_ * job_.depth.total() * sizeof(T) > 4 * kBlockBytes;
     if (work_.packed) packed_.emplace(blocks.size_of(0) * panel_size_);
     if (work_.row_step.a == 1 && job_.depth.is_single() && blocks.size >= kPanelsWorthCopyingRows) {
       copied_rows_.emplace(depth * kRowBlock);

@@ -70,9 +70,15 @@ class TileRow {
 /// spills.
 constexpr int kRowsInRegisters = HWY_ARCH_X86 ? 7 : kMaxTileRows;
 
-template <class T, int Rows, int Vectors>
-void outer_tiles(const TileWork& work, const T* a, const T* b, T* c, const Offset* rows,
-                 int64_t count, int64_t columns) {
+template <class T, int Rows, int Vectors, bool Prefetch = false>
+HWY_NOINLINE void outer_tiles(const TileWork& work, const T* a, const T* b, T* c,
+                              const Offset* rows, int64_t count, int64_t columns) {
+  // Large products are made almost wholly of the largest tile.
+  if constexpr (!Prefetch && kTuned<T> && Vectors == kMaxVectors<T> &&
+                Rows == max_rows<T>(Vectors)) {
+    if (work.prefetch)
+      return outer_tiles<T, Rows, Vectors, true>(work, a, b, c, rows, count, columns);
+  }
   using Row = TileRow<T, Vectors>;
   const typename Row::D d;
   const Row row(columns);
@@ -87,6 +93,11 @@ void outer_tiles(const TileWork& work, const T* a, const T* b, T* c, const Offse
     rows = even_rows;
   }
 
+  // Each term fetches from one of the next tile's rows, in turn.
+  constexpr int kTurns = 8;
+  int64_t next_rows[kTurns];
+  for (int r = 0; Prefetch && r < kTurns; ++r) next_rows[r] = (Rows + r % Rows) * work.row_step.a;
+
   for (; count > 0; --count) {
     typename Row::V sums[Rows][Vectors];
     int64_t a_rows[Rows];
@@ -94,7 +105,7 @@ void outer_tiles(const TileWork& work, const T* a, const T* b, T* c, const Offse
       a_rows[r] = rows[r].a;
       EF_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::Zero(d);
     }
-    if (work.prefetch) {
+    if constexpr (Prefetch) {
       for (int r = 0; r < Rows; ++r) {
         EF_UNROLL for (int v = 0; v < Vectors; ++v)
             __builtin_prefetch(c + rows[r].other + v * Row::kLanes, 1, 2);
@@ -109,6 +120,7 @@ void outer_tiles(const TileWork& work, const T* a, const T* b, T* c, const Offse
       do {
         keep_single(a_term);
         if (Rows > kRowsInRegisters) keep_single(rows);
+        if constexpr (Prefetch) __builtin_prefetch(a_term + next_rows[terms & (kTurns - 1)], 0, 2);
         typename Row::V b_row[Vectors];
         EF_UNROLL for (int v = 0; v < Vectors; ++v) b_row[v] = row.load(b_term, v);
         EF_UNROLL for (int r = 0; r < Rows; ++r) {

@@ -31,7 +31,7 @@ struct TileWork {
   /// Each panel of `b` is contiguous, in rows of whole vectors: the depth's b offsets are unused.
   bool packed = false;
   bool accumulate = false;
-  /// Fetches each tile of `c` while its sums are made.
+  /// For operands that overflow the cache: a tile fetches its part of `c` and the next tile's `a`.
   bool prefetch = false;
   /// From one row to the next; zero if a table of rows is given.
   Offset row_step{};

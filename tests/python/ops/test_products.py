@@ -94,7 +94,7 @@ LARGE = pytest.mark.parametrize(
     ("op", "x_shape", "weight_shape"),
     [
         pytest.param(tf.matmul, (3001, 45), (45, 51), id="dense"),
-        pytest.param(tf.matmul, (301, 530), (530, 530), id="wide_dense"),
+        pytest.param(tf.matmul, (2101, 530), (530, 301), id="wide_dense"),
         pytest.param(tf.matmul, (37, 70, 45), (45, 51), id="dense_on_sequences"),
         pytest.param(tf.matmul, (37, 70, 45), (37, 45, 51), id="batched"),
         pytest.param(convolving(1), (37, 18, 17, 22), (3, 3, 22, 26), id="winograd"),
