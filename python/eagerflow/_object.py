@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from eagerflow import _core, _serialization
+from eagerflow import _core, _renamings, _serialization
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Instance = TypeVar("Instance", bound="Object")
@@ -69,7 +69,7 @@ class Object(_core.ObjectBase):
     #: In positional order. The first `_required` have no default.
     _option_names: ClassVar[tuple[str, ...]] = ()
     _required: ClassVar[int] = 0
-    #: Other keywords for options, such as those of Keras 2.
+    #: Other keywords for options, from `_renamings`.
     _option_aliases: ClassVar[Mapping[str, str]] = {}
 
     #: Keywords that are taken only with these values, which ask for nothing.
@@ -84,6 +84,7 @@ class Object(_core.ObjectBase):
         cls._family, name = native.split(".")
         options, cls._required, attributes = _core.declare_class(cls, cls._family, name)
         cls._option_names = tuple(options)
+        cls._option_aliases = {**cls._option_aliases, **_renamings.KEYWORDS.get(native, {})}
         cls._native_class = cls
         for field in options + attributes:
             if not isinstance(getattr(cls, field, None), property):

@@ -123,4 +123,27 @@ std::string Model::summary(const SummaryOptions& options) const {
          parameter_total("Non-trainable params", non_trainable_variables());
 }
 
+std::vector<Layer*> Model::layers_feeding(const Layer& layer) const {
+  std::vector<Layer*> found;
+  if (!wiring_) return found;
+  std::vector<const Node*> pending;
+  for (const LayerCall* call : wiring_->calls()) {
+    if (&call->layer() == &layer && !call->starts_model()) pending.push_back(&call->node());
+  }
+  std::unordered_set<const Node*> visited;
+  for (size_t i = 0; i < pending.size(); ++i) {
+    for (const Tensor& input : pending[i]->inputs) {
+      const Node* source = node_of(input);
+      if (!source || !visited.insert(source).second) continue;
+      const LayerCall* call = LayerCall::at(source);
+      if (!call) {
+        pending.push_back(source);
+      } else if (std::ranges::count(found, &call->layer()) == 0) {
+        found.push_back(&call->layer());
+      }
+    }
+  }
+  return found;
+}
+
 }  // namespace ef

@@ -22,6 +22,10 @@ void register_builtin_classes() {
   register_merging_layers();
   register_recurrent_layers();
   register_attention_layers();
+  register_pairwise_attention_layers();
+  register_time_distributed_layer();
+  register_einsum_dense_layer();
+  register_conv_lstm_layers();
   register_schedules();
   register_optimizers();
   register_losses();

@@ -40,6 +40,8 @@ class Model : public Trainer {
   Layer& get_layer(int index) const;
   /// A table of the layers, their output shapes and their numbers of parameters.
   std::string summary(const SummaryOptions& options = {}) const;
+  /// The layers whose outputs `layer` takes in this model, directly or through ops.
+  std::vector<Layer*> layers_feeding(const Layer& layer) const;
 
   /// Outside a call, builds the layers inside by running call() on symbolic inputs.
   void build_for(const Value& shapes, const CallOptions& options) override;

@@ -26,6 +26,8 @@ EF_BINDINGS(model) {
       [](const Model& model, bool expand_nested, bool show_trainable) {
         return model.summary({expand_nested, show_trainable});
       });
+  def(m, "model_layers_feeding(model, layer)", "The layers whose outputs one of its layers takes.",
+      [](const Model& model, const Layer& layer) { return model.layers_feeding(layer); });
   def(m, "sequential_add(model, layer)", "Appends a layer.",
       [](Sequential& model, Layer& layer) { model.add(Handle<Layer>(layer)); });
   def(m, "sequential_add_input(model, tensor)", "Starts it from an Input.",

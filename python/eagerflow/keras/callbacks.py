@@ -205,8 +205,6 @@ class EarlyStopping(Callback, native="callbacks.EarlyStopping"):
 class ReduceLROnPlateau(Callback, native="callbacks.ReduceLROnPlateau"):
     """Multiplies the learning rate by `factor` once `monitor` has stalled for `patience` epochs."""
 
-    _option_aliases = {"epsilon": "min_delta"}
-
 
 class LearningRateScheduler(Callback, native="callbacks.LearningRateScheduler"):
     """Before each epoch, sets the learning rate to `schedule(epoch, rate)` or `schedule(epoch)`."""

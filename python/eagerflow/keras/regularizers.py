@@ -20,13 +20,9 @@ class Regularizer(Stateless, native="regularizers.Regularizer"):
 class L1(Regularizer, native="regularizers.L1"):
     """`l1 * sum(abs(x))`."""
 
-    _option_aliases = {"l": "l1"}
-
 
 class L2(Regularizer, native="regularizers.L2"):
     """`l2 * sum(square(x))`."""
-
-    _option_aliases = {"l": "l2"}
 
 
 class L1L2(Regularizer, native="regularizers.L1L2"):

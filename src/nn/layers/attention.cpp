@@ -1,7 +1,6 @@
 #include "eagerflow/nn/layers/attention.h"
 
 #include "core/fail.h"
-#include "eagerflow/nn/initializers.h"
 #include "eagerflow/nn/registry.h"
 #include "eagerflow/ops/activation.h"
 #include "eagerflow/ops/attention.h"
@@ -10,7 +9,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "nn/builtin_classes.h"
-#include "nn/option_checks.h"
+#include "nn/layers/support.h"
 
 namespace ef {
 namespace {
@@ -19,20 +18,6 @@ Shape joined_shapes(Shape first, const Shape& second) {
   first.append(second);
   return first;
 }
-
-/// Draws a kernel as a matrix, so that all its input axes count as inputs and the rest as outputs.
-class MatrixShaped final : public Initializer {
- public:
-  MatrixShaped(Initializer& initializer, const Shape& matrix)
-      : initializer_(initializer), matrix_(matrix) {}
-  Tensor generate(const Shape& shape, DType dtype) override {
-    return reshape(initializer_(matrix_, dtype), shape);
-  }
-
- private:
-  Initializer& initializer_;
-  Shape matrix_;
-};
 
 /// A dense layer from the last axes of its input to several new ones.
 class AttentionProjection final : public Layer {
@@ -43,11 +28,8 @@ class AttentionProjection final : public Layer {
                       const Shape& outputs) {
     inputs_ = inputs;
     outputs_ = outputs;
-    Handle<Initializer> initializer = options.kernel_initializer;
-    if (dynamic_cast<VarianceScaling*>(initializer.get())) {
-      initializer = make<MatrixShaped>(*initializer, Shape{inputs.size(), outputs.size()});
-    }
-    kernel = add_weight({"kernel", joined_shapes(inputs, outputs), initializer,
+    kernel = add_weight({"kernel", joined_shapes(inputs, outputs),
+                         with_fans(options.kernel_initializer, inputs.size(), outputs.size()),
                          options.kernel_regularizer, options.kernel_constraint});
     if (options.use_bias) {
       bias = add_weight({"bias", outputs, options.bias_initializer, options.bias_regularizer,

@@ -1,7 +1,10 @@
 #include "nn/layers/cell_protocol.h"
 
 #include "core/fail.h"
+#include "eagerflow/graph/graph.h"
+#include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
+#include "nn/layer_state.h"
 
 namespace ef {
 namespace {
@@ -73,6 +76,24 @@ Tensor SequenceKeys::key_of(const Layer& cell, LayerStream& stream) {
     if (owner == &cell) return key;
   }
   return current_sequence_keys->keys_.emplace_back(&cell, stream.next_key()).second;
+}
+
+Tensor step_mask(const Nest& masks) {
+  const std::vector<Tensor> all = masks.flatten();
+  if (all.empty()) return {};
+  const Tensor mask = cast(all[0], bool_);
+  return mask.rank() > 2 ? reduce_any(mask, Axes::range(2, mask.rank())) : mask;
+}
+
+Value shapes_of_one_step(const Value& shapes) {
+  return shapes_of(tensors_for_shapes(shapes, [](const Shape& shape) {
+    if (shape.rank() < 3) {
+      fail(ErrorKind::Value, "The input must be (batch, time, features), but it is {}.", shape);
+    }
+    Shape step{shape[0]};
+    step.append(shape.subshape(2, shape.rank()));
+    return placeholder({float32, step});
+  }));
 }
 
 }  // namespace ef

@@ -43,4 +43,9 @@ class SequenceKeys {
   SequenceKeys* outer_;
 };
 
+/// The first of `masks`, as (batch, time); undefined if there is none.
+Tensor step_mask(const Nest& masks);
+/// `shapes` without their time axes.
+Value shapes_of_one_step(const Value& shapes);
+
 }  // namespace ef

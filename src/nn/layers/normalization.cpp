@@ -79,17 +79,7 @@ void LayerNormalization::configure() {
 
 void LayerNormalization::build(const Shape& input_shape) {
   if (!options_.scale && !options_.center) return;
-  const uint32_t normalized = Axes(options_.axis).mask("LayerNormalization", input_shape.rank());
-  InputSpec spec;
-  for (int64_t axis : options_.axis) {
-    spec.axes.emplace_back(axis, known_size(input_shape, static_cast<int>(axis)));
-  }
-  set_input_spec({spec});
-  Shape shape;
-  for (int axis = 0; axis < input_shape.rank(); ++axis) {
-    if (normalized >> axis & 1) shape.push_back(input_shape[axis]);
-  }
-  add_scale_and_offset(*this, shape);
+  add_scale_and_offset(*this, fix_axes(*this, input_shape, options_.axis));
 }
 
 Tensor LayerNormalization::forward(const Tensor& input) {
@@ -98,7 +88,53 @@ Tensor LayerNormalization::forward(const Tensor& input) {
                              Axes(options_.axis));
 }
 
+void GroupNormalization::build(const Shape& input_shape) {
+  const int64_t channels = fix_axes(*this, input_shape, options_.axis).size().value();
+  if (options_.groups == -1) options_.groups = channels;
+  check_option(*this, options_.groups > 0 && channels % options_.groups == 0, "groups",
+               fmt::format("a divisor of the input's {} channels", channels), options_.groups);
+  check_option(*this, normalize_axis(class_name(), options_.axis, input_shape.rank()) > 0, "axis",
+               "another axis than the batch", options_.axis);
+  add_scale_and_offset(*this, {channels});
+}
+
+Tensor GroupNormalization::forward(const Tensor& input) {
+  const Tensor moved = move_axis(cast(input, dtype()), options_.axis, -1);
+  const Dim batch = moved.dim(0), channels = moved.dim(-1);
+  const Tensor x =
+      reshape(moved, {batch, moved.shape().subshape(1, moved.rank() - 1).size(), channels});
+  // Positions are averaged first, so that the passes over the whole input have long rows.
+  const auto group_mean = [&](const Tensor& values) {
+    const Shape grouped{batch, options_.groups, floor_div(channels, options_.groups)};
+    const Tensor means = reduce_mean(reshape(reduce_mean(values, 1), grouped), 2, true);
+    return reshape(broadcast_to(means, grouped), {batch, 1, channels});
+  };
+  const Tensor centred = x - group_mean(x);
+  Tensor factor = rsqrt(group_mean(square(centred)) + options_.epsilon);
+  if (gamma.defined()) factor *= gamma;
+  const Tensor output = beta.defined() ? centred * factor + beta : centred * factor;
+  return move_axis(reshape(output, moved.shape()), -1, options_.axis);
+}
+
+Tensor UnitNormalization::forward(const Tensor& input) {
+  return l2_normalize(cast(input, dtype()), Axes(options_.axis), epsilon() * epsilon());
+}
+
+void RMSNormalization::build(const Shape& input_shape) {
+  scale = add_weight({"scale", fix_axes(*this, input_shape, options_.axis), "ones"});
+}
+
+Tensor RMSNormalization::forward(const Tensor& input) {
+  const Tensor x = cast(input, dtype());
+  const Tensor mean_square = reduce_mean(square(x), Axes(options_.axis), true);
+  return x * rsqrt(mean_square + options_.epsilon) *
+         reshape(read(scale), shape_along_axes(x, options_.axis));
+}
+
 void register_normalization_layers() {
+  register_class<GroupNormalization>("GroupNormalization");
+  register_class<UnitNormalization>("UnitNormalization");
+  register_class<RMSNormalization>("RMSNormalization");
   register_class<BatchNormalization>("BatchNormalization");
   register_class<LayerNormalization>("LayerNormalization");
 }

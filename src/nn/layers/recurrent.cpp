@@ -9,7 +9,6 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "nn/builtin_classes.h"
-#include "nn/layer_state.h"
 #include "nn/layers/cell_protocol.h"
 #include "nn/option_checks.h"
 
@@ -26,13 +25,6 @@ struct Sequences {
   Tensor mask;  // (batch, time), or undefined
   Dim batch, steps;
 };
-
-Tensor step_mask(const Nest& masks) {
-  const std::vector<Tensor> all = masks.flatten();
-  if (all.empty()) return {};
-  const Tensor mask = cast(all[0], bool_);
-  return mask.rank() > 2 ? reduce_any(mask, Axes::range(2, mask.rank())) : mask;
-}
 
 Sequences sequences_of(const Nest& inputs, const Nest& masks, bool backwards) {
   const std::vector<Tensor> tensors = inputs.flatten();
@@ -153,18 +145,6 @@ class CellLoop {
   const SequenceOptions& options_;
 };
 
-/// The shapes of one step.
-Value without_time(const Value& shapes) {
-  return shapes_of(tensors_for_shapes(shapes, [](const Shape& shape) {
-    if (shape.rank() < 3) {
-      fail(ErrorKind::Value, "A recurrent layer takes (batch, time, features), but got {}.", shape);
-    }
-    Shape step{shape[0]};
-    step.append(shape.subshape(2, shape.rank()));
-    return placeholder({float32, step});
-  }));
-}
-
 }  // namespace
 
 RNN::RNN(Handle<Layer> cell, SequenceOptions options, LayerOptions common)
@@ -185,7 +165,7 @@ void RNN::configure() {
 void RNN::build_for(const Value& shapes, const CallOptions& /*options*/) {
   const bool is_list = !shapes.items().empty() && shapes.items()[0].is_sequence();
   const Value& first = is_list ? shapes.items()[0] : shapes;
-  const Value step = without_time(takes_states_as_inputs(*cell_) ? first : shapes);
+  const Value step = shapes_of_one_step(takes_states_as_inputs(*cell_) ? first : shapes);
   {
     const NameScope scope(&cell_->label());
     cell_->ensure_built(step);

@@ -58,7 +58,12 @@ Nest RecurrentCell::call(const Nest& inputs, const CallOptions& options) {
 }
 
 void CellOptions::list_fields(FieldList& fields, CellKind kind) {
-  fields.add("units, activation", units, activation);
+  fields.add("units", units);
+  list_fields_after_units(fields, kind);
+}
+
+void CellOptions::list_fields_after_units(FieldList& fields, CellKind kind) {
+  fields.add("activation", activation);
   if (kind != CellKind::Simple) fields.add("recurrent_activation", recurrent_activation);
   fields.add("use_bias, kernel_initializer, recurrent_initializer, bias_initializer", use_bias,
              kernel_initializer, recurrent_initializer, bias_initializer);
@@ -70,6 +75,13 @@ void CellOptions::list_fields(FieldList& fields, CellKind kind) {
   fields.add("dropout, recurrent_dropout", dropout, recurrent_dropout);
   if (kind == CellKind::Gru) fields.add("reset_after", reset_after);
   fields.add("seed", seed);
+}
+
+void CellOptions::check_rates(const Object& owner) const {
+  for (const auto& [option, rate] :
+       {std::pair("dropout", dropout), std::pair("recurrent_dropout", recurrent_dropout)}) {
+    check_option(owner, rate >= 0 && rate < 1, option, "in [0, 1)", rate);
+  }
 }
 
 StandardCell::StandardCell(CellKind kind, CellOptions options, LayerOptions common)
@@ -87,10 +99,7 @@ void StandardCell::list_options(FieldList& fields) {
 void StandardCell::configure() {
   RecurrentCell::configure();
   check_positive_option(*this, "units", options_.units);
-  for (const auto& [option, rate] : {std::pair("dropout", options_.dropout),
-                                     std::pair("recurrent_dropout", options_.recurrent_dropout)}) {
-    check_option(*this, rate >= 0 && rate < 1, option, "in [0, 1)", rate);
-  }
+  options_.check_rates(*this);
 }
 
 void StandardCell::build(const Shape& input_shape) {

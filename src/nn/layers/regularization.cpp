@@ -1,5 +1,7 @@
 #include "eagerflow/nn/layers/regularization.h"
 
+#include <cmath>
+
 #include "eagerflow/ops/dropout.h"
 #include "nn/layers/support.h"
 
@@ -28,6 +30,30 @@ Tensor Dropout::forward(const Tensor& input) {
   const Tensor x = is_floating(input.dtype()) ? input : cast(input, dtype());
   if (options_.rate == 1) return multiply_no_nan(x, 0);
   return dropout(x, options_.rate, stream_.next_key(), options_.noise_shape);
+}
+
+Tensor AlphaDropout::forward(const Tensor& input) {
+  const double rate = options_.rate;
+  if (!training() || rate == 0) return input;
+  check_option(*this, rate < 1, "rate", "less than 1", rate);
+  constexpr double kSaturation = -1.7580993408473766;  // the limit of selu(x) as x falls
+  const double gain = 1 / std::sqrt((1 - rate) * (1 + rate * kSaturation * kSaturation));
+  const Tensor shifted = cast(input, dtype()) - kSaturation;
+  const Tensor kept = dropout(shifted, rate, stream_.next_key(), options_.noise_shape);
+  return (kept + kSaturation) * (gain * (1 - rate));
+}
+
+void GaussianDropout::list_options(FieldList& fields) {
+  fields.add("rate, seed", options_.rate, options_.seed);
+  Layer::list_options(fields);  // NOLINT(bugprone-parent-virtual-call): it has no noise_shape
+}
+
+Tensor GaussianDropout::forward(const Tensor& input) {
+  const double rate = options_.rate;
+  if (!training() || rate == 0) return input;
+  check_option(*this, rate < 1, "rate", "less than 1", rate);
+  return cast(input, dtype()) *
+         random_normal(input.shape(), 1, std::sqrt(rate / (1 - rate)), dtype(), stream_.next_key());
 }
 
 void SpatialDropout::configure() {
@@ -62,7 +88,17 @@ Tensor GaussianNoise::forward(const Tensor& input) {
          random_normal(input.shape(), 0, options_.stddev, dtype(), stream_.next_key());
 }
 
+void ActivityRegularization::configure() {
+  Layer::configure();
+  FieldList fields;
+  list_options(fields);
+  fields.find("activity_regularizer")->write(make<L1L2>(options_), *this);
+}
+
 void register_regularization_layers() {
+  register_class<ActivityRegularization>("ActivityRegularization");
+  register_class<AlphaDropout>("AlphaDropout");
+  register_class<GaussianDropout>("GaussianDropout");
   register_class<Dropout>("Dropout");
   register_class<SpatialDropout1D>("SpatialDropout1D");
   register_class<SpatialDropout2D>("SpatialDropout2D");

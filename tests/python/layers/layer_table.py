@@ -30,14 +30,24 @@ class Row:
     random: bool = False
     #: Axes, besides the batch, whose sizes need not be known when it is built.
     free_axes: tuple = ()
+    #: For a layer that wraps another: that one's name and options.
+    inner: tuple = ()
+    #: Further arguments of each call.
+    arguments: dict = field(default_factory=dict)
 
     @property
     def id(self):
         options = ",".join(f"{key}={value}" for key, value in self.options.items())
+        options += "".join(str(extra) for extra in (self.inner, self.arguments) if extra)
         return f"{self.name}({options}){self.shapes}{'-masked' * self.masked}".replace(" ", "")
 
     def make(self, keras):
-        return getattr(keras.layers, self.name)(**self.options)
+        inner = [getattr(keras.layers, self.inner[0])(**self.inner[1])] if self.inner else []
+        return getattr(keras.layers, self.name)(*inner, **self.options)
+
+    def call(self, layer, inputs, training=False):
+        positional = inputs if self.name == "MultiHeadAttention" else [inputs]
+        return layer(*positional, training=training, **self.arguments)
 
     def structured(self, make):
         """The layer's inputs, from `make(position, shape)`."""
@@ -79,10 +89,10 @@ def digest(tensor):
 
 def observe(tf, row):
     layer = row.make(tf.keras)
-    layer(row.inputs(tf))
+    row.call(layer, row.inputs(tf))
     fill_weights(layer)
     with tf.GradientTape() as tape:
-        output = layer(row.inputs(tf), training=not row.random)
+        output = row.call(layer, row.inputs(tf), training=not row.random)
         loss = tf.reduce_sum(output * wave(tuple(output.shape), 0)) + sum(layer.losses)
     mask = getattr(output, "_keras_mask", None)
     gradients = tape.gradient(loss, layer.trainable_weights) if layer.trainable_weights else []
@@ -90,7 +100,7 @@ def observe(tf, row):
         "name": layer.name.rstrip("0123456789").rstrip("_"),
         "weight_names": [weight.name for weight in layer.weights],
         "digests": {
-            "output": [digest(output), digest(layer(row.inputs(tf)))],
+            "output": [digest(output), digest(row.call(layer, row.inputs(tf)))],
             "mask": [] if mask is None else [digest(mask)],
             "weights": [digest(weight) for weight in layer.get_weights()],
             "gradients": [digest(tf.convert_to_tensor(gradient)) for gradient in gradients],
@@ -130,6 +140,8 @@ ACTIVATIONS = [
     "tanh",
 ]
 MERGES = ["Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate"]
+RECURRENT, EACH_STEP = ["SimpleRNN", "GRU", "LSTM"], {"return_sequences": True}
+QUERY_VALUE = [SEQUENCE, (2, 5, 4)]
 PENALTIES = {"kernel_regularizer": "l2", "bias_regularizer": "l1", "activity_regularizer": "l2"}
 
 ROWS = [
@@ -201,6 +213,41 @@ ROWS = [
     Row("Concatenate", [SEQUENCE, (2, 3, 4)], {"axis": 1}, masked=True),
     Row("Dot", [(3, 4), (3, 4)], {"axes": 1, "normalize": True}),
     Row("Dot", [SEQUENCE, (2, 4, 5)], {"axes": (2, 1)}),
+    Row("GroupNormalization", IMAGE, {"groups": 2}, free_axes=(1, 2)),
+    Row("GroupNormalization", SEQUENCE, {"groups": -1, "axis": 1, "scale": False}),
+    Row("UnitNormalization", SEQUENCE, masked=True),
+    Row("UnitNormalization", IMAGE, {"axis": [1, 2]}),
+    Row("RMSNormalization", SEQUENCE, free_axes=(1,)),
+    Row("AlphaDropout", SEQUENCE, {"rate": 0.3, "seed": 1}, masked=True, random=True),
+    Row("GaussianDropout", SEQUENCE, {"rate": 0.3, "seed": 1}, masked=True, random=True),
+    Row("ActivityRegularization", (3, 4), {"l1": 0.1, "l2": 0.2}),
+    *(
+        Row("EinsumDense", shape, {"equation": equation, "output_shape": sizes, "bias_axes": bias})
+        for shape, equation, sizes, bias in [
+            ((3, 4), "ab,bc->ac", 5, "c"),
+            (SEQUENCE, "abc,cde->abde", (None, 2, 3), "d"),
+            (IMAGE, "...c,cd->...d", 3, "d"),
+            (IMAGE, "ab...,bc->ac...", 3, "c"),
+            (IMAGE, "abcd,cde->abe", (7, 3), None),
+        ]
+    ),
+    Row("TimeDistributed", SEQUENCE, inner=("Dense", {"units": 2}), masked=True, free_axes=(1,)),
+    Row("TimeDistributed", VOLUME, inner=("Conv2D", {"filters": 2, "kernel_size": 3})),
+    *(Row(name, SEQUENCE, {"units": 3}, free_axes=(1,)) for name in RECURRENT),
+    *(Row(name, SEQUENCE, {"units": 3, **EACH_STEP}, masked=True) for name in RECURRENT),
+    Row("RNN", SEQUENCE, {"go_backwards": True}, inner=("GRUCell", {"units": 3})),
+    Row("Bidirectional", SEQUENCE, inner=("LSTM", {"units": 3, **EACH_STEP}), masked=True),
+    Row("ConvLSTM1D", IMAGE, {"filters": 2, "kernel_size": 3, "strides": 2}, free_axes=(1,)),
+    Row("ConvLSTM1D", IMAGE, {"filters": 2, "kernel_size": 2, "dilation_rate": 2, **FIRST}),
+    Row("ConvLSTM2D", VOLUME, {"filters": 2, "kernel_size": 3, "padding": "same", **EACH_STEP}),
+    Row("ConvLSTM3D", (2, 2, 3, 3, 3, 2), {"filters": 1, "kernel_size": 2}),
+    Row("MultiHeadAttention", QUERY_VALUE, {"num_heads": 2, "key_dim": 3}, free_axes=(1,)),
+    Row("Attention", QUERY_VALUE, free_axes=(1,)),
+    Row("Attention", [*QUERY_VALUE, (2, 5, 4)], {"use_scale": True}, masked=True),
+    Row("Attention", QUERY_VALUE, {"score_mode": "concat", "use_scale": True}),
+    Row("Attention", QUERY_VALUE, arguments={"use_causal_mask": True}, masked=True),
+    Row("Attention", QUERY_VALUE, {"dropout": 0.5, "seed": 1}, random=True),
+    Row("AdditiveAttention", QUERY_VALUE, masked=True, free_axes=(1,)),
 ]
 
 if __name__ == "__main__":

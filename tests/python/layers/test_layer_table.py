@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from layers.layer_table import OBSERVATIONS, ROWS, fill_weights, observe
+from layers.layer_table import OBSERVATIONS, ROWS, digest, fill_weights, observe
 
 import eagerflow as tf
 
@@ -14,12 +14,14 @@ KERAS = json.loads(OBSERVATIONS.read_text())
 each_row = pytest.mark.parametrize("row", ROWS, ids=lambda row: row.id)
 
 #: Layers that take more than tensors, and have tests of their own.
-TESTED_ELSEWHERE = r"Layer|InputLayer|Lambda|.*(RNN|LSTM|GRU|Cell|Attention|Bidirectional).*"
+TESTED_ELSEWHERE = r"Layer|InputLayer|Lambda|.*Cells?"
+#: Keras documents that these pass their mask on, but the version that was observed does not.
+KERAS_LOSES_THE_MASK = {"SimpleRNN", "GRU", "LSTM", "Bidirectional", "TimeDistributed"}
 
 
 def built(row):
     layer = row.make(tf.keras)
-    layer(row.inputs(tf))
+    row.call(layer, row.inputs(tf))
     fill_weights(layer)
     return layer
 
@@ -39,6 +41,8 @@ def test_every_layer_has_a_row():
 @each_row
 def test_agrees_with_keras(row):
     ours, theirs = observe(tf, row), KERAS[row.id]
+    if row.masked and row.name in KERAS_LOSES_THE_MASK:
+        theirs["digests"]["mask"] = [digest(row.inputs(tf)._keras_mask)]
     assert (ours["name"], ours["weight_names"]) == (theirs["name"], theirs["weight_names"])
     for part, digests in theirs["digests"].items():
         for actual, expected in zip(ours["digests"][part], digests, strict=True):
@@ -51,10 +55,13 @@ def test_config_round_trip(row):
     layer = built(row)
     config = json.loads(json.dumps(tf.keras.layers.serialize(layer)))
     copy = tf.keras.layers.deserialize(config)
-    copy(row.inputs(tf))
+    row.call(copy, row.inputs(tf))
     copy.set_weights(layer.get_weights())
     assert copy.get_config() == layer.get_config()
-    assert_close(copy(row.inputs(tf), training=True), layer(row.inputs(tf), training=True))
+    assert_close(
+        row.call(copy, row.inputs(tf), training=True),
+        row.call(layer, row.inputs(tf), training=True),
+    )
 
 
 @each_row
@@ -64,16 +71,17 @@ def test_works_with_unknown_sizes(row):
         return tf.keras.Input(sizes[1:], dtype="int32" if row.indices else "float32")
 
     layer, inputs = built(row), row.structured(unknown)
-    expected = layer(row.inputs(tf))
-    model = tf.keras.Model(inputs, layer(inputs))
+    expected = row.call(layer, row.inputs(tf))
+    model = tf.keras.Model(inputs, row.call(layer, inputs))
     assert model.output.shape.is_compatible_with(expected.shape)
     if not row.free_axes:
         assert model.output_shape == (None, *expected.shape[1:])
-    assert layer.compute_output_shape(row.shapes) == tuple(expected.shape)
+    shapes = row.shapes if row.name == "MultiHeadAttention" else [row.shapes]
+    assert layer.compute_output_shape(*shapes) == tuple(expected.shape)
     assert_close(model(row.inputs(tf)), expected)
     if not row.masked:
         specs = tf.nest.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype), inputs)
-        traced = tf.function(lambda x: layer(x)).get_concrete_function(specs)
+        traced = tf.function(lambda x: row.call(layer, x)).get_concrete_function(specs)
         assert_close(traced(row.inputs(tf)), expected)
 
 
@@ -87,7 +95,7 @@ def test_compiled_equals_immediate(row):
             sources = [] if row.indices else tf.nest.flatten(inputs)
             with tf.GradientTape() as tape:
                 tape.watch(sources)
-                output = layer(inputs, training=True)
+                output = row.call(layer, inputs, training=True)
                 loss = tf.reduce_sum(tf.sin(output)) + sum(layer.losses)
             return [output, *tape.gradient(loss, sources + layer.trainable_weights)]
 
@@ -102,8 +110,8 @@ def test_compiled_equals_immediate(row):
 @each_row
 def test_takes_an_empty_batch_and_float64(row):
     layer = built(row)
-    expected = layer(row.inputs(tf))
+    expected = row.call(layer, row.inputs(tf))
     arrays = tf.nest.map_structure(lambda x: x.numpy().astype("float64"), row.inputs(tf))
-    assert layer(arrays).dtype == tf.float32
-    empty = layer(tf.nest.map_structure(lambda x: x[:0], arrays))
+    assert row.call(layer, arrays).dtype == tf.float32
+    empty = row.call(layer, tf.nest.map_structure(lambda x: x[:0], arrays))
     assert empty.shape == (0, *expected.shape[1:])

@@ -64,4 +64,61 @@ class LayerNormalization : public Configured<LayerNormalizationOptions, MaskPass
   EF_ATTRIBUTES(Layer, gamma, beta)
 };
 
+struct GroupNormalizationOptions {
+  /// -1 gives each channel a group of its own.
+  int64_t groups = 32;
+  int axis = -1;
+  double epsilon = 1e-3;
+  bool center = true;
+  bool scale = true;
+  Handle<Initializer> beta_initializer = "zeros";
+  Handle<Initializer> gamma_initializer = "ones";
+  Handle<Regularizer> beta_regularizer;
+  Handle<Regularizer> gamma_regularizer;
+  Handle<Constraint> beta_constraint;
+  Handle<Constraint> gamma_constraint;
+  EF_OPTIONS(groups, axis, epsilon, center, scale, beta_initializer, gamma_initializer,
+             beta_regularizer, gamma_regularizer, beta_constraint, gamma_constraint)
+};
+
+/// Normalises each group of an example's channels, over all positions.
+class GroupNormalization : public Configured<GroupNormalizationOptions, MaskPassingLayer> {
+ public:
+  using Configured::Configured;
+  void build(const Shape& input_shape) override;
+  Tensor forward(const Tensor& input) override;
+
+  Variable gamma, beta;
+  EF_ATTRIBUTES(Layer, gamma, beta)
+};
+
+struct UnitNormalizationOptions {
+  AxisList axis = -1;
+  EF_OPTIONS(axis)
+};
+
+/// Scales its input to a Euclidean norm of 1 over `axis`.
+class UnitNormalization : public Configured<UnitNormalizationOptions, MaskPassingLayer> {
+ public:
+  using Configured::Configured;
+  Tensor forward(const Tensor& input) override;
+};
+
+struct RMSNormalizationOptions {
+  AxisList axis = -1;
+  double epsilon = 1e-6;
+  EF_OPTIONS(axis, epsilon)
+};
+
+/// Divides by the root mean square over `axis`, and multiplies by a learned scale.
+class RMSNormalization : public Configured<RMSNormalizationOptions, Layer> {
+ public:
+  using Configured::Configured;
+  void build(const Shape& input_shape) override;
+  Tensor forward(const Tensor& input) override;
+
+  Variable scale;
+  EF_ATTRIBUTES(Layer, scale)
+};
+
 }  // namespace ef

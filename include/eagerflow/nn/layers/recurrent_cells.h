@@ -55,6 +55,9 @@ struct CellOptions {
   static constexpr int kRequired = 1;
   /// The fields that a cell of this kind has.
   void list_fields(FieldList& fields, CellKind kind);
+  void list_fields_after_units(FieldList& fields, CellKind kind);
+  /// Throws a Value error that names `owner`.
+  void check_rates(const Object& owner) const;
 };
 
 /// A simple cell, an LSTM or a GRU.

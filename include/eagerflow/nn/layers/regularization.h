@@ -2,6 +2,7 @@
 #pragma once
 
 #include "eagerflow/nn/layer.h"
+#include "eagerflow/nn/regularizers.h"
 #include "eagerflow/ops/random.h"
 
 namespace ef {
@@ -34,8 +35,23 @@ class Dropout : public Configured<DropoutOptions, MaskPassingLayer> {
   void configure() override;
   Tensor forward(const Tensor& input) override;
 
- private:
+ protected:
   LayerStream stream_;
+};
+
+/// Dropout that keeps the mean and the variance of SELU activations.
+class AlphaDropout : public Dropout {
+ public:
+  using Dropout::Dropout;
+  Tensor forward(const Tensor& input) override;
+};
+
+/// Multiplies by normal noise with the mean and the variance of dropout's.
+class GaussianDropout : public Dropout {
+ public:
+  using Dropout::Dropout;
+  void list_options(FieldList& fields) override;
+  Tensor forward(const Tensor& input) override;
 };
 
 /// Dropout of whole channels.
@@ -71,6 +87,14 @@ class GaussianNoise : public Configured<GaussianNoiseOptions, MaskPassingLayer> 
 
  private:
   LayerStream stream_;
+};
+
+/// Adds a penalty on its input, for each example, to the loss.
+class ActivityRegularization : public Configured<L1L2Options, MaskPassingLayer> {
+ public:
+  using Configured::Configured;
+  void configure() override;
+  Tensor forward(const Tensor& input) override { return input; }
 };
 
 }  // namespace ef

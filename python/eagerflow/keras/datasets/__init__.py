@@ -1,5 +1,13 @@
 """Small, well-known datasets, as NumPy arrays."""
 
-from eagerflow.keras.datasets import fashion_mnist, mnist
+from eagerflow.keras.datasets import (
+    boston_housing,
+    cifar10,
+    cifar100,
+    fashion_mnist,
+    imdb,
+    mnist,
+    reuters,
+)
 
-__all__ = ["fashion_mnist", "mnist"]
+__all__ = ["boston_housing", "cifar10", "cifar100", "fashion_mnist", "imdb", "mnist", "reuters"]

@@ -21,10 +21,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("KERAS_HOME") or "~/.keras").expanduser() / "datasets"
 
 
-def fetched(path: Path, name: str, sha256: str, advice: str = "") -> Path:
+def fetched(path: Path, name: str, checksum: str, advice: str = "") -> Path:
     """`path`, to which the file `name` is downloaded if nothing is there.
 
-    Only a whole download with the right checksum ever appears at `path`.
+    Only a whole download with the right checksum ever appears at `path`. That is its SHA-256
+    or, where no other is published, its MD5.
     """
     if path.exists():
         return path
@@ -40,7 +41,7 @@ def fetched(path: Path, name: str, sha256: str, advice: str = "") -> Path:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
             print(f"Downloading {url}", flush=True)
             content = response.read()
-        if hashlib.sha256(content).hexdigest() != sha256:
+        if hashlib.new("md5" if len(checksum) == 32 else "sha256", content).hexdigest() != checksum:
             raise OSError("its checksum is wrong")
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -58,9 +59,11 @@ def fetched(path: Path, name: str, sha256: str, advice: str = "") -> Path:
 def reading(path: Path) -> Iterator[None]:
     """Turns whatever a damaged file raises into an error that names it."""
     import gzip
+    import tarfile
     import zipfile
 
+    broken = (zlib.error, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile)
     try:
         yield
-    except (ValueError, KeyError, EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as e:
+    except (ValueError, KeyError, EOFError, *broken) as e:
         raise ValueError(f"{path} is damaged ({e}). Delete it, and it is fetched again.") from e

@@ -1,7 +1,7 @@
 """The built-in layers, and the class to derive others from."""
 
 from eagerflow.keras.layers._activation import ELU, Activation, LeakyReLU, PReLU, ReLU, Softmax
-from eagerflow.keras.layers._attention import MultiHeadAttention
+from eagerflow.keras.layers._attention import AdditiveAttention, Attention, MultiHeadAttention
 from eagerflow.keras.layers._config import deserialize, serialize
 from eagerflow.keras.layers._convolution import (
     Conv1D,
@@ -25,6 +25,7 @@ from eagerflow.keras.layers._convolution import (
 )
 from eagerflow.keras.layers._core_layers import (
     Dense,
+    EinsumDense,
     Embedding,
     Identity,
     Input,
@@ -53,7 +54,13 @@ from eagerflow.keras.layers._merging import (
     multiply,
     subtract,
 )
-from eagerflow.keras.layers._normalization import BatchNormalization, LayerNormalization
+from eagerflow.keras.layers._normalization import (
+    BatchNormalization,
+    GroupNormalization,
+    LayerNormalization,
+    RMSNormalization,
+    UnitNormalization,
+)
 from eagerflow.keras.layers._pooling import (
     AveragePooling1D,
     AveragePooling2D,
@@ -86,6 +93,9 @@ from eagerflow.keras.layers._recurrent import (
     RNN,
     AbstractRNNCell,
     Bidirectional,
+    ConvLSTM1D,
+    ConvLSTM2D,
+    ConvLSTM3D,
     GRUCell,
     LSTMCell,
     SimpleRNN,
@@ -93,7 +103,10 @@ from eagerflow.keras.layers._recurrent import (
     StackedRNNCells,
 )
 from eagerflow.keras.layers._regularization import (
+    ActivityRegularization,
+    AlphaDropout,
     Dropout,
+    GaussianDropout,
     GaussianNoise,
     SpatialDropout1D,
     SpatialDropout2D,
@@ -111,3 +124,4 @@ from eagerflow.keras.layers._spatial import (
     ZeroPadding2D,
     ZeroPadding3D,
 )
+from eagerflow.keras.layers._time_distributed import TimeDistributed

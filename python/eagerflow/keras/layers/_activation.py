@@ -14,8 +14,6 @@ class ReLU(Layer, native="layers.ReLU"):
 class LeakyReLU(Layer, native="layers.LeakyReLU"):
     """`negative_slope * x` where x is negative, and x elsewhere."""
 
-    _option_aliases = {"alpha": "negative_slope"}
-
 
 class ELU(Layer, native="layers.ELU"):
     """`alpha * (exp(x) - 1)` where x is negative, and x elsewhere."""

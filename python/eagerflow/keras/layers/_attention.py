@@ -37,3 +37,15 @@ class MultiHeadAttention(Layer, native="layers.MultiHeadAttention"):
         """The shape of the output, which follows from the query's."""
         features = _core.get_field(self, "output_shape") or query_shape[-1:]
         return (*query_shape[:-1], *features)
+
+
+class Attention(Layer, native="layers.Attention"):
+    """Dot-product attention: `layer([query, value])` or `layer([query, value, key])`.
+
+    A call also takes `mask=[query_mask, value_mask]`, `use_causal_mask` and
+    `return_attention_scores`.
+    """
+
+
+class AdditiveAttention(Layer, native="layers.AdditiveAttention"):
+    """Like Attention, but a score is a weighted sum of `tanh(query + key)` over the features."""

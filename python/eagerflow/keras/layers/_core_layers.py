@@ -17,6 +17,12 @@ class Dense(Layer, native="layers.Dense"):
     _unimplemented_options = _ADAPTATIONS
 
 
+class EinsumDense(Layer, native="layers.EinsumDense"):
+    """`activation(einsum(equation, x, kernel) + bias)`. `output_shape` omits the batch axis."""
+
+    _unimplemented_options = _ADAPTATIONS
+
+
 class Embedding(Layer, native="layers.Embedding"):
     """Replaces each index below `input_dim` by a learned vector. With `mask_zero`, 0 is padding."""
 
@@ -34,8 +40,6 @@ class Embedding(Layer, native="layers.Embedding"):
 
 class InputLayer(Layer, native="layers.InputLayer"):
     """Where a model starts. `shape` is that of one example; `batch_shape` includes the batch."""
-
-    _option_aliases = {"input_shape": "shape"}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         for kind in ("sparse", "ragged", "optional"):

@@ -30,3 +30,15 @@ class LayerNormalization(Layer, native="layers.LayerNormalization"):
     """Normalises each example over `axis`, then scales and shifts it."""
 
     _unimplemented_options = {"rms_scaling": False}
+
+
+class GroupNormalization(Layer, native="layers.GroupNormalization"):
+    """Normalises each of `groups` groups of an example's channels, over all positions."""
+
+
+class UnitNormalization(Layer, native="layers.UnitNormalization"):
+    """Scales its input to a Euclidean norm of 1 over `axis`."""
+
+
+class RMSNormalization(Layer, native="layers.RMSNormalization"):
+    """Divides by the root mean square over `axis`, and multiplies by a learned scale."""

@@ -176,3 +176,19 @@ class Bidirectional(_SequenceLayer, native="layers.Bidirectional"):
     def forward_layer(self) -> Any:
         """The copy of the given layer that keeps its direction."""
         return self.layer
+
+
+class ConvLSTMCell(_BuiltInCell, native="layers.ConvLSTMCell"):
+    """The cell that a ConvLSTM layer makes, with its `kernel`, `recurrent_kernel` and `bias`."""
+
+
+class ConvLSTM1D(RNN, native="layers.ConvLSTM1D"):
+    """An LSTM over a series of sequences, whose products are convolutions."""
+
+
+class ConvLSTM2D(RNN, native="layers.ConvLSTM2D"):
+    """An LSTM over a series of images, whose products are convolutions."""
+
+
+class ConvLSTM3D(RNN, native="layers.ConvLSTM3D"):
+    """An LSTM over a series of volumes, whose products are convolutions."""

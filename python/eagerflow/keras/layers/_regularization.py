@@ -1,5 +1,7 @@
 """Layers that add noise while training, and otherwise return their input."""
 
+from typing import Any
+
 from eagerflow.keras.layers._layer import Layer
 
 
@@ -21,3 +23,21 @@ class SpatialDropout3D(Layer, native="layers.SpatialDropout3D"):
 
 class GaussianNoise(Layer, native="layers.GaussianNoise"):
     """Adds normal noise with a standard deviation of `stddev`."""
+
+
+class GaussianDropout(Layer, native="layers.GaussianDropout"):
+    """Multiplies by normal noise with a mean of 1 and a variance of `rate / (1 - rate)`."""
+
+
+class AlphaDropout(Layer, native="layers.AlphaDropout"):
+    """Dropout that keeps the mean and the variance of SELU activations."""
+
+
+class ActivityRegularization(Layer, native="layers.ActivityRegularization"):
+    """Returns its input, and adds L1 and L2 penalties on it to the loss, also at inference."""
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain data."""
+        config = super().get_config()
+        config.pop("activity_regularizer", None)
+        return config

@@ -24,8 +24,6 @@ class Optimizer(Object, native="optimizers.Optimizer"):
     built-in optimizer.
     """
 
-    _option_aliases = {"lr": "learning_rate"}
-
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         for without_effect in ("jit_compile", "is_legacy_optimizer"):
             kwargs.pop(without_effect, None)

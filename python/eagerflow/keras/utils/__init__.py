@@ -1,4 +1,4 @@
-"""Utilities for labels, seeds and configs."""
+"""Utilities for labels, sequences, seeds, configs, progress and diagrams."""
 
 from eagerflow._serialization import (
     custom_object_scope,
@@ -13,5 +13,12 @@ from eagerflow.keras._batches import pack_x_y_sample_weight, unpack_x_y_sample_w
 from eagerflow.keras._progress import Progbar
 from eagerflow.keras._py_dataset import PyDataset
 from eagerflow.keras._py_dataset import PyDataset as Sequence
-from eagerflow.keras.utils._basics import set_random_seed, to_categorical
+from eagerflow.keras.backend import clear_session, is_keras_tensor
+from eagerflow.keras.config import (
+    disable_interactive_logging,
+    enable_interactive_logging,
+    is_interactive_logging_enabled,
+)
+from eagerflow.keras.utils._basics import normalize, pad_sequences, set_random_seed, to_categorical
+from eagerflow.keras.utils._plot import plot_model
 from eagerflow.keras.utils._timeseries import timeseries_dataset_from_array
