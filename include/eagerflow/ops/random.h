@@ -126,7 +126,7 @@ Tensor truncated_normal(const Shape& shape, Operand mean = 0, Operand stddev = 1
 Tensor random_rademacher(const Shape& shape, DType dtype = float32, const Tensor& key = {});
 /// Every value of a 32-bit or 64-bit integer dtype is equally likely.
 Tensor random_bits(const Shape& shape, DType dtype, const Tensor& key = {});
-/// Gamma-distributed, with rate 1 and the shape of `alpha`. No gradient flows to `alpha`.
+/// Gamma-distributed, with rate 1 and the shape of `alpha`. It is differentiable in `alpha`.
 Tensor random_gamma(const Tensor& alpha, const Tensor& key = {});
 /// Class indices of shape (rows, num_samples), from logits of shape (rows, classes).
 Tensor random_categorical(const Tensor& logits, const Dim& num_samples, DType dtype = int64,

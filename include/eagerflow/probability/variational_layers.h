@@ -110,6 +110,18 @@ class VariationalWeights {
   bool seeded_ = false;
 };
 
+template <class Base>
+class WithRandomWeights : public Base {
+ public:
+  using Base::Base;
+  void list_attributes(FieldList& fields) override { random_weights.list_attributes(fields); }
+
+  VariationalWeights random_weights;
+
+ protected:
+  virtual VariationalWeights::Estimator estimator() const = 0;
+};
+
 struct VariationalDenseOptions {
   static constexpr int kRequired = 1;
   int64_t units = 0;
@@ -120,19 +132,12 @@ struct VariationalDenseOptions {
   void list_fields(FieldList& fields);
 };
 
-class VariationalDense : public Configured<VariationalDenseOptions, Layer> {
+class VariationalDense : public Configured<VariationalDenseOptions, WithRandomWeights<Layer>> {
  public:
-  using Estimator = VariationalWeights::Estimator;
   using Configured::Configured;
   void configure() override;
   void build(const Shape& input_shape) override;
   Tensor forward(const Tensor& input) override;
-  void list_attributes(FieldList& fields) override { random_weights.list_attributes(fields); }
-
-  VariationalWeights random_weights;
-
- protected:
-  virtual Estimator estimator() const = 0;
 };
 
 struct VariationalConvOptions {
@@ -150,19 +155,13 @@ struct VariationalConvOptions {
   void list_fields(FieldList& fields);
 };
 
-class VariationalConv : public Configured<VariationalConvOptions, ConvolutionLayer> {
+class VariationalConv
+    : public Configured<VariationalConvOptions, WithRandomWeights<ConvolutionLayer>> {
  public:
-  using Estimator = VariationalWeights::Estimator;
   using Configured::Configured;
   void configure() override;
   void build(const Shape& input_shape) override;
   Tensor forward(const Tensor& input) override;
-  void list_attributes(FieldList& fields) override { random_weights.list_attributes(fields); }
-
-  VariationalWeights random_weights;
-
- protected:
-  virtual Estimator estimator() const = 0;
 };
 
 template <class Base, VariationalWeights::Estimator Chosen>
