@@ -7,6 +7,7 @@
 #   make bench     time Eagerflow beside TensorFlow, PyTorch and JAX, and update docs/benchmarks.md
 #   make wheel     build a self-contained wheel in dist/
 #   make install   install the C++ library and its CMake package under PREFIX
+#   make conformance   compare results and signatures with real TensorFlow, installed under PEERS
 
 PYTHON ?= python3
 PREFIX ?= /usr/local
@@ -19,7 +20,7 @@ RUN := $(VENV)/bin/python -m
 NINJA := cmake --build $(BUILD) --parallel $(JOBS)
 CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h'))
 
-.PHONY: bench demo python all test lint format wheel install clean packages lint-packages
+.PHONY: bench conformance demo python all test lint format wheel install clean packages lint-packages
 
 demo: python
 	$(RUN) eagerflow demo
@@ -46,6 +47,10 @@ lint: python lint-packages
 format: $(VENV)/ready lint-packages
 	@clang-format -i $(CPP_FILES)
 	$(RUN) ruff format
+
+# CASES chooses suites and cases, as in `make conformance CASES="ops:conv layers"`.
+conformance: python
+	$(VENV)/bin/python tests/conformance/run.py --peers $(PEERS) --cache $(BUILD)/conformance $(CASES)
 
 bench: python
 	cmake $(BUILD) -DEAGERFLOW_BENCHMARKS=ON

@@ -87,18 +87,23 @@ class Environments:
         script = f"import importlib.metadata as m; print(m.version('{module}'))"
         return subprocess.check_output([self.python(framework), "-c", script], text=True).strip()
 
-    def start(self, framework, script, arguments, settings=None):
-        python = self.python(framework)
+    def variables(self, framework):
+        """The environment variables of the framework's processes."""
         # A pinned OpenBLAS kernel would slow the peers down.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
-        command = [python, WORKLOADS / script, *map(str, arguments)]
+        if framework != "eagerflow":
+            path = f"{self.python(framework).parent}:{environment['PATH']}"
+            environment |= PEER_SETTINGS | {"PATH": path}
+            environment.pop("PYTHONPATH", None)
+        return environment
+
+    def start(self, framework, script, arguments, settings=None):
+        environment = self.variables(framework)
+        command = [self.python(framework), WORKLOADS / script, *map(str, arguments)]
         if framework == "eagerflow":
             command[1:1] = ["-m", "eagerflow", "run"]
-        else:
-            environment |= PEER_SETTINGS | {"PATH": f"{python.parent}:{environment['PATH']}"}
-            environment.pop("PYTHONPATH", None)
-            if "flipout_cnn" in arguments:  # TensorFlow Probability needs Keras 2
-                environment["TF_USE_LEGACY_KERAS"] = "1"
+        elif "flipout_cnn" in arguments:  # TensorFlow Probability needs Keras 2
+            environment["TF_USE_LEGACY_KERAS"] = "1"
         return subprocess.Popen(command, stdout=subprocess.PIPE, env=environment | (settings or {}))
 
     def run(self, framework, script, arguments, settings=None):

@@ -51,6 +51,7 @@ def renaming(function: Callable[..., Any], **new_names: str) -> Callable[..., An
             kwargs[new] = value
         return function(*args, **kwargs)
 
+    vars(call)["_option_aliases"] = new_names
     return call
 
 
