@@ -76,6 +76,7 @@
 #include "eagerflow/nn/registry.h"
 #include "eagerflow/nn/regularizers.h"
 #include "eagerflow/nn/schedules.h"
+#include "eagerflow/nn/score_metrics.h"
 #include "eagerflow/nn/value.h"
 #include "eagerflow/ops/activation.h"
 #include "eagerflow/ops/assign.h"

@@ -31,6 +31,7 @@ void register_builtin_classes() {
   register_losses();
   register_metrics();
   register_confusion_metrics();
+  register_score_metrics();
 }
 
 }  // namespace ef

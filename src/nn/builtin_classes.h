@@ -29,5 +29,6 @@ void register_optimizers();
 void register_losses();
 void register_metrics();
 void register_confusion_metrics();
+void register_score_metrics();
 
 }  // namespace ef

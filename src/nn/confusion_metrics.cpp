@@ -13,6 +13,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "nn/builtin_classes.h"
+#include "nn/option_checks.h"
 #include "nn/weighting.h"
 
 namespace ef::metrics {
@@ -32,6 +33,20 @@ std::vector<double> checked_thresholds(const Metric& metric,
   return *thresholds;
 }
 
+/// `count` evenly spaced thresholds from 0 to 1, without those two.
+std::vector<double> inner_thresholds(const Metric& metric, int64_t count, int64_t fewest) {
+  constexpr int64_t kMost = 1 << 24;
+  if (count < fewest || count > kMost) {
+    fail(ErrorKind::Value, "{}: `num_thresholds` must be in [{}, {}], but it is {}.",
+         metric.class_name(), fewest, kMost, count);
+  }
+  std::vector<double> thresholds;
+  for (int64_t i = 1; i < count - 1; ++i) {
+    thresholds.push_back(static_cast<double>(i) / static_cast<double>(count - 1));
+  }
+  return thresholds;
+}
+
 Tensor share_of(const Tensor& part, const Tensor& rest) { return divide_no_nan(part, part + rest); }
 
 /// The values at the lower and at the upper threshold of each interval.
@@ -43,17 +58,23 @@ Tensor interval_falls(const Tensor& x) { return interval_starts(x) - interval_en
 
 void ConfusionMetric::set_thresholds(const std::vector<double>& thresholds) {
   Metric::configure();
-  const auto count = static_cast<int64_t>(thresholds.size());
-  if (true_positives_.defined() && differ(true_positives_.shape()[0], count)) {
-    fail(ErrorKind::Value, "The number of thresholds of the metric '{}' cannot be changed.",
-         name());
+  thresholds_ = constant(thresholds, {static_cast<int64_t>(thresholds.size()), 1});
+  if (!counts_by_label()) make_counts(std::nullopt);
+}
+
+void ConfusionMetric::make_counts(std::optional<Dim> labels) {
+  const Shape shape = labels ? Shape{thresholds_.dim(0), *labels} : Shape{thresholds_.dim(0)};
+  if (true_positives_.defined()) {
+    if (compatible(true_positives_.shape(), shape)) return;
+    fail(ErrorKind::Value,
+         "The metric '{}' has counts of shape {}, not {}: the number of its thresholds and labels "
+         "cannot be changed.",
+         name(), true_positives_.shape(), shape);
   }
-  thresholds_ = constant(thresholds, {count, 1});
-  if (true_positives_.defined()) return;
-  true_positives_ = add_state("true_positives", {count});
-  false_positives_ = add_state("false_positives", {count});
-  true_negatives_ = add_state("true_negatives", {count});
-  false_negatives_ = add_state("false_negatives", {count});
+  true_positives_ = add_state("true_positives", shape);
+  false_positives_ = add_state("false_positives", shape);
+  true_negatives_ = add_state("true_negatives", shape);
+  false_negatives_ = add_state("false_negatives", shape);
 }
 
 void ConfusionMetric::update_state(const Tensor& y_true, const Tensor& y_pred,
@@ -64,26 +85,38 @@ void ConfusionMetric::update_state(const Tensor& y_true, const Tensor& y_pred,
   Tensor guess = cast(y_pred, type);
   match_ranks(truth, guess);
   check_same_shape(name(), truth, guess, "It needs a label of 0 or 1 for each prediction.");
-  Tensor weights = masked_weights(sample_weight, mask_of(y_pred), type);
-  if (weights.defined()) {
-    weights = align_weights(name(), guess, weights);
-    check_same_shape(name(), truth, guess, "The sample weights have too many axes.");
-    weights = broadcast_to(pad_rank(weights, guess.rank()), guess.shape());
-  } else {
-    weights = ones_like(guess);
-  }
+  Tensor weights = element_weights(name(), guess, sample_weight, mask_of(y_pred));
   select(truth, guess, weights);
 
+  Tensor by_truth = stack({where(truth, weights, 0), where(truth, 0, weights)}, -1);
+  if (counts_by_label()) {
+    if (guess.rank() != 2) {
+      fail(ErrorKind::Value, "{}: with `multi_label`, y_pred must be (examples, labels), not {}.",
+           name(), guess.shape());
+    }
+    make_counts(guess.dim(1));
+    by_truth = transpose(by_truth, {1, 0, 2});
+    guess = expand_dims(transpose(guess), 1);
+  } else {
+    by_truth = reshape(by_truth, {-1, 2});
+    guess = reshape(guess, {1, -1});
+  }
   // Each product has a row for each threshold, and columns for the true yeses and the true noes.
-  const Tensor by_label =
-      reshape(stack({where(truth, weights, 0), where(truth, 0, weights)}, -1), {-1, 2});
-  const Tensor said_yes = reshape(guess, {1, -1}) > cast(thresholds_, type);
-  const std::vector<Tensor> yeses = unstack(matmul(cast(said_yes, type), by_label), 1);
-  const std::vector<Tensor> noes = unstack(matmul(cast(!said_yes, type), by_label), 1);
+  const auto counted = [&](const Tensor& said) {
+    return unstack(transpose(matmul(cast(said, type), by_truth)));
+  };
+  const Tensor said_yes = guess > cast(thresholds_, type);
+  const std::vector<Tensor> yeses = counted(said_yes);
+  const std::vector<Tensor> noes = counted(!said_yes);
   true_positives_.assign(true_positives_ + yeses[0]);
   false_positives_.assign(false_positives_ + yeses[1]);
   false_negatives_.assign(false_negatives_ + noes[0]);
   true_negatives_.assign(true_negatives_ + noes[1]);
+}
+
+void ConfusionMetric::select_class(int64_t class_id, Tensor& y_true, Tensor& y_pred,
+                                   Tensor& weights) {
+  for (Tensor* x : {&y_true, &y_pred, &weights}) *x = strided_slice(*x, {ellipsis, class_id});
 }
 
 Tensor ConfusionMetric::for_each_threshold(const Tensor& results) {
@@ -108,11 +141,7 @@ void RetrievalMetric::select(Tensor& y_true, Tensor& y_pred, Tensor& weights) co
     const Tensor best = one_hot(top_k(y_pred, *options_.top_k).indices, y_pred.dim(-1));
     y_pred = where(reduce_sum(best, -2) > 0, y_pred, kBelowAnyScore);
   }
-  if (options_.class_id) {
-    for (Tensor* x : {&y_true, &y_pred, &weights}) {
-      *x = strided_slice(*x, {ellipsis, *options_.class_id});
-    }
-  }
+  if (options_.class_id) select_class(*options_.class_id, y_true, y_pred, weights);
 }
 
 Nest Precision::result() {
@@ -126,9 +155,6 @@ Nest Recall::result() {
 }
 
 void AUC::configure() {
-  if (options_.multi_label) {
-    fail(ErrorKind::NotImplemented, "AUC: `multi_label=True` is not implemented.");
-  }
   std::transform(options_.curve.begin(), options_.curve.end(), options_.curve.begin(), ::toupper);
   const std::string& method = options_.summation_method;
   if ((options_.curve != "ROC" && options_.curve != "PR") ||
@@ -144,24 +170,23 @@ void AUC::configure() {
     thresholds = checked_thresholds(*this, options_.thresholds, 0);
     std::sort(thresholds.begin(), thresholds.end());
   } else {
-    constexpr int64_t kMost = 1 << 24;
-    const int64_t count = options_.num_thresholds;
-    if (count < 2 || count > kMost) {
-      fail(ErrorKind::Value, "AUC: `num_thresholds` must be in [2, {}], but it is {}.", kMost,
-           count);
-    }
-    for (int64_t i = 1; i < count - 1; ++i) {
-      thresholds.push_back(static_cast<double>(i) / static_cast<double>(count - 1));
-    }
+    thresholds = inner_thresholds(*this, options_.num_thresholds, 2);
   }
   thresholds.insert(thresholds.begin(), -epsilon());
   thresholds.push_back(1 + epsilon());
   set_thresholds(thresholds);
+  if (options_.num_labels) {
+    check_option(*this, options_.multi_label && *options_.num_labels > 0, "num_labels",
+                 "positive, and come with multi_label=True", *options_.num_labels);
+    make_counts(*options_.num_labels);
+  }
 }
 
 void AUC::select(Tensor& /*y_true*/, Tensor& y_pred, Tensor& weights) const {
   if (options_.from_logits) y_pred = sigmoid(y_pred);
-  if (options_.label_weights) weights *= cast(constant(*options_.label_weights), weights.dtype());
+  if (options_.label_weights && !options_.multi_label) {
+    weights *= cast(constant(*options_.label_weights), weights.dtype());
+  }
 }
 
 // Between two thresholds the counts change in proportion, and the precision therefore does not:
@@ -174,11 +199,11 @@ Tensor AUC::interpolated_precision_area() const {
   const Tensor growth =
       where(interval_ends(said) > 0, divide_no_nan(interval_starts(said), interval_ends(said)), 1);
   return reduce_sum(divide_no_nan(slope * (interval_falls(right) + intercept * log(growth)),
-                                  interval_ends(right + false_negatives_)));
+                                  interval_ends(right + false_negatives_)),
+                    0);
 }
 
-Nest AUC::result() {
-  ensure_configured();
+Tensor AUC::areas() const {
   const bool roc = options_.curve == "ROC";
   const std::string& method = options_.summation_method;
   if (!roc && method == "interpolation") return interpolated_precision_area();
@@ -190,7 +215,51 @@ Nest AUC::result() {
   const Tensor heights = method == "minoring"   ? minimum(start, end)
                          : method == "majoring" ? maximum(start, end)
                                                 : (start + end) / 2;
-  return reduce_sum(interval_falls(x) * heights);
+  return reduce_sum(interval_falls(x) * heights, 0);
+}
+
+Nest AUC::result() {
+  ensure_configured();
+  if (!options_.multi_label) return areas();
+  if (!true_positives_.defined()) return zeros({}, dtype());
+  if (!options_.label_weights) return reduce_mean(areas());
+  const Tensor weights = cast(constant(*options_.label_weights), dtype());
+  return divide_no_nan(reduce_sum(areas() * weights), reduce_sum(weights));
+}
+
+std::string_view OperatingPoint::constrained_name() const {
+  constexpr std::string_view kNames[] = {"precision", "recall", "sensitivity", "specificity"};
+  return kNames[static_cast<int>(constrained())];
+}
+
+void OperatingPoint::list_options(FieldList& fields) {
+  fields.add(constrained_name(), options_.at);
+  fields.add("num_thresholds, class_id", options_.num_thresholds, options_.class_id);
+  Metric::list_options(fields);  // NOLINT(bugprone-parent-virtual-call): `at` has another name
+}
+
+void OperatingPoint::configure() {
+  const auto& [at, count, class_id] = options_;
+  check_option(*this, at >= 0 && at <= 1, constrained_name(), "in [0, 1]", at);
+  check_option(*this, class_id.value_or(0) >= 0, "class_id", "at least 0", to_value(class_id));
+  std::vector<double> thresholds = inner_thresholds(*this, count, 1);
+  thresholds.insert(thresholds.begin(), 0);
+  thresholds.push_back(1);
+  set_thresholds(count == 1 ? std::vector{0.5} : thresholds);
+}
+
+void OperatingPoint::select(Tensor& y_true, Tensor& y_pred, Tensor& weights) const {
+  if (options_.class_id) select_class(*options_.class_id, y_true, y_pred, weights);
+}
+
+Tensor OperatingPoint::rates(Rate rate) const {
+  if (rate == Rate::Specificity) return share_of(true_negatives_, false_positives_);
+  return share_of(true_positives_, rate == Rate::Precision ? false_positives_ : false_negatives_);
+}
+
+Nest OperatingPoint::result() {
+  ensure_configured();
+  return reduce_max(where(rates(constrained()) >= options_.at, rates(best()), 0));
 }
 
 }  // namespace ef::metrics
@@ -206,6 +275,10 @@ void register_confusion_metrics() {
   register_class<Precision>("Precision");
   register_class<Recall>("Recall");
   register_class<AUC>("AUC");
+  register_class<PrecisionAtRecall>("PrecisionAtRecall");
+  register_class<RecallAtPrecision>("RecallAtPrecision");
+  register_class<SensitivityAtSpecificity>("SensitivityAtSpecificity");
+  register_class<SpecificityAtSensitivity>("SpecificityAtSensitivity");
 }
 
 }  // namespace ef

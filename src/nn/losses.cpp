@@ -59,6 +59,24 @@ void check_smoothing(std::string_view op, double smoothing) {
   fail(ErrorKind::Value, "{}: `label_smoothing` must be in [0, 1], but it is {}.", op, smoothing);
 }
 
+/// For a label and a score for each class along `axis`. The labels are smoothed.
+Paired paired_classes(std::string_view op, const Tensor& y_true, const Tensor& y_pred,
+                      double smoothing, int axis) {
+  Paired pair = paired(y_true, y_pred);
+  auto& [truth, guess] = pair;
+  check_smoothing(op, smoothing);
+  check_same_shape(op, truth, guess, "For class numbers, use sparse_categorical_crossentropy.");
+  if (smoothing != 0) {
+    truth = truth * (1 - smoothing) +
+            smoothing / cast(dim_tensor(guess.dim(axis), int64), truth.dtype());
+  }
+  return pair;
+}
+
+Tensor class_probabilities(const Tensor& scores, int axis) {
+  return clipped_probabilities(scores / reduce_sum(scores, axis, true));
+}
+
 /// Smooths `pair.truth`, and returns the cross-entropy of each element.
 Tensor binary_crossentropies(Paired& pair, bool from_logits, double smoothing) {
   auto& [truth, guess] = pair;
@@ -170,18 +188,37 @@ Tensor binary_focal_crossentropy(const Tensor& y_true, const Tensor& y_pred,
 
 Tensor categorical_crossentropy(const Tensor& y_true, const Tensor& y_pred,
                                 const CrossentropyOptions& options) {
-  constexpr std::string_view kOp = "categorical_crossentropy";
-  auto [truth, guess] = paired(y_true, y_pred);
-  check_smoothing(kOp, options.label_smoothing);
-  check_same_shape(kOp, truth, guess, "For class numbers, use sparse_categorical_crossentropy.");
-  if (const double share = options.label_smoothing; share != 0) {
-    truth = truth * (1 - share) +
-            share / cast(dim_tensor(guess.dim(options.axis), int64), truth.dtype());
-  }
+  const auto [truth, guess] = paired_classes("categorical_crossentropy", y_true, y_pred,
+                                             options.label_smoothing, options.axis);
   const Tensor logits = class_logits_of(guess, options.axis, options.from_logits);
   if (logits.defined()) return softmax_cross_entropy_with_logits(truth, logits, options.axis);
-  const Tensor p = clipped_probabilities(guess / reduce_sum(guess, options.axis, true));
-  return -reduce_sum(truth * log(p), options.axis);
+  return -reduce_sum(truth * log(class_probabilities(guess, options.axis)), options.axis);
+}
+
+Tensor categorical_focal_crossentropy(const Tensor& y_true, const Tensor& y_pred,
+                                      const CategoricalFocalOptions& options) {
+  const auto [truth, guess] = paired_classes("categorical_focal_crossentropy", y_true, y_pred,
+                                             options.label_smoothing, options.axis);
+  const Tensor logits = class_logits_of(guess, options.axis, options.from_logits);
+  const Tensor log_p = logits.defined() ? log_softmax(logits, options.axis)
+                                        : log(class_probabilities(guess, options.axis));
+  std::vector<double> alphas;
+  from_value(options.alpha, alphas);
+  const Tensor alpha = cast(constant(alphas), guess.dtype());
+  const Tensor doubt = maximum(1 - exp(log_p), epsilon());
+  return -reduce_sum(alpha * pow(doubt, options.gamma) * truth * log_p, options.axis);
+}
+
+Tensor tversky(const Tensor& y_true, const Tensor& y_pred, double alpha, double beta, Axes axes) {
+  const auto [truth, guess] = paired(y_true, y_pred);
+  check_same_shape("tversky", truth, guess);
+  const Tensor both = reduce_sum(truth * guess, axes);
+  const Tensor wrong = reduce_sum(alpha * (1 - truth) * guess + beta * truth * (1 - guess), axes);
+  return 1 - both / (both + wrong + epsilon());
+}
+
+Tensor dice(const Tensor& y_true, const Tensor& y_pred, Axes axes) {
+  return tversky(y_true, y_pred, 0.5, 0.5, std::move(axes));
 }
 
 Tensor sparse_categorical_crossentropy(const Tensor& y_true, const Tensor& y_pred,
@@ -234,6 +271,24 @@ std::optional<int> CategoricalCrossentropy::probability_axis() const {
   return options_.from_logits ? std::nullopt : std::optional(options_.axis);
 }
 
+Tensor CategoricalFocalCrossentropy::call(const Tensor& y_true, const Tensor& y_pred) {
+  return categorical_focal_crossentropy(y_true, y_pred, options_);
+}
+
+std::optional<int> CategoricalFocalCrossentropy::probability_axis() const {
+  return options_.from_logits ? std::nullopt : std::optional(options_.axis);
+}
+
+Tensor Tversky::call(const Tensor& y_true, const Tensor& y_pred) {
+  const Axes axes = options_.axis ? Axes(std::span<const int64_t>(*options_.axis)) : Axes();
+  return tversky(y_true, y_pred, options_.alpha, options_.beta, axes);
+}
+
+void Dice::list_options(FieldList& fields) {
+  Loss::list_options(fields);  // NOLINT(bugprone-parent-virtual-call): it has no alpha or beta
+  fields.add("axis", options_.axis);
+}
+
 Tensor SparseCategoricalCrossentropy::call(const Tensor& y_true, const Tensor& y_pred) {
   return sparse_categorical_crossentropy(y_true, y_pred, options_);
 }
@@ -273,6 +328,9 @@ void register_losses() {
   register_loss<BinaryCrossentropy>("BinaryCrossentropy", "bce");
   register_loss<BinaryFocalCrossentropy>("BinaryFocalCrossentropy");
   register_loss<CategoricalCrossentropy>("CategoricalCrossentropy");
+  register_loss<CategoricalFocalCrossentropy>("CategoricalFocalCrossentropy");
+  register_loss<Tversky>("Tversky");
+  register_loss<Dice>("Dice");
   register_loss<SparseCategoricalCrossentropy>("SparseCategoricalCrossentropy");
 }
 

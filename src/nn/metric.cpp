@@ -89,9 +89,9 @@ void Metric::take_class_name() {
   if (!name_ && info) set_name(to_snake_case(info->name));
 }
 
-Variable Metric::add_state(std::string name, const Shape& shape) {
+Variable Metric::add_state(std::string name, const Shape& shape, std::optional<DType> type) {
   const GraphScope no_graph(nullptr);
-  return track(Variable(zeros(shape, dtype()), false, std::move(name)));
+  return track(Variable(zeros(shape, type.value_or(dtype())), false, std::move(name)));
 }
 
 void Metric::update_state(const Tensor& /*y_true*/, const Tensor& /*y_pred*/,

@@ -6,8 +6,10 @@
 #include "cpu/optimizer_update.h"
 #include "eagerflow/nn/registry.h"
 #include "eagerflow/ops/math.h"
+#include "eagerflow/ops/reduce.h"
 #include "nn/builtin_classes.h"
 #include "nn/optimizer_updater.h"
+#include "nn/option_checks.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -207,6 +209,63 @@ Lion::Formula Lion::formula(const Pass& pass) const {
   return {UpdateRule::Lion, pass.learning_rate, {options_.beta_1, options_.beta_2}};
 }
 
+void Ftrl::configure() {
+  Configured::configure();
+  check_option(*this, options_.learning_rate_power <= 0, "learning_rate_power", "at most 0",
+               options_.learning_rate_power);
+  for (const auto& [name, value] :
+       {std::pair{"initial_accumulator_value", options_.initial_accumulator_value},
+        {"l1_regularization_strength", options_.l1_regularization_strength},
+        {"l2_regularization_strength", options_.l2_regularization_strength},
+        {"l2_shrinkage_regularization_strength", options_.l2_shrinkage_regularization_strength}}) {
+    check_option(*this, value >= 0, name, "at least 0", value);
+  }
+}
+
+Optimizer::Slots Ftrl::slots() const {
+  return {{"accumulator", options_.initial_accumulator_value}, {"linear"}};
+}
+
+// McMahan and others, "Ad click prediction: a view from the trenches", 2013, algorithm 1.
+void Ftrl::update_step(const Tensor& gradient, const Variable& variable, double learning_rate) {
+  build({&variable, 1});
+  const std::span<const Variable> slots = slots_of(variable);
+  const auto inverse_rate = [&](const Tensor& squares) {
+    const double power = -options_.learning_rate_power;
+    return (power == 0.5 ? sqrt(squares) : pow(squares, power)) / learning_rate;
+  };
+  const Tensor weights = variable.snapshot();
+  const Tensor squares = slots[0].snapshot() + square(gradient);
+  const Tensor stiffness = inverse_rate(squares);
+  const Tensor pull = 2 * options_.l2_shrinkage_regularization_strength -
+                      (stiffness - inverse_rate(slots[0].snapshot()));
+  const Tensor linear = slots[1].snapshot() + gradient + pull * weights;
+  const double l1 = options_.l1_regularization_strength;
+  const double l2 = 2 * options_.l2_regularization_strength + options_.beta / learning_rate;
+  variable.restore(divide_no_nan(clip_by_value(linear, -l1, l1) - linear, stiffness + l2));
+  slots[0].restore(squares);
+  slots[1].restore(linear);
+}
+
+Optimizer::Slots Lamb::slots() const { return {{"momentum"}, {"velocity"}}; }
+
+// You and others, "Large batch optimization for deep learning", 2019, algorithm 2.
+void Lamb::update_step(const Tensor& gradient, const Variable& variable, double learning_rate) {
+  build({&variable, 1});
+  const std::span<const Variable> slots = slots_of(variable);
+  const auto unbiased_mean = [&](const Variable& slot, const Tensor& x, double beta) {
+    const Tensor mean = beta * slot.snapshot() + (1 - beta) * x;
+    slot.restore(mean);
+    return mean / bias_correction(beta, updates_made() + 1);
+  };
+  const Tensor mean = unbiased_mean(slots[0], gradient, options_.beta_1);
+  const Tensor spread = sqrt(unbiased_mean(slots[1], square(gradient), options_.beta_2));
+  const Tensor step = mean / (spread + options_.epsilon);
+  const Tensor weights = variable.snapshot();
+  const Tensor ratio = sqrt(divide_no_nan(reduce_sum(square(weights)), reduce_sum(square(step))));
+  variable.restore(weights - where(ratio > 0, ratio, 1) * learning_rate * step);
+}
+
 void register_optimizers() {
   register_class<Optimizer>("Optimizer");
   register_class<SGD>("SGD");
@@ -218,6 +277,8 @@ void register_optimizers() {
   register_class<Adagrad>("Adagrad");
   register_class<Adadelta>("Adadelta");
   register_class<Lion>("Lion");
+  register_class<Ftrl>("Ftrl");
+  register_class<Lamb>("Lamb");
 }
 
 }  // namespace ef

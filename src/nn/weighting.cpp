@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "eagerflow/core/attachment.h"
+#include "eagerflow/ops/create.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
 
@@ -100,6 +101,16 @@ Tensor masked_weights(const Tensor& weights, const Tensor& mask, DType dtype) {
   if (!mask.defined()) return weights;
   if (!weights.defined()) return cast(mask, dtype);
   return cast(pad_rank(weights, mask.rank()), dtype) * cast(pad_rank(mask, weights.rank()), dtype);
+}
+
+Tensor element_weights(std::string_view op, const Tensor& values, const Tensor& weights,
+                       const Tensor& mask) {
+  const Tensor given = masked_weights(weights, mask, values.dtype());
+  if (!given.defined()) return ones_like(values);
+  Tensor padded = values;
+  const Tensor aligned = align_weights(op, padded, given);
+  check_same_shape(op, values, padded, "The sample weights have too many axes.");
+  return broadcast_to(pad_rank(aligned, values.rank()), values.shape());
 }
 
 Tensor class_numbers(std::string_view op, const Tensor& y_true, const Tensor& y_pred) {

@@ -29,6 +29,9 @@ Tensor align_weights(std::string_view op, Tensor& values, const Tensor& weights)
 Tensor pad_rank(Tensor x, int rank);
 /// The weights, if any, times the mask, if any, as `dtype`.
 Tensor masked_weights(const Tensor& weights, const Tensor& mask, DType dtype);
+/// The weights, if any, times the mask, if any, for each element of `values` and in its dtype.
+Tensor element_weights(std::string_view op, const Tensor& values, const Tensor& weights,
+                       const Tensor& mask);
 
 /// Class numbers as int32 or int64, shaped like `y_pred` without its last axis. Throws a Value
 /// error that opens with `op` if they cannot be.

@@ -17,8 +17,14 @@ class ConfusionMetric : public Metric {
   EF_ATTRIBUTES(Metric, true_positives_, false_positives_, true_negatives_, false_negatives_)
 
  protected:
-  /// Makes the counts, unless they exist and these are their thresholds.
+  /// Makes the counts, unless they exist and these are their thresholds, or are by label.
   void set_thresholds(const std::vector<double>& thresholds);
+  /// Whether each position of the last axis has a column of counts.
+  virtual bool counts_by_label() const { return false; }
+  /// Makes the counts unless they exist, and checks their shape if they do.
+  void make_counts(std::optional<Dim> labels);
+  /// Keeps only one position of the last axis.
+  static void select_class(int64_t class_id, Tensor& y_true, Tensor& y_pred, Tensor& weights);
   /// Lets a subclass change the three tensors, which have one shape, before they are counted.
   virtual void select(Tensor& /*y_true*/, Tensor& /*y_pred*/, Tensor& /*weights*/) const {}
   /// A result for each threshold, as a scalar if there is only one.
@@ -102,8 +108,9 @@ struct AUCOptions {
   std::string summation_method = "interpolation";
   /// Replaces the evenly spaced thresholds.
   std::optional<std::vector<double>> thresholds;
-  /// Not implemented: it must be false.
+  /// Gives each position of the last axis a curve of its own, and averages their areas.
   bool multi_label = false;
+  /// By default the first batch says how many there are.
   std::optional<int64_t> num_labels;
   /// A weight for each position of the last axis.
   std::optional<std::vector<double>> label_weights;
@@ -121,9 +128,58 @@ class AUC : public Configured<AUCOptions, ConfusionMetric> {
 
  protected:
   void select(Tensor& y_true, Tensor& y_pred, Tensor& weights) const override;
+  bool counts_by_label() const override { return options_.multi_label; }
 
  private:
+  Tensor areas() const;
   Tensor interpolated_precision_area() const;
 };
+
+struct OperatingPointOptions {
+  static constexpr int kRequired = 1;
+  /// The least value that the other rate must have.
+  double at = 0;
+  int64_t num_thresholds = 200;
+  /// Counts only this position of the last axis.
+  std::optional<int64_t> class_id;
+  EF_OPTIONS(at, num_thresholds, class_id)
+};
+
+/// The best value of one rate, among the thresholds at which another is high enough.
+class OperatingPoint : public Configured<OperatingPointOptions, ConfusionMetric> {
+ public:
+  enum class Rate : uint8_t { Precision, Recall, Sensitivity, Specificity };
+
+  using Configured::Configured;
+  void list_options(FieldList& fields) override;
+  void configure() override;
+  Nest result() override;
+
+ protected:
+  virtual Rate best() const = 0;
+  virtual Rate constrained() const = 0;
+  void select(Tensor& y_true, Tensor& y_pred, Tensor& weights) const override;
+
+ private:
+  Tensor rates(Rate rate) const;
+  std::string_view constrained_name() const;
+};
+
+template <OperatingPoint::Rate Best, OperatingPoint::Rate Constrained>
+class BestAt : public OperatingPoint {
+ public:
+  using OperatingPoint::OperatingPoint;
+
+ protected:
+  Rate best() const override { return Best; }
+  Rate constrained() const override { return Constrained; }
+};
+
+using PrecisionAtRecall = BestAt<OperatingPoint::Rate::Precision, OperatingPoint::Rate::Recall>;
+using RecallAtPrecision = BestAt<OperatingPoint::Rate::Recall, OperatingPoint::Rate::Precision>;
+using SensitivityAtSpecificity =
+    BestAt<OperatingPoint::Rate::Sensitivity, OperatingPoint::Rate::Specificity>;
+using SpecificityAtSensitivity =
+    BestAt<OperatingPoint::Rate::Specificity, OperatingPoint::Rate::Sensitivity>;
 
 }  // namespace ef::metrics

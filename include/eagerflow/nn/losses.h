@@ -3,6 +3,7 @@
 #pragma once
 
 #include "eagerflow/nn/loss.h"
+#include "eagerflow/ops/reduce.h"
 
 namespace ef::losses {
 
@@ -61,6 +62,24 @@ struct FocalCrossentropyOptions {
 };
 Tensor binary_focal_crossentropy(const Tensor& y_true, const Tensor& y_pred,
                                  const FocalCrossentropyOptions& options = {});
+
+struct CategoricalFocalOptions {
+  /// One weight, or one for each class.
+  Value alpha = 0.25;
+  double gamma = 2;
+  bool from_logits = false;
+  double label_smoothing = 0;
+  int axis = -1;
+  EF_OPTIONS(alpha, gamma, from_logits, label_smoothing, axis)
+};
+Tensor categorical_focal_crossentropy(const Tensor& y_true, const Tensor& y_pred,
+                                      const CategoricalFocalOptions& options = {});
+
+/// 1 minus the overlap of two masks, in which a false yes counts `alpha` and a false no `beta`.
+Tensor tversky(const Tensor& y_true, const Tensor& y_pred, double alpha = 0.5, double beta = 0.5,
+               Axes axes = {});
+/// 1 minus twice the intersection of two masks over the sum of their sizes.
+Tensor dice(const Tensor& y_true, const Tensor& y_pred, Axes axes = {});
 
 /// The class for a function that has no options.
 template <Tensor (*Function)(const Tensor&, const Tensor&)>
@@ -125,6 +144,13 @@ class CategoricalCrossentropy : public Configured<CrossentropyOptions, Loss> {
   std::optional<int> probability_axis() const override;
 };
 
+class CategoricalFocalCrossentropy : public Configured<CategoricalFocalOptions, Loss> {
+ public:
+  using Configured::Configured;
+  Tensor call(const Tensor& y_true, const Tensor& y_pred) override;
+  std::optional<int> probability_axis() const override;
+};
+
 class SparseCategoricalCrossentropy : public Configured<SparseCrossentropyOptions, Loss> {
  public:
   using Configured::Configured;
@@ -133,6 +159,26 @@ class SparseCategoricalCrossentropy : public Configured<SparseCrossentropyOption
 
  protected:
   bool takes_class_numbers() const override { return true; }
+};
+
+struct TverskyOptions {
+  double alpha = 0.5;
+  double beta = 0.5;
+  /// The axes of one mask. The default is all, the batch included.
+  std::optional<AxisList> axis;
+  EF_OPTIONS(alpha, beta, axis)
+};
+
+class Tversky : public Configured<TverskyOptions, Loss> {
+ public:
+  using Configured::Configured;
+  Tensor call(const Tensor& y_true, const Tensor& y_pred) override;
+};
+
+class Dice : public Tversky {
+ public:
+  using Tversky::Tversky;
+  void list_options(FieldList& fields) override;
 };
 
 }  // namespace ef::losses

@@ -50,8 +50,9 @@ class Metric : public Module {
  protected:
   /// Configures a metric that make() did not make, or whose peer skipped its constructor.
   void ensure_configured();
-  /// A variable of zeros.
-  Variable add_state(std::string name, const Shape& shape = Shape());
+  /// A variable of zeros, by default of dtype().
+  Variable add_state(std::string name, const Shape& shape = Shape(),
+                     std::optional<DType> type = std::nullopt);
   /// Unless it has a name, gives it that of its built-in class, not made unique.
   void take_class_name();
   bool sorts_attributes() const override { return false; }

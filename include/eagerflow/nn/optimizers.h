@@ -1,4 +1,4 @@
-// The built-in optimizers, with Keras 3's arithmetic. Each updates a variable in a single op.
+// The built-in optimizers, with Keras 3's arithmetic. Most update a variable in a single op.
 #pragma once
 
 #include <array>
@@ -196,6 +196,44 @@ class Lion : public OptimizerWith<LionOptions> {
  protected:
   Slots slots() const override;
   Formula formula(const Pass& pass) const override;
+};
+
+struct FtrlOptions {
+  LearningRate learning_rate = 0.001;
+  /// The power of a weight's sum of squared gradients that scales its rate. At most 0.
+  double learning_rate_power = -0.5;
+  double initial_accumulator_value = 0.1;
+  double l1_regularization_strength = 0;
+  double l2_regularization_strength = 0;
+  /// A penalty on the size of the weights that is part of the gradient.
+  double l2_shrinkage_regularization_strength = 0;
+  double beta = 0;
+  EF_OPTIONS(learning_rate, learning_rate_power, initial_accumulator_value,
+             l1_regularization_strength, l2_regularization_strength,
+             l2_shrinkage_regularization_strength, beta)
+};
+
+/// Follow the regularised leader. Its L1 term makes weights exactly zero.
+class Ftrl : public Configured<FtrlOptions, Optimizer> {
+ public:
+  using Configured::Configured;
+  void configure() override;
+  void update_step(const Tensor& gradient, const Variable& variable, double learning_rate) override;
+
+ protected:
+  Slots slots() const override;
+  LearningRate& rate() override { return options_.learning_rate; }
+};
+
+/// Adam, with each variable's step scaled to the norm of that variable.
+class Lamb : public Configured<MomentOptions, Optimizer> {
+ public:
+  using Configured::Configured;
+  void update_step(const Tensor& gradient, const Variable& variable, double learning_rate) override;
+
+ protected:
+  Slots slots() const override;
+  LearningRate& rate() override { return options_.learning_rate; }
 };
 
 }  // namespace ef

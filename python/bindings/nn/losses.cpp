@@ -73,6 +73,20 @@ EF_BINDINGS(losses) {
         return binary_focal_crossentropy(y_true, y_pred,
                                          {balance, alpha, gamma, from_logits, smoothing, axis});
       });
+  def(m,
+      "categorical_focal_crossentropy(y_true, y_pred, alpha=0.25, gamma=2.0, from_logits=False, "
+      "label_smoothing=0.0, axis=-1)",
+      "A cross-entropy of one-hot labels in which examples that are already right count for less.",
+      [](const Tensor& y_true, const Tensor& y_pred, const Value& alpha, double gamma,
+         bool from_logits, double smoothing, int axis) {
+        return categorical_focal_crossentropy(y_true, y_pred,
+                                              {alpha, gamma, from_logits, smoothing, axis});
+      });
+  def(m, "tversky(y_true, y_pred, alpha=0.5, beta=0.5, axis=None)",
+      "1 minus the overlap of two masks, where a false yes counts `alpha` and a false no `beta`.",
+      &tversky);
+  def(m, "dice(y_true, y_pred, axis=None)",
+      "1 minus twice the intersection of two masks over the sum of their sizes.", &dice);
 }
 
 }  // namespace ef::python

@@ -8,8 +8,10 @@ from eagerflow._core import (
     binary_crossentropy,
     binary_focal_crossentropy,
     categorical_crossentropy,
+    categorical_focal_crossentropy,
     categorical_hinge,
     cosine_similarity,
+    dice,
     hinge,
     huber,
     kl_divergence,
@@ -21,6 +23,7 @@ from eagerflow._core import (
     poisson,
     sparse_categorical_crossentropy,
     squared_hinge,
+    tversky,
 )
 from eagerflow._object import Stateless, forwarding, resolve
 from eagerflow._serialization import serialize
@@ -137,6 +140,18 @@ class SparseCategoricalCrossentropy(Loss, native="losses.SparseCategoricalCrosse
     """The cross-entropy of labels that are class numbers."""
 
 
+class CategoricalFocalCrossentropy(Loss, native="losses.CategoricalFocalCrossentropy"):
+    """A cross-entropy of one-hot labels in which examples that are already right count for less."""
+
+
+class Tversky(Loss, native="losses.Tversky"):
+    """1 minus the overlap of two masks, where a false yes counts `alpha` and a false no `beta`."""
+
+
+class Dice(Loss, native="losses.Dice"):
+    """1 minus twice the intersection of two masks over the sum of their sizes."""
+
+
 mse = MSE = mean_squared_error
 mae = MAE = mean_absolute_error
 mape = MAPE = mean_absolute_percentage_error
@@ -165,8 +180,10 @@ __all__ = [
     "BinaryCrossentropy",
     "BinaryFocalCrossentropy",
     "CategoricalCrossentropy",
+    "CategoricalFocalCrossentropy",
     "CategoricalHinge",
     "CosineSimilarity",
+    "Dice",
     "Hinge",
     "Huber",
     "KLDivergence",
@@ -180,12 +197,15 @@ __all__ = [
     "Reduction",
     "SparseCategoricalCrossentropy",
     "SquaredHinge",
+    "Tversky",
     "binary_crossentropy",
     "binary_focal_crossentropy",
     "categorical_crossentropy",
+    "categorical_focal_crossentropy",
     "categorical_hinge",
     "cosine_similarity",
     "deserialize",
+    "dice",
     "get",
     "hinge",
     "huber",
@@ -206,4 +226,5 @@ __all__ = [
     "serialize",
     "sparse_categorical_crossentropy",
     "squared_hinge",
+    "tversky",
 ]

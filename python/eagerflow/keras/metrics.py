@@ -25,6 +25,7 @@ from eagerflow.keras.losses import (
     binary_crossentropy,
     binary_focal_crossentropy,
     categorical_crossentropy,
+    categorical_focal_crossentropy,
     categorical_hinge,
     hinge,
     huber,
@@ -274,6 +275,54 @@ class AUC(Metric, native="metrics.AUC"):
     """The area under the ROC curve or the precision-recall curve."""
 
 
+class PrecisionAtRecall(Metric, native="metrics.PrecisionAtRecall"):
+    """The best precision among the thresholds whose recall is at least `recall`."""
+
+
+class RecallAtPrecision(Metric, native="metrics.RecallAtPrecision"):
+    """The best recall among the thresholds whose precision is at least `precision`."""
+
+
+class SensitivityAtSpecificity(Metric, native="metrics.SensitivityAtSpecificity"):
+    """The best sensitivity among the thresholds whose specificity is at least `specificity`."""
+
+
+class SpecificityAtSensitivity(Metric, native="metrics.SpecificityAtSensitivity"):
+    """The best specificity among the thresholds whose sensitivity is at least `sensitivity`."""
+
+
+class FBetaScore(Metric, native="metrics.FBetaScore"):
+    """The harmonic mean of precision and recall, in which recall counts `beta` times as much."""
+
+
+class F1Score(Metric, native="metrics.F1Score"):
+    """The harmonic mean of precision and recall, for each class or averaged."""
+
+
+class R2Score(Metric, native="metrics.R2Score"):
+    """The share of the labels' variance that the predictions explain."""
+
+
+class IoU(Metric, native="metrics.IoU"):
+    """Intersection over union, averaged over those of the target classes that occur."""
+
+
+class MeanIoU(Metric, native="metrics.MeanIoU"):
+    """Intersection over union, averaged over the classes that occur."""
+
+
+class OneHotIoU(Metric, native="metrics.OneHotIoU"):
+    """`IoU` for one-hot labels and a score for each class."""
+
+
+class OneHotMeanIoU(Metric, native="metrics.OneHotMeanIoU"):
+    """`MeanIoU` for one-hot labels and a score for each class."""
+
+
+class BinaryIoU(Metric, native="metrics.BinaryIoU"):
+    """`IoU` for labels of 0 and 1. A prediction of at least `threshold` stands for 1."""
+
+
 def get(identifier: Any) -> Any:
     """The metric with this name or config. A callable is returned as it is."""
     return _lookup.function_named(globals(), identifier) or resolve(Metric, identifier)
@@ -295,29 +344,41 @@ __all__ = [
     "Accuracy",
     "BinaryAccuracy",
     "BinaryCrossentropy",
+    "BinaryIoU",
     "CategoricalAccuracy",
     "CategoricalCrossentropy",
     "CategoricalHinge",
     "CosineSimilarity",
+    "F1Score",
+    "FBetaScore",
     "FalseNegatives",
     "FalsePositives",
     "Hinge",
+    "IoU",
     "KLDivergence",
     "LogCoshError",
     "Mean",
     "MeanAbsoluteError",
     "MeanAbsolutePercentageError",
+    "MeanIoU",
     "MeanMetricWrapper",
     "MeanSquaredError",
     "MeanSquaredLogarithmicError",
     "Metric",
+    "OneHotIoU",
+    "OneHotMeanIoU",
     "Poisson",
     "Precision",
+    "PrecisionAtRecall",
+    "R2Score",
     "Recall",
+    "RecallAtPrecision",
     "RootMeanSquaredError",
+    "SensitivityAtSpecificity",
     "SparseCategoricalAccuracy",
     "SparseCategoricalCrossentropy",
     "SparseTopKCategoricalAccuracy",
+    "SpecificityAtSensitivity",
     "SquaredHinge",
     "Sum",
     "TopKCategoricalAccuracy",
@@ -328,6 +389,7 @@ __all__ = [
     "binary_focal_crossentropy",
     "categorical_accuracy",
     "categorical_crossentropy",
+    "categorical_focal_crossentropy",
     "categorical_hinge",
     "deserialize",
     "get",

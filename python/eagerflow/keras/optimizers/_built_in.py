@@ -35,5 +35,13 @@ class Lion(Optimizer, native="optimizers.Lion"):
     """Steps by the sign of a running mean of the gradients."""
 
 
+class Ftrl(Optimizer, native="optimizers.Ftrl"):
+    """Follow the regularised leader. Its L1 term makes weights exactly zero."""
+
+
+class Lamb(Optimizer, native="optimizers.Lamb"):
+    """Adam, with each variable's step scaled to the norm of that variable."""
+
+
 class AdamW(Adam, native="optimizers.AdamW"):
     """Adam with weight decay."""
