@@ -10,6 +10,9 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXPECTED_OUTPUT = {
     "bayesian_cnn": r"accuracy: 8\d",
+    "custom_training_loop": r"epoch 3: .* accuracy 8\d",
+    "gan": r"image: 0\.[4-9]\d, then 0\.[0-3]\d",
+    "vae": r"restored pixel: 0\.(0\d|1[0-2])",
     "executing_eagerly": "in fit: True\nin tf.function: False\nin Dataset.map: False\n.*: False",
     "py_function_in_graph_mode": "directly: 0.5\nin a session: -1.0",
     "train_step_in_graph_mode": r"eager mode: (.*)\ngraph mode: \1",
