@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "data/elements.h"
+#include "eagerflow/core/threads.h"
 #include "eagerflow/graph/function.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/random.h"
@@ -174,7 +175,9 @@ std::optional<WorkSource::Work> Application::claim_rows() {
     count = std::min(count, graph->rows);
     const Nest rows = input_.peek(count).values;
     try {
-      const Outputs results = run_on_rows(*graph->program, tensors_in(rows), count);
+      // As one task it leaves the thread pool to training: a chunk fits one core's cache.
+      Outputs results;
+      run_tasks(1, [&](int) { results = run_on_rows(*graph->program, tensors_in(rows), count); });
       input_.skip(count);
       number_ += count;
       return Work{Chunk::of_rows(graph->outputs.pack(results), count), rows};

@@ -33,6 +33,7 @@ constinit std::atomic<bool> threads_halted{false};
 constinit std::atomic<int> busy_workers{0};
 constinit std::atomic<int> fork_generation{0};
 constinit thread_local const std::atomic<bool>* worker_stop_flag = nullptr;
+constinit thread_local void (*worker_clean_up)() = nullptr;
 
 int watch_for_forks() {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
@@ -128,13 +129,14 @@ class WorkQueue final : public RefCounted {
     const EagerScope not_eager(false);
     while (queue->work_once()) {
     }
+    const BusyMark busy;  // the last owner of the queue destroys the host's values
+    if (worker_clean_up && !threads_halted) worker_clean_up();
     {
       const std::lock_guard lock(queue->mutex_);
       --queue->running_;
     }
     queue->ready_.notify_all();
     worker_stop_flag = nullptr;
-    const BusyMark busy;  // the last owner destroys the host's values
     if (threads_halted) queue->retain();
     queue = {};
   }
@@ -269,6 +271,11 @@ StreamPtr prefetched(Reader reader, const Dataset& input, int64_t buffer_size) {
   const bool can_be_noticed = buffer_size != kAutotune && input.node().has_effects;
   return run_ahead(std::make_unique<ReaderWork>(std::move(reader)),
                    {1, buffer_size, can_be_noticed ? 0 : kWorthPrefetching});
+}
+
+bool at_end_of_worker(void (*clean_up)()) {
+  worker_clean_up = clean_up;
+  return worker_stop_flag != nullptr;
 }
 
 void check_stop() {

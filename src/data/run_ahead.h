@@ -38,6 +38,9 @@ StreamPtr run_ahead(std::unique_ptr<WorkSource> source, AheadOptions options);
 /// prefetch() for an open pass over `input`.
 StreamPtr prefetched(Reader reader, const Dataset& input, int64_t buffer_size);
 
+/// If this is a pipeline's thread, has it call `clean_up` when its work is over, and returns true.
+bool at_end_of_worker(void (*clean_up)());
+
 /// Thrown in a forked child by a stream whose threads stayed in the parent.
 struct ThreadsLost {};
 

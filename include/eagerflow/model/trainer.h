@@ -17,6 +17,7 @@
 
 namespace ef {
 
+class Dataset;
 class StepLog;
 class TrainingState;
 
@@ -111,6 +112,10 @@ class Trainer : public Layer {
   /// The outputs of all batches, joined along axis 0.
   Nest predict(const Nest& x, const RunOptions& options = {});
   Nest predict(BatchSource& batches, const RunOptions& options = {});
+  /// The same for a dataset of batches.
+  Handle<History> fit(const Dataset& batches, const FitOptions& options = {});
+  Logs evaluate(const Dataset& batches, const RunOptions& options = {});
+  Nest predict(const Dataset& batches, const RunOptions& options = {});
 
   /// Without `reset_metrics`, the results include the batches since the last reset.
   Logs train_on_batch(const Batch& batch, const ClassWeights& class_weight = {},

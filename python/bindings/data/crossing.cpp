@@ -4,6 +4,7 @@
 #include "core/fail.h"
 #include "core/internal.h"
 #include "data/elements.h"
+#include "data/run_ahead.h"
 
 namespace ef::python {
 namespace {
@@ -47,14 +48,22 @@ class PipelineGil {
  public:
   PipelineGil() {
     ExitBarrier barrier;
+    const bool is_new = PyGILState_GetThisThreadState() == nullptr;
     state_ = PyGILState_Ensure();
     barrier.pass();
+    // Making a thread state costs ten times a small call, so a worker keeps its own.
+    if (is_new && pipeline::at_end_of_worker(drop_thread_state)) PyGILState_Ensure();
   }
   PipelineGil(const PipelineGil&) = delete;
   PipelineGil& operator=(const PipelineGil&) = delete;
   ~PipelineGil() { PyGILState_Release(state_); }
 
  private:
+  static void drop_thread_state() {
+    const PipelineGil gil;
+    PyGILState_Release(PyGILState_LOCKED);
+  }
+
   PyGILState_STATE state_;
 };
 

@@ -26,6 +26,8 @@ _EXCEPTIONS = (
     "init_scope install_as_tensorflow numpy_function py_function set_global_generator set_seed"
 )
 _NOT_OPS = frozenset(_EXCEPTIONS.split())
+# The attributes of any other module are the user's to change.
+_FIXED_PACKAGES = ("eagerflow", "tensorflow", "tf_keras", "math", "numpy")
 _PURE_BUILTINS = (
     "abs all any bool dict divmod enumerate filter float int isinstance iter len list map max min "
     "next pow range reversed round slice sorted sum tuple zip TypeError ValueError"
@@ -116,8 +118,7 @@ class Purity:
             for attribute in path:
                 if not isinstance(value, ModuleType):
                     break
-                # The attributes of any other module are the user's to change.
-                fixed = value.__name__.partition(".")[0] in ("eagerflow", "math", "numpy")
+                fixed = value.__name__.partition(".")[0] in _FIXED_PACKAGES
                 value = getattr(value, attribute, UNBOUND) if fixed else object()
                 label = f"{label}.{attribute}"
             self._visit(value, f"{subject} uses", label)

@@ -9,6 +9,7 @@ import weakref
 
 import numpy as np
 import pytest
+from processes import run_python
 
 import eagerflow as tf
 
@@ -191,6 +192,16 @@ def test_a_graph_gives_what_the_function_gives(function, verdict):
     assert listed(dataset) == listed(function(tf.constant(row)) for row in rows)
     assert verdict in explained(dataset)
     assert ("runs as Python" in explained(dataset)) == ("element" not in verdict)
+
+
+def test_ops_are_known_under_tensorflows_name(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import tensorflow as tf\n"
+        "from tensorflow.math import sin\n"
+        "tf.explain(tf.data.Dataset.range(3).map(lambda x: sin(tf.cast(x, tf.float32))))\n"
+    )
+    assert MANY in run_python("-m", "eagerflow", "run", script).stdout
 
 
 def test_shapes_are_real():
