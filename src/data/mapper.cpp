@@ -44,15 +44,24 @@ Shape with_unknown_sizes(const Shape& shape) {
   return general;
 }
 
-/// The error for a value that is read in a trace goes on with advice that does not apply here.
+/// Where a trace read a value, as " at file:line" or ""; nothing if it failed in another way.
+std::optional<std::string> place_of_read(const std::string& failure) {
+  constexpr std::string_view kBefore = " was read";
+  const size_t start = failure.find(kBefore);
+  const size_t end = failure.find(", but it depends on");
+  if (start == std::string::npos || end == std::string::npos) return std::nullopt;
+  return failure.substr(start + kBefore.size(), end - start - kBefore.size());
+}
+
 std::string reason_from_failure(const std::string& failure) {
-  const size_t read = failure.find(" was read");
-  const size_t advice = failure.find(", but it depends on");
-  if (read == std::string::npos || advice == std::string::npos) {
-    return "it cannot be traced (" + failure + ")";
-  }
-  const size_t place = read + std::string_view(" was read").size();
-  return "it reads a value" + failure.substr(place, advice - place);
+  const std::optional<std::string> place = place_of_read(failure);
+  return place ? "it reads a value" + *place : "it cannot be traced (" + failure + ")";
+}
+
+Shape with_sizes_of_one(const Shape& shape) {
+  Shape known;
+  for (const int64_t size : shape.values()) known.push_back(size == Dim::kUnknown ? 1 : size);
+  return known;
 }
 
 }  // namespace
@@ -95,18 +104,18 @@ bool Mapper::prepare(const Nest& spec) const {
   if (is_exact(spec)) graphs_[0].set(graph);
   if (graph.program) return true;
 
-  // If real values fail in the same words as symbolic ones, the values are not the cause.
+  // If known sizes and then real values fail in the same words, every element would. A function
+  // that reads values is never tried on made-up ones, on which it might print or not end.
+  const Nest sized = spec.map([](const Tensor& x) {
+    return spec_tensor({x.dtype(), with_sizes_of_one(x.shape())});
+  });
+  if (place_of_read(graph.failure) || trace(sized).failure != graph.failure) return false;
   const GraphScope no_graph(nullptr);
   const UnobservedScope unobserved;
   const EagerScope not_eager(false);
   const ElementRandomScope own_draws(0, 0, 0);
   try {
-    call(spec.map([](const Tensor& x) {
-      Shape shape;
-      for (const int64_t size : x.shape().values())
-        shape.push_back(size == Dim::kUnknown ? 1 : size);
-      return zeros(shape, x.dtype());
-    }));
+    call(sized.map([](const Tensor& x) { return zeros(x.shape(), x.dtype()); }));
   } catch (const std::exception& error) {
     if (describe_failure(error) == graph.failure) throw;
   }

@@ -33,7 +33,7 @@ constinit std::atomic<bool> threads_halted{false};
 constinit std::atomic<int> busy_workers{0};
 constinit std::atomic<int> fork_generation{0};
 constinit thread_local const std::atomic<bool>* worker_stop_flag = nullptr;
-constinit thread_local void (*worker_clean_up)() = nullptr;
+thread_local void (*worker_clean_up)() = nullptr;
 
 int watch_for_forks() {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {

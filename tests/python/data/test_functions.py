@@ -226,6 +226,18 @@ def test_ops_with_effects_run_for_each_element(capsys):
     assert capsys.readouterr().err == "0\n1\n"
 
 
+def test_a_function_that_reads_values_sees_only_real_ones(capsys):
+    def halvings(n):
+        tf.print(n)
+        count = 0
+        while n != 1:
+            n, count = n // 2, count + 1
+        return count
+
+    assert listed(D.range(7, 9).map(halvings)) == [2, 3]
+    assert capsys.readouterr().err == "7\n8\n"
+
+
 def test_executing_eagerly_is_false_only_in_transformations():
     def witness(_):
         inner = tf.py_function(lambda: tf.executing_eagerly(), [], tf.bool)
