@@ -1,7 +1,12 @@
 #include "cpu/optimizer_update.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
+#include "core/allocator.h"
+#include "cpu/elementwise.h"
+#include "cpu/gather.h"
 #include "cpu/target.h"
 #include "eagerflow/core/threads.h"
 
@@ -103,7 +108,7 @@ struct UpdateArithmetic {
 struct UpdateRange {
   const View* before;
   const View* after;
-  const void* gradient;
+  const void* gradient;  // from element `begin` on
   const double* coefficients;
   int64_t begin, end;
 };
@@ -123,18 +128,19 @@ void run_update(const UpdateRange& range) {
     from[k] = range.before[k].as<const T>();
     to[k] = range.after[k].as<T>();
   }
+  const int64_t begin = range.begin;
   const int64_t end = range.end;
-  for (int64_t i = range.begin; i < end; i += lanes) {
+  for (int64_t i = begin; i < end; i += lanes) {
     const bool whole = i + lanes <= end;
     const auto load = [&](const T* data) HWY_ATTR {
-      return HWY_LIKELY(whole) ? hn::LoadU(d, data + i) : load_partial(d, data + i, end - i);
+      return HWY_LIKELY(whole) ? hn::LoadU(d, data) : load_partial(d, data, end - i);
     };
     hn::Vec<D> values[Slots + 1];
 #pragma GCC unroll 4
-    for (int k = 0; k <= Slots; ++k) values[k] = load(from[k]);
+    for (int k = 0; k <= Slots; ++k) values[k] = load(from[k] + i);
     if (decays) values[0] = hn::NegMulAdd(values[0], decay, values[0]);
-    values[0] =
-        hn::Sub(values[0], arithmetic.template change<Rule, Slots>(load(gradient), values + 1));
+    values[0] = hn::Sub(values[0], arithmetic.template change<Rule, Slots>(
+                                       load(gradient + (i - begin)), values + 1));
 #pragma GCC unroll 4
     for (int k = 0; k <= Slots; ++k) {
       if (HWY_LIKELY(whole)) {
@@ -201,8 +207,61 @@ void update_variable(UpdateRule rule, std::span<const View> before, std::span<co
   const double nanoseconds_per_block = 25.0 * static_cast<double>(before.size());
   parallel_for((count + kBlock - 1) / kBlock, nanoseconds_per_block, [&](int64_t from, int64_t to) {
     HWY_DYNAMIC_DISPATCH(update_range)
-    (rule, before, after.data(), gradient.data, coefficients, from * kBlock,
-     std::min(count, to * kBlock));
+    (rule, before, after.data(), gradient.as<char>() + from * kBlock * item_size(gradient.dtype),
+     coefficients, from * kBlock, std::min(count, to * kBlock));
+  });
+}
+
+namespace {
+
+/// Whether a row whose gradient is zero needs no work.
+bool leaves_other_rows_alone(UpdateRule rule, std::span<const View> before,
+                             std::span<const View> after, const double* coefficients) {
+  for (size_t i = 0; i < before.size(); ++i) {
+    if (before[i].data != after[i].data) return false;
+  }
+  const bool inert =
+      rule == UpdateRule::Sgd || (rule == UpdateRule::Adagrad && coefficients[2] > 0);
+  return inert && std::isfinite(coefficients[0]) && coefficients[1] == 0;
+}
+
+}  // namespace
+
+void update_rows(UpdateRule rule, std::span<const View> before, std::span<const View> after,
+                 const View& slices, const View& rows, const double* coefficients) {
+  // The dense gradient is built a block of rows at a time, in L1.
+  const bool skips = leaves_other_rows_alone(rule, before, after, coefficients);
+  const int64_t table_rows = before[0].dim(0);
+  const int64_t width = before[0].count() / table_rows;
+  const auto row_bytes = static_cast<int64_t>(width * item_size(slices.dtype));
+  const int64_t block_rows = std::max<int64_t>(1, (skips ? 2048 : 8192) / row_bytes);
+  const int64_t blocks = (table_rows + block_rows - 1) / block_rows;
+  const int64_t picks = rows.count();
+  const double share_updated = skips ? std::min(1.0, double(picks) / double(blocks)) : 1;
+  const double block_cost = 1 + 0.1 * share_updated * double(block_rows * width * before.size());
+  parallel_for(blocks, block_cost, [&](int64_t first, int64_t last) {
+    // For each block, a list of its picks in their order.
+    const Scratch<int64_t> heads(last - first);
+    const Scratch<int64_t> next(picks);
+    std::fill_n(heads.data(), last - first, -1);
+    for (int64_t pick = picks; pick-- > 0;) {
+      const int64_t row = index_at(rows, pick);
+      if (row < first * block_rows || row >= std::min(table_rows, last * block_rows)) continue;
+      next[pick] = std::exchange(heads[row / block_rows - first], pick);
+    }
+    const Scratch<char> gradient(block_rows * row_bytes);
+    for (int64_t block = first; block < last; ++block) {
+      if (skips && heads[block - first] < 0) continue;
+      std::memset(gradient.data(), 0, block_rows * row_bytes);
+      for (int64_t pick = heads[block - first]; pick >= 0; pick = next[pick]) {
+        const int64_t row = index_at(rows, pick) - block * block_rows;
+        accumulate(slices.dtype, &gradient[row * row_bytes], slices.as<char>() + pick * row_bytes,
+                   width);
+      }
+      HWY_DYNAMIC_DISPATCH(update_range)
+      (rule, before, after.data(), gradient.data(), coefficients, block * block_rows * width,
+       std::min(table_rows, (block + 1) * block_rows) * width);
+    }
   });
 }
 

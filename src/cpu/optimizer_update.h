@@ -33,4 +33,8 @@ inline constexpr int kUpdateCoefficients = 8;
 void update_variable(UpdateRule rule, std::span<const View> before, std::span<const View> after,
                      const View& gradient, const double* coefficients);
 
+/// The same for a gradient that is zero but for `slices`, which add to the rows that `rows` names.
+void update_rows(UpdateRule rule, std::span<const View> before, std::span<const View> after,
+                 const View& slices, const View& rows, const double* coefficients);
+
 }  // namespace ef::cpu

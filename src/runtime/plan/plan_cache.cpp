@@ -11,6 +11,9 @@
 namespace ef {
 namespace {
 
+/// Ops this large take longer than compiling them, and a plan needs less memory.
+constexpr size_t kBytesPerOpWorthCompiling = size_t{512} << 10;
+
 uint64_t hash_of_key(const TraceKey& key, int threads) {
   uint64_t hash = threads;
   for (int64_t word : key) {
@@ -85,7 +88,7 @@ Ref<const Plan> find_plan(const Trace& trace, bool& compiled) {
   const uint64_t hash = hash_of_key(trace.key(), threads);
   bool seen = false;
   Ref<const Plan> plan = PlanCache::instance().find(hash, trace.key(), threads, seen);
-  if (!plan && seen) {
+  if (!plan && (seen || trace.bytes() > kBytesPerOpWorthCompiling * trace.ops().size())) {
     plan = compile(trace);
     PlanCache::instance().insert(hash, plan);
     compiled = true;

@@ -156,3 +156,28 @@ def test_the_gradient_through_an_activation_and_max_pooling(activation, stride):
     compiled = tf.function(slope)
     for _ in range(RUNS):
         np.testing.assert_allclose(compiled(), slope(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["SGD", "Adagrad", "Adam", "AdamW", "RMSprop"])
+@pytest.mark.parametrize("rows, width", [(7, 1), (3001, 37), (5, 3000)])
+def test_an_embedding_is_updated_from_its_rows_alone(name, rows, width):
+    rng = np.random.default_rng(0)
+    start = rng.normal(size=(rows, width)).astype("float32")
+    batches = rng.integers(0, rows, (RUNS + 1, 6, 5))
+
+    def train(wrap):
+        table, optimizer = tf.Variable(start), getattr(tf.keras.optimizers, name)(0.01)
+
+        @wrap
+        def step(tokens):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_sum(tf.square(tf.gather(table, tokens)))
+            optimizer.apply_gradients([(tape.gradient(loss, table), table)])
+
+        for tokens in batches:
+            step(tokens)
+        return table.numpy(), step
+
+    compiled, step = train(tf.function)
+    np.testing.assert_allclose(compiled, train(lambda step: step)[0], rtol=1e-6)
+    assert "segment_sum, optimizer_update" in tf.explain(step).text
