@@ -14,9 +14,11 @@ from eagerflow.keras import (
     optimizers,
     regularizers,
 )
+from eagerflow.keras.initializers import Initializer
 from eagerflow.keras.layers import Input, InputSpec, Layer
 from eagerflow.keras.losses import Loss
 from eagerflow.keras.metrics import Metric
 from eagerflow.keras.models import Model, Sequential
 from eagerflow.keras.optimizers import Optimizer
+from eagerflow.keras.regularizers import Regularizer
 from eagerflow.version import KERAS_VERSION as __version__

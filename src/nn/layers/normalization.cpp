@@ -1,6 +1,8 @@
 #include "eagerflow/nn/layers/normalization.h"
 
 #include "eagerflow/nn/backend.h"
+#include "eagerflow/nn/initializers.h"
+#include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/normalization.h"
 #include "eagerflow/ops/reduce.h"
 #include "nn/layers/support.h"
@@ -131,7 +133,48 @@ Tensor RMSNormalization::forward(const Tensor& input) {
          reshape(read(scale), shape_along_axes(x, options_.axis));
 }
 
+void SpectralNormalization::configure() {
+  Layer::configure();
+  check_option(*this, static_cast<bool>(options_.layer), "layer", "a layer", options_.layer);
+  check_positive_option(*this, "power_iterations", options_.power_iterations);
+}
+
+void SpectralNormalization::build(const Shape& input_shape) {
+  {
+    const NameScope scope(&options_.layer->label());
+    options_.layer->ensure_built(input_shape);
+  }
+  FieldList attributes;
+  options_.layer->list_attributes(attributes);
+  const Field* field = attributes.find(attributes.find("kernel") ? "kernel" : "embeddings");
+  if (field) kernel = field->read().as_variable();
+  check_option(*this, kernel.defined(), "layer", "a built-in layer with a kernel or embeddings",
+               options_.layer);
+  vector_u = add_weight({.name = "vector_u",
+                         .shape = {1, kernel.shape()[-1]},
+                         .initializer = make<TruncatedNormal>({.stddev = 0.02}),
+                         .trainable = false});
+}
+
+Tensor SpectralNormalization::forward(const Tensor& input) {
+  if (training()) {
+    const Tensor weights = stop_gradient(read(kernel));
+    const Tensor matrix = reshape(weights, {-1, weights.dim(-1)});
+    Tensor u = vector_u, projected;
+    for (int64_t step = 0; step < options_.power_iterations; ++step) {
+      projected = matmul(l2_normalize(matmul(u, matrix, false, true)), matrix);
+      u = l2_normalize(projected);
+    }
+    // A kernel of zeros has no direction, and must not cost the estimate its own.
+    const Tensor singular_value = reduce_sum(projected * u);
+    vector_u.assign(where(singular_value > 0, u, vector_u));
+    kernel.assign(divide_no_nan(weights, singular_value));
+  }
+  return options_.layer(input);
+}
+
 void register_normalization_layers() {
+  register_class<SpectralNormalization>("SpectralNormalization");
   register_class<GroupNormalization>("GroupNormalization");
   register_class<UnitNormalization>("UnitNormalization");
   register_class<RMSNormalization>("RMSNormalization");

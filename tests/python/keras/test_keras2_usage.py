@@ -88,3 +88,17 @@ def test_old_names():
     assert keras.regularizers.l2(l=0.5).l2 == 0.5
     assert tf.initializers.he_normal is keras.initializers.HeNormal
     assert keras.preprocessing.sequence.pad_sequences is keras.utils.pad_sequences
+
+
+def test_thresholded_relu():
+    layer = layers.deserialize(layers.serialize(layers.ThresholdedReLU(0.5)))
+    assert layer([0.4, 0.75]).numpy().tolist() == [0, 0.75]
+
+
+def test_a_wrapper_builds_and_describes_its_layer():
+    class Twice(layers.Wrapper):
+        def call(self, x):
+            return 2 * self.layer(x)
+
+    layer = Twice.from_config(Twice(layers.Dense(1, kernel_initializer="ones")).get_config())
+    assert layer(X)[0, 0] == 6 and len(layer.weights) == 2

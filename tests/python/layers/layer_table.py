@@ -218,6 +218,7 @@ ROWS = [
     Row("UnitNormalization", SEQUENCE, masked=True),
     Row("UnitNormalization", IMAGE, {"axis": [1, 2]}),
     Row("RMSNormalization", SEQUENCE, free_axes=(1,)),
+    Row("SpectralNormalization", IMAGE, inner=("Conv2D", {"filters": 3, "kernel_size": 2})),
     Row("AlphaDropout", SEQUENCE, {"rate": 0.3, "seed": 1}, masked=True, random=True),
     Row("GaussianDropout", SEQUENCE, {"rate": 0.3, "seed": 1}, masked=True, random=True),
     Row("ActivityRegularization", (3, 4), {"l1": 0.1, "l2": 0.2}),

@@ -14,7 +14,7 @@ KERAS = json.loads(OBSERVATIONS.read_text())
 each_row = pytest.mark.parametrize("row", ROWS, ids=lambda row: row.id)
 
 #: Layers that take more than tensors, and have tests of their own.
-TESTED_ELSEWHERE = r"Layer|InputLayer|Lambda|.*Cells?"
+TESTED_ELSEWHERE = r"Layer|InputLayer|Lambda|Wrapper|ThresholdedReLU|.*Cells?"
 #: Keras documents that these pass their mask on, but the version that was observed does not.
 KERAS_LOSES_THE_MASK = {"SimpleRNN", "GRU", "LSTM", "Bidirectional", "TimeDistributed"}
 

@@ -121,4 +121,25 @@ class RMSNormalization : public Configured<RMSNormalizationOptions, Layer> {
   EF_ATTRIBUTES(Layer, scale)
 };
 
+struct SpectralNormalizationOptions {
+  static constexpr int kRequired = 1;
+  /// A built-in layer with a `kernel` or `embeddings`.
+  Handle<Layer> layer;
+  int64_t power_iterations = 1;
+  EF_OPTIONS(layer, power_iterations)
+};
+
+/// Before each training call, divides a layer's kernel by an estimate of its largest singular
+/// value.
+class SpectralNormalization : public Configured<SpectralNormalizationOptions, Layer> {
+ public:
+  using Configured::Configured;
+  void configure() override;
+  void build(const Shape& input_shape) override;
+  Tensor forward(const Tensor& input) override;
+
+  Variable kernel, vector_u;
+  EF_ATTRIBUTES(Layer, kernel, vector_u)
+};
+
 }  // namespace ef

@@ -1,6 +1,14 @@
 """The built-in layers, and the class to derive others from."""
 
-from eagerflow.keras.layers._activation import ELU, Activation, LeakyReLU, PReLU, ReLU, Softmax
+from eagerflow.keras.layers._activation import (
+    ELU,
+    Activation,
+    LeakyReLU,
+    PReLU,
+    ReLU,
+    Softmax,
+    ThresholdedReLU,
+)
 from eagerflow.keras.layers._attention import AdditiveAttention, Attention, MultiHeadAttention
 from eagerflow.keras.layers._config import deserialize, serialize
 from eagerflow.keras.layers._convolution import (
@@ -124,4 +132,4 @@ from eagerflow.keras.layers._spatial import (
     ZeroPadding2D,
     ZeroPadding3D,
 )
-from eagerflow.keras.layers._time_distributed import TimeDistributed
+from eagerflow.keras.layers._wrappers import SpectralNormalization, TimeDistributed, Wrapper

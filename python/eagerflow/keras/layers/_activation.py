@@ -1,5 +1,8 @@
 """Activations as layers."""
 
+from typing import Any
+
+from eagerflow import _serialization
 from eagerflow.keras.layers._layer import Layer
 
 
@@ -9,6 +12,20 @@ class Activation(Layer, native="layers.Activation"):
 
 class ReLU(Layer, native="layers.ReLU"):
     """`x` above the threshold, up to `max_value`; below it, `negative_slope * (x - threshold)`."""
+
+
+@_serialization.builtin
+class ThresholdedReLU(ReLU):
+    """`x` above `theta`, and zero elsewhere."""
+
+    def __init__(self, theta: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "threshold": theta})
+        self.theta = theta
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain data."""
+        config = super().get_config()
+        return {"theta": self.theta} | {key: config[key] for key in ("name", "trainable", "dtype")}
 
 
 class LeakyReLU(Layer, native="layers.LeakyReLU"):

@@ -268,6 +268,14 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
         """The symbolic outputs of the layer's first call in a functional model."""
         return self.get_output_at(0)
 
+    def get_input_shape_at(self, node_index: int) -> Any:
+        """The shapes of `get_input_at`."""
+        return _shapes(self.get_input_at(node_index))
+
+    def get_output_shape_at(self, node_index: int) -> Any:
+        """The shapes of `get_output_at`."""
+        return _shapes(self.get_output_at(node_index))
+
     @property
     def input_shape(self) -> Any:
         """The shapes of `input`, or else those that the layer was built for."""
