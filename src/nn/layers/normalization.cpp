@@ -150,6 +150,7 @@ void SpectralNormalization::build(const Shape& input_shape) {
   if (field) kernel = field->read().as_variable();
   check_option(*this, kernel.defined(), "layer", "a built-in layer with a kernel or embeddings",
                options_.layer);
+  track(kernel);  // so that it comes first among the weights, as in Keras
   vector_u = add_weight({.name = "vector_u",
                          .shape = {1, kernel.shape()[-1]},
                          .initializer = make<TruncatedNormal>({.stddev = 0.02}),
