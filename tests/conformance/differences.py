@@ -32,6 +32,10 @@ DIFFERENCES = [
     ),
     # Signatures
     Difference(
+        r"^signatures: tf.data.Dataset / variant_tensor:",
+        "There are no variant tensors. A dataset comes from a source, not from its constructor.",
+    ),
+    Difference(
         r"^signatures: .* / name: defaults to None",
         "A name that is not given is derived from the class, and ops have no names.",
     ),

@@ -18,13 +18,15 @@ from eagerflow.data._purity import Purity
 class Handed:
     """A function as it was when it was handed over. A pipeline holds `call` weakly."""
 
+    debugging = False
+
     def __init__(self, op: str, function: Callable[..., Any]) -> None:
         if not callable(function):
             raise TypeError(f"{op}: expected a function, but got {function!r}.")
         purity = Purity(function)
         self.call = functools.partial(with_current_bindings(function))
         self.name = _name_of(function)
-        self.why_impure = purity.obstacle
+        self.why_impure = "debug mode is on" if self.debugging else purity.obstacle
         self.reads_sizes = not purity.attributes.isdisjoint(("shape", "get_shape"))
         # These mark code that TensorFlow programs expect to run in parallel.
         self.concurrent = not {"py_function", "numpy_function"}.isdisjoint(

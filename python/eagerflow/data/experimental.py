@@ -6,6 +6,7 @@ from typing import Any
 
 from eagerflow import _core
 from eagerflow.data._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Dataset
+from eagerflow.data._functions import Handed
 from eagerflow.data._options import (
     AutoShardPolicy,
     AutotuneOptions,
@@ -28,6 +29,7 @@ __all__ = [
     "bucket_by_sequence_length",
     "cardinality",
     "choose_from_datasets",
+    "enable_debug_mode",
     "enumerate_dataset",
     "from_list",
     "get_single_element",
@@ -52,8 +54,6 @@ def _for_apply(method: Callable[..., Dataset]) -> Callable[..., Transformation]:
 
 
 Counter = Dataset.counter
-cardinality = Dataset.cardinality
-get_single_element = Dataset.get_single_element
 sample_from_datasets = Dataset.sample_from_datasets
 bucket_by_sequence_length = _for_apply(Dataset.bucket_by_sequence_length)
 enumerate_dataset = _for_apply(Dataset.enumerate)
@@ -69,6 +69,21 @@ def assert_cardinality(expected_cardinality: int) -> Transformation:
     return lambda dataset: Dataset(
         dataset._pipeline.assert_cardinality(expected_cardinality), dataset
     )
+
+
+def cardinality(dataset: Dataset) -> _core.Tensor:
+    """`dataset.cardinality()`."""
+    return dataset.cardinality()
+
+
+def get_single_element(dataset: Dataset) -> Any:
+    """`dataset.get_single_element()`."""
+    return dataset.get_single_element()
+
+
+def enable_debug_mode() -> None:
+    """Makes every function that is handed over from now on run as Python, for breakpoints."""
+    Handed.debugging = True
 
 
 def choose_from_datasets(

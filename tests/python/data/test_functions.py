@@ -204,6 +204,12 @@ def test_ops_are_known_under_tensorflows_name(tmp_path):
     assert MANY in run_python("-m", "eagerflow", "run", script).stdout
 
 
+def test_debug_mode_runs_pure_functions_as_python(monkeypatch):
+    monkeypatch.setattr("eagerflow.data._functions.Handed.debugging", False)
+    tf.data.experimental.enable_debug_mode()
+    assert "runs as Python" in explained(D.range(3).map(lambda x: x))
+
+
 def test_shapes_are_real():
     batches = D.range(10).batch(4)
     assert listed(batches.map(lambda x: x.shape[0] == 4)) == [True, True, False]
