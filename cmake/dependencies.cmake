@@ -23,6 +23,10 @@ find_or_fetch(nlohmann_json 3.9
   SHA256 d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d
   DEBIAN nlohmann-json3-dev)
 
+# These two install no CMake package.
+find_system_library(re2 HEADER re2/re2.h DEBIAN libre2-dev)
+find_system_library(farmhash HEADER farmhash.h DEBIAN libfarmhash-dev)
+
 if(EAGERFLOW_TESTS)
   find_or_fetch(GTest 1.11
     ARCHIVE google/googletest/archive/refs/tags/v1.14.0.tar.gz

@@ -39,3 +39,14 @@ function(find_or_fetch name least_version)
   # It is installed beside Eagerflow, whose static library needs it.
   add_subdirectory(${folder}/source ${folder}/build)
 endfunction()
+
+# Sets `name`_LIBRARY and `name`_INCLUDE_DIR. Failing that, stops and names the DEBIAN package.
+function(find_system_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;DEBIAN" "")
+  find_library(${name}_LIBRARY ${name})
+  find_path(${name}_INCLUDE_DIR ${arg_HEADER})
+  if(NOT ${name}_LIBRARY OR NOT ${name}_INCLUDE_DIR)
+    message(FATAL_ERROR
+      "${name} is not installed. On Debian or Ubuntu:\n  sudo apt-get install ${arg_DEBIAN}")
+  endif()
+endfunction()

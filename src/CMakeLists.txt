@@ -5,6 +5,8 @@ target_include_directories(eagerflow
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(eagerflow PRIVATE hwy::hwy fmt::fmt Threads::Threads)
+target_link_libraries(eagerflow PRIVATE ${re2_LIBRARY} ${farmhash_LIBRARY})
+target_include_directories(eagerflow SYSTEM PRIVATE ${re2_INCLUDE_DIR} ${farmhash_INCLUDE_DIR})
 # It is all headers, so those who link the installed library do not need it.
 target_link_libraries(eagerflow PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 

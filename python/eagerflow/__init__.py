@@ -16,6 +16,7 @@ from eagerflow._core import (
     argmax,
     argmin,
     argsort,
+    as_string,
     asin,
     asinh,
     atan,
@@ -84,6 +85,7 @@ from eagerflow._core import (
     round,
     scalar_mul,
     scatter_nd,
+    searchsorted,
     sequence_mask,
     shape,
     sigmoid,
@@ -136,9 +138,12 @@ from eagerflow._graph.graphs import Graph, Operation, control_dependencies, init
 from eagerflow._graph.py_function import numpy_function, py_function
 from eagerflow._graph.tensor_array import TensorArray
 from eagerflow._module import Module
+from eagerflow._ragged import RaggedTensor, RaggedTensorSpec
 from eagerflow._scopes import device, get_current_name_scope, name_scope
+from eagerflow._sparse import SparseTensor, SparseTensorSpec
 from eagerflow._stand_in import install_as_tensorflow
 from eagerflow._tensor_spec import IndexedSlices, TensorSpec
+from eagerflow._unique import unique, unique_with_counts
 from eagerflow.dtypes import *
 from eagerflow.initializers import Constant as constant_initializer
 from eagerflow.initializers import Ones as ones_initializer
@@ -156,14 +161,19 @@ if TYPE_CHECKING:
         bitwise,
         config,
         data,
+        image,
         keras,
         linalg,
+        lookup,
         losses,
         math,
         metrics,
         nn,
         optimizers,
+        ragged,
         random,
+        sparse,
+        strings,
         test,
         version,
     )

@@ -128,8 +128,8 @@ void require_default(const BoundFunction& function, const BoundParameter& parame
        to_text(qualified_name(function)), to_text(parameter.name), nb::repr(argument).c_str());
 }
 
-PyObject* call_bound(PyObject* self, PyObject* const* arguments, size_t count_and_flag,
-                     PyObject* keywords) noexcept {
+PyObject* call_on_tensors(PyObject* self, PyObject* const* arguments, size_t count_and_flag,
+                          PyObject* keywords) noexcept {
   return guarded([&] {
     BoundFunction& function = as_bound(self);
     const ParsedSignature& signature = signature_of(function);
@@ -155,6 +155,21 @@ PyObject* call_bound(PyObject* self, PyObject* const* arguments, size_t count_an
     TensorObjects converted;
     share_dtype(*function.type, signature.shared_dtype, passed, converted);
     return function.type->invoke(function.function, passed);
+  });
+}
+
+/// A ragged or sparse tensor refuses to become a plain one, and only then is its form of the op
+/// looked for, so that ordinary calls pay nothing for it.
+PyObject* call_bound(PyObject* self, PyObject* const* arguments, size_t count_and_flag,
+                     PyObject* keywords) noexcept {
+  PyObject* result = call_on_tensors(self, arguments, count_and_flag, keywords);
+  if (result || !PyErr_ExceptionMatches(PyExc_TypeError)) return result;
+  return guarded([&] {
+    nb::python_error error;
+    if (!error.matches(EF_IMPORTED("eagerflow._composite", "NotPlainError")))
+      throw std::move(error);
+    const nb::object form = EF_IMPORTED("eagerflow._composite_ops", "form_of")(nb::handle(self));
+    return checked(PyObject_Vectorcall(form.ptr(), arguments, count_and_flag, keywords));
   });
 }
 

@@ -1,4 +1,5 @@
 // Python's nested containers as Nests, and back.
+#include "composite.h"
 #include "core/fail.h"
 #include "core/internal.h"
 
@@ -59,7 +60,20 @@ bool same_mask(const Tensor& a, const Tensor& b) {
   return a.annotation(Annotation::Mask).id() == b.annotation(Annotation::Mask).id();
 }
 
+Nest composite_to_nest(nb::handle object, TensorObjects* seen) {
+  const nb::object components = object.attr("_components");
+  const std::vector<Tensor> parts = to_nest(components, kOnlyTensors, seen).flatten();
+  if (nb::hasattr(object, "dense_shape"))
+    return as_nest(SparseTensor{parts[0], parts[1], parts[2]});
+  return as_nest(RaggedTensor(parts[0], {parts.begin() + 1, parts.end()}));
+}
+
 }  // namespace
+
+bool is_composite(nb::handle object) {
+  const nb::handle base = EF_IMPORTED("eagerflow._composite", "CompositeTensor");
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(base.ptr()));
+}
 
 Nest to_nest(nb::handle object, unsigned leaves, TensorObjects* seen) {
   if (is_tensor(object)) {
@@ -86,7 +100,8 @@ Nest to_nest(nb::handle object, unsigned leaves, TensorObjects* seen) {
   const bool converts = ((leaves & kVariables) && is_variable(object)) ||
                         ((leaves & kScalars) && is_python_scalar(raw)) ||
                         ((leaves & kArrays) && is_numpy(object));
-  return converts ? Nest(to_tensor(object)) : Nest::host(hold(object));
+  if (converts) return Nest(to_tensor(object));
+  return is_composite(object) ? composite_to_nest(object, seen) : Nest::host(hold(object));
 }
 
 nb::object wrap(const Nest& nest, FunctionRef<nb::object(const Tensor&)> leaf) {
@@ -98,6 +113,8 @@ nb::object wrap(const Nest& nest, FunctionRef<nb::object(const Tensor&)> leaf) {
   if (nest.kind() == Nest::Kind::List) return items;
   if (nest.is_dict()) return wrap_dict(nest, items);
   if (!nest.host_value()) return checked(PyList_AsTuple(items.ptr()));
+  if (is_ragged(nest)) return EF_IMPORTED("eagerflow._ragged", "RaggedTensor").attr("_of")(items);
+  if (is_sparse(nest)) return EF_IMPORTED("eagerflow._sparse", "SparseTensor").attr("_of")(items);
   return EF_IMPORTED("eagerflow.nest", "_sequence_of")(held(nest.host_value()), items);
 }
 

@@ -1,4 +1,5 @@
 // What Tensor and Variable have in common: operators, and the protocols that read a value.
+#include "composite.h"
 #include "core/fail.h"
 #include "core/internal.h"
 #include "eagerflow/graph/graph.h"
@@ -17,8 +18,8 @@ using BinaryOp = Tensor (*)(Operand, Operand);
 bool is_foreign_operand(PyObject* object) {
   return !is_plain_number(object) && !is_tensor(object) && !is_variable(object) &&
          object != Py_None && !PyLong_Check(object) && !PyFloat_Check(object) &&
-         !PySequence_Check(object) && !nb::hasattr(object, "__array__") &&
-         !nb::hasattr(object, "__tf_tensor__");
+         (is_composite(object) || (!PySequence_Check(object) && !nb::hasattr(object, "__array__") &&
+                                   !nb::hasattr(object, "__tf_tensor__")));
 }
 
 PyObject* apply_binary(BinaryOp op, PyObject* x, PyObject* y) noexcept {

@@ -98,6 +98,8 @@ EF_BINDINGS(graph_sessions) {
       &placeholder_with_default);
   def(m, "caller_location()", "The file and line of the user's code that is running.",
       [] { return host().caller_location(); });
+  def(m, "is_symbolic_tensor(tensor)", "Whether it is a tensor of a graph, which has no value yet.",
+      [](nb::handle x) { return is_tensor(x) && unbox<Tensor>(x).is_symbolic(); });
   def(m, "symbolic_name(tensor)", "The name of a symbolic tensor.", &symbolic_name);
   def(m, "variables_read(tensors)", "The variables that some symbolic tensors depend on.",
       [](const Nest& tensors) {

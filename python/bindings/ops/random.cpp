@@ -9,6 +9,8 @@
 namespace ef::python {
 namespace {
 
+Tensor if_tensor(nb::handle x) { return is_tensor(x) ? unbox<Tensor>(x) : Tensor(); }
+
 using OpSeed = std::optional<int64_t>;
 
 Tensor draw_uniform(const Shape& shape, const Tensor& key, nb::handle minval, nb::handle maxval,
@@ -54,7 +56,6 @@ Tensor draw_poisson(const Shape& shape, const Tensor& key, const Tensor& rate, D
 template <Tensor (*Draw)(const Shape&, const Tensor&, nb::handle, nb::handle, DType)>
 Tensor with_op_seed(const Shape& shape, nb::handle first, nb::handle second, DType dtype,
                     OpSeed seed) {
-  const auto if_tensor = [](nb::handle x) { return is_tensor(x) ? unbox<Tensor>(x) : Tensor(); };
   const Tensor key = next_random_key(seed, {if_tensor(first), if_tensor(second)}, shape);
   return Draw(shape, key, first, second, dtype);
 }
@@ -91,8 +92,10 @@ EF_BINDINGS(random) {
       [](const Tensor& value, OpSeed seed) {
         return random_shuffle(value, next_random_key(seed, {value}));
       });
-  def(m, "next_random_key(seed=None)", "The key that an op with this `seed` would use now.",
-      [](OpSeed seed) { return next_random_key(seed); });
+  def(m, "next_random_key(seed=None, operand=None)",
+      "The key that an op with this `seed`, and perhaps this operand, would use now.",
+      [](OpSeed seed, nb::handle operand) { return next_random_key(seed, {if_tensor(operand)}); });
+  def(m, "random_key(seed)", "The key for a stateless op's seed.", &random_key);
 }
 
 EF_BINDINGS(stateless_random) {

@@ -1,0 +1,194 @@
+// Projective transforms of images.
+#include <cctype>
+#include <cmath>
+#include <cstring>
+
+#include "eagerflow/core/threads.h"
+#include "eagerflow/ops/create.h"
+#include "eagerflow/ops/index.h"
+#include "ops/image_support.h"
+
+namespace ef::image {
+namespace {
+
+/// The two pixels of one axis around a position, and the weight of the second. -1 is outside.
+struct Neighbours {
+  int64_t pixels[2];
+  float share;
+};
+
+[[gnu::noinline]] float folded_inside(float at, float size, FillMode mode) {
+  if (mode == FillMode::Reflect) {
+    at -= 2 * size * std::floor(at / (2 * size));
+    if (at >= size) at = 2 * size - 1 - at;
+  } else if (mode == FillMode::Wrap) {
+    at -= size * std::floor((at < 0 ? at : at + 1) / size);
+  }
+  return at > size - 1 ? size - 1 : at > 0 ? at : 0;
+}
+
+inline Neighbours neighbours_at(float at, int64_t size, FillMode mode, bool nearest) {
+  const auto extent = static_cast<float>(size);
+  const bool inside = at >= 0 && at <= extent - 1;
+  if (!inside && mode != FillMode::Constant) at = folded_inside(at, extent, mode);
+  if (!(at > -1 && at < extent)) return {{-1, -1}, 0};
+  int64_t first = static_cast<int64_t>(at) - (at < 0);
+  float share = at - static_cast<float>(first);
+  if (nearest) {
+    first += share > 0.5F || (share == 0.5F && at > 0);
+    share = 0;
+  }
+  return {{first < size ? first : -1, share > 0 && first + 1 < size ? first + 1 : -1}, share};
+}
+
+/// With `Adjoint`, adds each pixel of `warped` to those of `plain` that it would be taken from.
+template <class T, bool Adjoint>
+void warp_row(const KernelCall& call, int64_t image, int64_t y) {
+  const View& plain = Adjoint ? call.outputs[0] : call.inputs[0];
+  const View& warped = Adjoint ? call.inputs[0] : call.outputs[0];
+  const int64_t height = plain.dim(1), width = plain.dim(2), channels = plain.dim(3);
+  const float* t = call.inputs[1].as<const float>() + (call.inputs[1].dim(0) > 1 ? 8 * image : 0);
+  const bool nearest = call.attrs[2] != 0;
+  const auto mode = call.attrs.as<FillMode>(3);
+  const auto filler = static_cast<T>(call.attrs.real(4));
+  T* const source = plain.as<T>() + image * plain.count(1, 4);
+  T* pixel = warped.as<T>() + (image * warped.dim(1) + y) * warped.count(2, 4);
+  const auto row = static_cast<float>(y);
+  for (int64_t x = 0, count = warped.dim(2); x < count; ++x, pixel += channels) {
+    const auto column = static_cast<float>(x);
+    const float k = t[6] * column + t[7] * row + 1;
+    const auto across =
+        neighbours_at((t[0] * column + t[1] * row + t[2]) / k, width, mode, nearest);
+    const auto down = neighbours_at((t[3] * column + t[4] * row + t[5]) / k, height, mode, nearest);
+    T* corners[4];
+    T weights[4];
+    for (int i = 0; i < 4; ++i) {
+      const int64_t from_y = down.pixels[i / 2], from_x = across.pixels[i % 2];
+      corners[i] = (from_y | from_x) < 0 ? nullptr : source + (from_y * width + from_x) * channels;
+      weights[i] =
+          (i / 2 ? down.share : 1 - down.share) * (i % 2 ? across.share : 1 - across.share);
+    }
+    for (int64_t c = 0; c < channels; ++c) {
+      T sum = 0;
+      for (int i = 0; i < 4; ++i) {
+        if (Adjoint && corners[i]) corners[i][c] += weights[i] * pixel[c];
+        if (!Adjoint)
+          sum += corners[i] ? weights[i] * corners[i][c] : weights[i] > 0 ? weights[i] * filler : 0;
+      }
+      if (!Adjoint) pixel[c] = sum;
+    }
+  }
+}
+
+void warp_kernel(const KernelCall& call) {
+  const bool adjoint = call.attrs[5] != 0;
+  const View& warped = adjoint ? call.inputs[0] : call.outputs[0];
+  const int64_t height = warped.dim(1);
+  const bool wide = warped.dtype == float64;
+  const auto warp = adjoint ? (wide ? warp_row<double, true> : warp_row<float, true>)
+                            : (wide ? warp_row<double, false> : warp_row<float, false>);
+  if (adjoint) std::memset(call.outputs[0].data, 0, call.outputs[0].bytes());
+  // The rows of one image may add to the same pixel.
+  const int64_t together = adjoint && height > 0 ? height : 1;
+  const auto cost = static_cast<double>(together * warped.dim(2) * (8 + warped.dim(3)));
+  parallel_for(warped.count(0, 2) / together, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin * together; i < end * together; ++i) warp(call, i / height, i % height);
+  });
+}
+
+Tensor warped_images(const Tensor& images, const Tensor& transforms, const Attrs& attrs);
+
+/// Attrs: the height, the width, whether to take the nearest pixel, the fill mode, the fill value,
+/// and whether this is the adjoint.
+constexpr Primitive kProjectiveTransform{
+    .name = "projective_transform",
+    .infer =
+        [](Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
+          const Shape& given = inputs[1].shape();
+          if (!compatible(given, {1, 8}) && !compatible(given, {inputs[0].dim(0), 8})) {
+            fail("projective_transform: images {} need 8 numbers, or 8 for each, but got {}.",
+                 inputs[0].shape(), given);
+          }
+          check_sizes("projective_transform", "the size", attrs.shape(0, 2));
+          outputs.emplace_back(inputs[0].dtype(),
+                               replace_axes(inputs[0].shape(), 1, 3, attrs.shape(0, 2)));
+        },
+    .kernel = warp_kernel,
+    .gradient =
+        [](Backward& b) {
+          if (!b.needs(0)) return;
+          const Attrs& attrs = b.attrs();
+          const Shape& shape = b.input_shape(0);
+          b.set(0, warped_images(
+                       b.grad(), b.input(1),
+                       {shape[1], shape[2], attrs[2], attrs[3], real_attr(0), attrs[5] == 0}));
+        },
+    .saved_inputs = 0b10,
+};
+
+Tensor warped_images(const Tensor& images, const Tensor& transforms, const Attrs& attrs) {
+  const Tensor real = images.dtype() == float64 ? images : cast(images, float32);
+  const Tensor result = dispatch(kProjectiveTransform, {real, transforms}, attrs);
+  return cast(is_integer(images.dtype()) ? round(result) : result, images.dtype());
+}
+
+}  // namespace
+
+FillMode fill_mode_named(std::string_view name) {
+  std::string lowered(name);
+  for (char& c : lowered) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  constexpr std::string_view kNames[] = {"constant", "reflect", "wrap", "nearest"};
+  for (const std::string_view& known : kNames) {
+    if (lowered == known) return static_cast<FillMode>(&known - kNames);
+  }
+  fail(ErrorKind::Value, "the fill mode '{}' is not 'constant', 'reflect', 'wrap' or 'nearest'.",
+       name);
+}
+
+Tensor projective_transform(const Tensor& images, const Tensor& transforms,
+                            const TransformOptions& options) {
+  if (options.interpolation > ResizeMethod::Nearest) {
+    fail(ErrorKind::Value, "projective_transform: the interpolation must be bilinear or nearest.");
+  }
+  const Tensor rows =
+      cast(transforms.rank() == 1 ? expand_dims(transforms, 0) : transforms, float32);
+  return as_batch("projective_transform", images, [&](const Tensor& batch) {
+    const auto size = [&](const Dim& given, int axis) {
+      return given.known() || given.expression() ? given : batch.dim(axis);
+    };
+    return warped_images(batch, stop_gradient(rows),
+                         {size(options.height, 1), size(options.width, 2),
+                          options.interpolation == ResizeMethod::Nearest,
+                          enum_attr(options.fill_mode), real_attr(options.fill_value), false});
+  });
+}
+
+Tensor crop_and_resize(const Tensor& images, const Tensor& boxes, const Tensor& box_indices,
+                       const TransformOptions& options) {
+  check_rank("crop_and_resize", "image", images, 4);
+  check_rank("crop_and_resize", "boxes", boxes, 2);
+  const std::vector<Tensor> edges = unstack(stop_gradient(cast(boxes, float32)), 1, 4);
+  struct Line {
+    Tensor start, step, inside;
+  };
+  const auto line = [&](int axis, const Dim& size) -> Line {
+    const Tensor last = real_size(images.dim(axis + 1) - 1);
+    const Tensor low = edges[axis] * last, high = edges[axis + 2] * last;
+    const Tensor step = divide_no_nan(high - low, real_size(size - 1));
+    const Tensor start = where(real_size(size) > 1, low, (low + high) / 2);
+    const Tensor at = expand_dims(start, 1) + expand_dims(step, 1) * cast(range(size), float32);
+    return {start, step, (at >= 0) & (at <= last)};
+  };
+  const Line down = line(0, options.height), across = line(1, options.width);
+  const Tensor zero = zeros_like(down.step);
+  TransformOptions clamped = options;
+  clamped.fill_mode = FillMode::Nearest;
+  const Tensor crops = projective_transform(
+      cast(gather(images, box_indices), float32),
+      stack({across.step, zero, across.start, zero, down.step, down.start, zero, zero}, 1),
+      clamped);
+  const Tensor inside = expand_dims(down.inside, 2) & expand_dims(across.inside, 1);
+  return where(expand_dims(inside, 3), crops, options.fill_value);
+}
+
+}  // namespace ef::image

@@ -1,0 +1,139 @@
+#include "eagerflow/ops/sparse.h"
+
+#include "eagerflow/ops/create.h"
+#include "eagerflow/ops/math.h"
+#include "eagerflow/ops/reduce.h"
+#include "eagerflow/ops/shape.h"
+#include "ops/array_support.h"
+
+namespace ef {
+namespace {
+
+const Ref<HostValue>& sparse_mark() {
+  static const auto* const mark = new Ref<HostValue>(make_ref<HostValue>());
+  return *mark;
+}
+
+Tensor row_major_strides(const Tensor& sizes) { return cumprod(sizes, 0, true, true); }
+
+Tensor flat_positions(const SparseTensor& x) {
+  return reduce_sum(x.indices * row_major_strides(x.dense_shape), 1);
+}
+
+Tensor coordinate_of(const SparseTensor& x, int axis) {
+  return strided_slice(x.indices, {Slice{}, axis});
+}
+
+}  // namespace
+
+SparseTensor SparseTensor::from_dense(const Tensor& dense) {
+  const Tensor indices = where(not_equal(dense, zero_scalar(dense.dtype())));
+  return {indices, gather_nd(dense, indices), shape_of(dense, int64)};
+}
+
+SparseTensor SparseTensor::from_ragged(const RaggedTensor& ragged) {
+  const Tensor present =
+      ragged.with_flat_values(ones_like(ragged.flat_values(), bool_)).to_tensor();
+  return {where(present), reshape(ragged.flat_values(), {-1}), shape_of(present, int64)};
+}
+
+Tensor SparseTensor::to_dense(const Tensor& default_value) const {
+  const Tensor filler = default_value.defined() ? default_value : zero_scalar(values.dtype());
+  return tensor_scatter_nd_update(fill(shape(), filler), indices, values);
+}
+
+SparseTensor SparseTensor::reordered() const {
+  const Tensor order = argsort(flat_positions(*this));
+  return {gather(indices, order), gather(values, order), dense_shape};
+}
+
+SparseTensor SparseTensor::reshaped(const Shape& shape) const {
+  const Tensor given = shape_tensor(shape, int64);
+  const Tensor count = reduce_prod(dense_shape);
+  const Tensor sizes =
+      where(given < 0, floor_divide(count, maximum(-reduce_prod(given), 1)), given);
+  if (differ(sizes.as_shape().size(), this->shape().size())) {
+    fail("sparse.reshape: the shape {} cannot become {}.", this->shape(), shape);
+  }
+  const Tensor steps = maximum(row_major_strides(sizes), 1);
+  const Tensor places = floor_divide(expand_dims(flat_positions(*this), 1), steps);
+  return {places % maximum(sizes, 1), values, sizes};
+}
+
+SparseTensor SparseTensor::retained(const Tensor& keep) const {
+  return {boolean_mask(indices, keep), boolean_mask(values, keep), dense_shape};
+}
+
+SparseTensor SparseTensor::sliced(const Tensor& start, const Tensor& size) const {
+  const SparseTensor moved{indices - start, values, maximum(minimum(size, dense_shape - start), 0)};
+  return moved.retained(reduce_all((moved.indices >= 0) & (moved.indices < size), 1));
+}
+
+SparseTensor SparseTensor::row(const Dim& index) const {
+  const Dim rows = dense_shape.element_as_dim();
+  const Dim position = index.value_or(0) < 0 ? index + rows : index;
+  if (position.known() && rows.known() &&
+      (position.value() < 0 || position.value() >= rows.value())) {
+    fail(ErrorKind::Index, "SparseTensor: there is no row {} among {}.", index, rows);
+  }
+  const SparseTensor kept = retained(equal(coordinate_of(*this, 0), dim_tensor(position, int64)));
+  return {strided_slice(kept.indices, {Slice{}, Slice{1}}), kept.values,
+          strided_slice(dense_shape, {Slice{1}})};
+}
+
+SparseTensor sparse_concat(std::span<const SparseTensor> parts, int axis) {
+  if (parts.empty()) fail(ErrorKind::Value, "sparse.concat: there is nothing to join.");
+  const int64_t rank = parts[0].dense_shape.dim(0).value();
+  axis = normalize_axis("sparse.concat", axis, static_cast<int>(rank));
+  const Tensor along = one_hot(Tensor::integer(axis), rank, int64);
+  Tensor offset = zeros({rank}, int64);
+  Tensor greatest = offset;
+  std::vector<Tensor> indices, values;
+  for (const SparseTensor& part : parts) {
+    indices.push_back(part.indices + offset);
+    values.push_back(part.values);
+    offset += part.dense_shape * along;
+    greatest = maximum(greatest, part.dense_shape);
+  }
+  const SparseTensor joined{concat(indices, 0), concat(values, 0), maximum(offset, greatest)};
+  return axis == 0 ? joined : joined.reordered();
+}
+
+SparseTensor sparse_stack(std::span<const SparseTensor> parts) {
+  std::vector<SparseTensor> slices;
+  for (const SparseTensor& part : parts) {
+    slices.push_back({pad(part.indices, {0, 1}, {0, 0}), part.values,
+                      concat({ones({1}, int64), part.dense_shape}, 0)});
+  }
+  return sparse_concat(slices, 0);
+}
+
+Tensor sparse_dense_matmul(const SparseTensor& a, const Tensor& b) {
+  const Shape shape = a.shape();
+  if (shape.rank() != 2 || b.rank() != 2 || differ(shape[1], b.dim(0))) {
+    fail("sparse_dense_matmul: {} and {} are not matrices whose inner sizes agree.", shape,
+         b.shape());
+  }
+  return unsorted_segment_sum(expand_dims(a.values, 1) * gather(b, coordinate_of(a, 1)),
+                              coordinate_of(a, 0), shape[0]);
+}
+
+Nest as_nest(const SparseTensor& x) {
+  return Nest::tuple({Nest(x.indices), Nest(x.values), Nest(x.dense_shape)}, sparse_mark());
+}
+
+bool is_sparse(const Nest& nest) { return nest.host_value() == sparse_mark(); }
+
+SparseTensor sparse_in(const Nest& nest) {
+  if (!is_sparse(nest))
+    fail(ErrorKind::Value, "expected a SparseTensor, but got {}.", to_string(nest));
+  const auto parts = nest.items();
+  return {parts[0].tensor(), parts[1].tensor(), parts[2].tensor()};
+}
+
+Tensor densified(const Nest& nest) {
+  if (is_sparse(nest)) return sparse_in(nest).to_dense();
+  return is_ragged(nest) ? ragged_in(nest).to_tensor() : nest.tensor();
+}
+
+}  // namespace ef

@@ -1,0 +1,56 @@
+#include "ops/string_support.h"
+
+namespace ef::strings {
+
+std::string_view stripped(std::string_view text) {
+  while (!text.empty() && is_white_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_white_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+char32_t take_character(std::string_view& text) {
+  const auto first = static_cast<uint8_t>(text.front());
+  text.remove_prefix(1);
+  if (first < 0x80) return first;
+  if (first < 0xC2 || first > 0xF4) return kReplacementCharacter;
+  const int following = first < 0xE0 ? 1 : first < 0xF0 ? 2 : 3;
+  char32_t code_point = first & (0x3F >> following);
+  for (int i = 0; i < following; ++i) {
+    if (text.empty() || (text.front() & 0xC0) != 0x80) return kReplacementCharacter;
+    code_point = code_point << 6 | (text.front() & 0x3F);
+    text.remove_prefix(1);
+  }
+  constexpr char32_t kLeast[] = {0, 0x80, 0x800, 0x10000};
+  const bool surrogate = code_point >> 11 == 0x1B;
+  const bool valid = code_point >= kLeast[following] && code_point <= 0x10FFFF && !surrogate;
+  return valid ? code_point : kReplacementCharacter;
+}
+
+void append_character(std::string& text, char32_t code_point) {
+  if (code_point > 0x10FFFF || code_point >> 11 == 0x1B) code_point = kReplacementCharacter;
+  const int following = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+  constexpr uint8_t kLead[] = {0, 0xC0, 0xE0, 0xF0};
+  text += static_cast<char>(kLead[following] | code_point >> 6 * following);
+  for (int i = following - 1; i >= 0; --i) {
+    text += static_cast<char>(0x80 | (code_point >> 6 * i & 0x3F));
+  }
+}
+
+Tensor TextBuilder::finish(const Shape& shape) const {
+  std::vector<std::string_view> texts(ends_.size());
+  for (size_t i = 0, begin = 0; i < texts.size(); begin = ends_[i++]) {
+    texts[i] = {bytes.data() + begin, ends_[i] - begin};
+  }
+  return Tensor::copy_of(DType::String, shape, texts.data());
+}
+
+Tensor build_texts(const Shape& shape, FunctionRef<void(int64_t, std::string&)> append) {
+  TextBuilder builder;
+  for (int64_t i = 0, count = shape.size().value(); i < count; ++i) {
+    append(i, builder.bytes);
+    builder.end_element();
+  }
+  return builder.finish(shape);
+}
+
+}  // namespace ef::strings
