@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "data/composites.h"
 #include "data/elements.h"
 #include "data/node.h"
 #include "eagerflow/ops/math.h"
@@ -21,12 +22,6 @@ Extent batched_extent(const Dataset& input, int64_t size, bool drop_remainder) {
   batches.distinct = batches_in(elements.distinct, size, drop_remainder);
   batches.examples = elements.distinct;
   return batches;
-}
-
-Nest batched_spec(const Nest& spec, const Dim& size) {
-  return spec.map([&](const Tensor& x) {
-    return spec_tensor({x.dtype(), with_leading(size, x.shape())});
-  });
 }
 
 /// The whole batches that are at hand, without a copy; nothing unless there are several.
@@ -58,24 +53,11 @@ StreamPtr batch_stream(Reader reader, std::vector<int64_t> sizes, bool drop_rema
     std::optional<Chunk> result = sizes.size() == 1 ? several_batches(input, size) : std::nullopt;
     if (result) return result;
     const std::vector<Chunk> parts = parts_of_batch(input, size, drop_remainder);
-    if (!parts.empty()) result = Chunk::of(stack_chunks("batch", parts).values);
+    if (parts.empty()) return result;
+    result = Chunk::of(has_composite(parts[0].values) ? stack_components("batch", parts)
+                                                      : stack_chunks("batch", parts).values);
     return result;
   });
-}
-
-/// The size of axis 0, which all components of a batch or of its spec share.
-Dim rows_in_batch(const Nest& batch, ErrorKind kind) {
-  Dim rows;
-  batch.for_each([&](const Tensor& x) {
-    if (!x.shape().has_rank()) return;
-    if (x.rank() == 0 || differ(rows, x.dim(0))) {
-      fail(kind, "unbatch: all components must have a first axis of one size, but they are {}.",
-           to_string(batch));
-    }
-    rows = merge(rows, x.dim(0));
-  });
-  if (has_nested_dataset(batch)) fail(kind, "unbatch: a nested dataset has no rows. Use flat_map.");
-  return rows;
 }
 
 /// The setting for each tensor of `element`, in the order of a walk; undefined for the default.
@@ -122,6 +104,9 @@ Tensor padding_value_as(const Tensor& value, DType dtype) {
 std::vector<ComponentPadding> padding_for(const Nest& element, const BatchPadding& padding,
                                           bool fixed) {
   const GraphScope no_graph(nullptr);
+  if (has_composite(element)) {
+    fail(ErrorKind::Type, "padded_batch: a component is ragged or sparse. Use batch.");
+  }
   std::vector<Tensor> shapes, values;
   spread_setting("padded_shapes", padding.shapes, element, shapes);
   spread_setting("padding_values", padding.values, element, values);
@@ -196,7 +181,7 @@ Dataset Dataset::batch(int64_t size, bool drop_remainder) const {
       .open = [=](const Pass& pass) { return batch_stream(pass.input(), {size}, drop_remainder); },
       .spec =
           [=, input = *this] {
-            return batched_spec(input.element_spec(), drop_remainder ? Dim(size) : none);
+            return spec_of_batches(input.element_spec(), drop_remainder ? Dim(size) : none);
           },
       .extent = batched_extent(*this, size, drop_remainder),
   });
@@ -216,10 +201,10 @@ Dataset Dataset::padded_batch(int64_t size, BatchPadding padding, bool drop_rema
     const Nest element = input.element_spec();
     const std::vector<ComponentPadding> paddings = padding_for(element, padding, true);
     auto next = paddings.begin();
-    return batched_spec(element.map([&](const Tensor& x) {
+    return spec_of_batches(element.map([&](const Tensor& x) {
       return spec_tensor({x.dtype(), next++->shape});
     }),
-                        drop_remainder ? Dim(size) : none);
+                           drop_remainder ? Dim(size) : none);
   };
   return with_checked_spec(make_dataset({.name = "padded_batch",
                                          .inputs = {*this},
@@ -228,24 +213,49 @@ Dataset Dataset::padded_batch(int64_t size, BatchPadding padding, bool drop_rema
                                          .extent = batched_extent(*this, size, drop_remainder)}));
 }
 
+Dataset Dataset::ragged_batch(int64_t size, bool drop_remainder) const {
+  using namespace pipeline;
+  check_at_least("ragged_batch", "batch_size", size, 1);
+  const Nest element = element_spec();
+  const RaggedRanks ragged = ragged_ranks_for(element);
+  const auto open = [=](const Pass& pass) {
+    return stream_of([=, input = pass.input()]() mutable -> std::optional<Chunk> {
+      const std::vector<Chunk> parts = parts_of_batch(input, size, drop_remainder);
+      if (parts.empty()) return std::nullopt;
+      return Chunk::of(stack_components("ragged_batch", parts, ragged));
+    });
+  };
+  return make_dataset({
+      .name = "ragged_batch",
+      .inputs = {*this},
+      .open = open,
+      .spec = [=] { return spec_of_batches(element, drop_remainder ? Dim(size) : none, ragged); },
+      .extent = batched_extent(*this, size, drop_remainder),
+  });
+}
+
 Dataset Dataset::unbatch() const {
   using namespace pipeline;
   const auto open = [](const Pass& pass) {
-    return stream_of([input = pass.input()]() mutable -> std::optional<Chunk> {
-      while (const std::optional<Nest> batch = input.next_element()) {
-        const int64_t rows = rows_in_batch(*batch, ErrorKind::InvalidArgument).value_or(0);
-        if (rows > 0) return Chunk::of_rows(*batch, rows);
+    return stream_of([input = pass.input(), batch = Nest(), rows = int64_t{0},
+                      used = int64_t{0}]() mutable -> std::optional<Chunk> {
+      while (used == rows) {
+        if (!input.fill()) return std::nullopt;
+        batch = *input.next_element();
+        rows = common_rows("unbatch", batch, ErrorKind::InvalidArgument).value_or(0);
+        used = 0;
       }
-      return std::nullopt;
+      if (has_composite(batch)) return Chunk::of(row_of_batch(batch, used++));
+      used = rows;
+      return Chunk::of_rows(std::move(batch), rows);
     });
   };
   const auto spec = [input = *this] {
-    rows_in_batch(input.element_spec(), ErrorKind::Value);
-    return input.element_spec().map([](const Tensor& x) {
-      return spec_tensor({x.dtype(), without_leading(x.shape())});
-    });
+    common_rows("unbatch", input.element_spec(), ErrorKind::Value);
+    return spec_of_rows(input.element_spec());
   };
-  const Dim rows = node_->spec_is_costly ? none : rows_in_batch(element_spec(), ErrorKind::Value);
+  const Dim rows =
+      node_->spec_is_costly ? none : common_rows("unbatch", element_spec(), ErrorKind::Value);
   int64_t count = cardinality();
   if (count > 0 && (!rows.known() || __builtin_mul_overflow(count, rows.value(), &count))) {
     count = kUnknownCardinality;
@@ -262,10 +272,10 @@ Dataset Dataset::rebatch(std::vector<int64_t> sizes, bool drop_remainder) const 
   for (const int64_t size : sizes) check_at_least("rebatch", "batch_size", size, 1);
   const Dataset rows = unbatch();
   const auto spec = [=, batches = *this] {
-    const Dim before = rows_in_batch(batches.element_spec(), ErrorKind::Value);
+    const Dim before = common_rows("unbatch", batches.element_spec(), ErrorKind::Value);
     const bool all_full = drop_remainder || (before.known() && before.value() % sizes[0] == 0);
     const bool fixed = all_full && std::ranges::count(sizes, sizes[0]) == std::ssize(sizes);
-    return batched_spec(rows.element_spec(), fixed ? Dim(sizes[0]) : none);
+    return spec_of_batches(rows.element_spec(), fixed ? Dim(sizes[0]) : none);
   };
   Extent extent;
   extent.examples = extent_of(rows).distinct;

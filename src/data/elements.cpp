@@ -8,6 +8,7 @@
 #include "core/storage.h"
 #include "eagerflow/graph/node.h"
 #include "eagerflow/ops/index.h"
+#include "eagerflow/ops/sparse.h"
 
 namespace ef {
 
@@ -44,7 +45,8 @@ Shape general_shape(const Shape& a, const Shape& b) {
 
 Nest map_components(const Nest& element, FunctionRef<Nest(const Nest&)> transform) {
   if (element.is_none()) return element;
-  if (!element.is_sequence() && !element.is_dict()) return transform(element);
+  if ((!element.is_sequence() && !element.is_dict()) || is_composite(element))
+    return transform(element);
   std::vector<Nest> items(element.size());
   if (element.is_sequence()) {
     for (size_t i = 0; i < items.size(); ++i) items[i] = map_components(element[i], transform);
@@ -75,7 +77,7 @@ bool has_nested_dataset(const Nest& element) {
 Nest checked_element(std::string_view op, const Nest& element) {
   if (has_nested_dataset(element)) {
     for (const Nest& component : components_of(element)) {
-      if (component.is_tensor() || Dataset::is_nested(component)) continue;
+      if (component.kind() != Nest::Kind::Host || Dataset::is_nested(component)) continue;
       fail(ErrorKind::Type, "{}: an element holds only tensors and datasets, but this one is {}.",
            op, to_string(element));
     }
@@ -138,7 +140,7 @@ Chunk stack_chunks(std::string_view op, std::span<const Chunk> parts) {
     if (!same_layout(first, part)) {
       fail(
           "{}: cannot batch tensors with different shapes or dtypes: element 0 is {} and element "
-          "{} is {}. For sizes that vary, use padded_batch.",
+          "{} is {}. For sizes that vary, use padded_batch or ragged_batch.",
           op, to_string(first.element(0)), count, to_string(part.element(0)));
     }
     count += part.count;
@@ -173,8 +175,9 @@ Chunk pick_elements(const Chunk& chunk, const std::vector<int64_t>& indices) {
 
 Nest spec_of(const Nest& element) {
   return map_components(element, [](const Nest& component) -> Nest {
-    if (component.is_tensor()) return spec_tensor(component.tensor().type());
-    return dataset_spec(Dataset::nested(component).element_spec());
+    if (Dataset::is_nested(component))
+      return dataset_spec(Dataset::nested(component).element_spec());
+    return component.map([](const Tensor& x) { return spec_tensor(x.type()); });
   });
 }
 
@@ -185,16 +188,21 @@ Nest common_spec(std::string_view op, const Nest& a, const Nest& b) {
   };
   if (!a.same_structure(b)) mismatch();
   const std::vector<Nest> others = components_of(b);
+  if (others.size() != components_of(a).size()) mismatch();
   auto next = others.begin();
   return map_components(a, [&](const Nest& one) -> Nest {
     const Nest& other = *next++;
-    if (!one.is_tensor()) {
+    if (Dataset::is_nested(one)) {
       return dataset_spec(common_spec(op, Dataset::nested(one).element_spec(),
                                       Dataset::nested(other).element_spec()));
     }
-    const DType dtype = one.tensor().dtype();
-    if (dtype != other.tensor().dtype()) mismatch();
-    return spec_tensor({dtype, general_shape(one.tensor().shape(), other.tensor().shape())});
+    const FlatTensors parts = flat_tensors(other);
+    const Tensor* const* part = parts.begin();
+    return one.map([&](const Tensor& x) {
+      const Tensor& y = **part++;
+      if (x.dtype() != y.dtype()) mismatch();
+      return spec_tensor({x.dtype(), general_shape(x.shape(), y.shape())});
+    });
   });
 }
 

@@ -6,7 +6,8 @@
 
 namespace ef::pipeline {
 
-/// The same structure with each tensor and each nested dataset replaced, in the order of a walk.
+/// The same structure with each component replaced, in the order of a walk. A component is a
+/// tensor, which may be ragged or sparse, or a nested dataset.
 Nest map_components(const Nest& element, FunctionRef<Nest(const Nest&)> transform);
 std::vector<Nest> components_of(const Nest& element);
 bool has_nested_dataset(const Nest& element);

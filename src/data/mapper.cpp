@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "data/composites.h"
 #include "data/elements.h"
 #include "eagerflow/core/threads.h"
 #include "eagerflow/graph/function.h"
@@ -86,7 +87,7 @@ ElementGraph Mapper::trace(const Nest& spec) const {
       graph.failure = "it uses a dataset or a tensor of another graph";
     } else {
       graph.program = std::move(traced.program);
-      graph.rows = rows_per_run(*graph.program);
+      graph.rows = has_composite(graph.outputs) ? 0 : rows_per_run(*graph.program);
     }
   } catch (const std::exception& error) {
     graph.failure = describe_failure(error);

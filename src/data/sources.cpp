@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "data/composites.h"
 #include "data/elements.h"
 #include "data/node.h"
 #include "eagerflow/graph/function.h"
@@ -45,17 +46,7 @@ Dim common_row_count(const Nest& tensors) {
   if (has_nested_dataset(tensors) || tensors.flatten().empty()) {
     fail(ErrorKind::Value, "from_tensor_slices: expected tensors, but got {}.", to_string(tensors));
   }
-  Dim count;
-  tensors.for_each([&](const Tensor& x) {
-    if (!x.shape().has_rank()) return;
-    if (x.rank() == 0 || differ(count, x.dim(0))) {
-      fail(ErrorKind::Value,
-           "from_tensor_slices: all tensors must have a first axis of one size, but they are {}.",
-           to_string(tensors));
-    }
-    count = merge(count, x.dim(0));
-  });
-  return count;
+  return common_rows("from_tensor_slices", tensors, ErrorKind::Value);
 }
 
 Nest values_in_pass(const Nest& tensors, const Pass& pass) {
@@ -97,6 +88,11 @@ Dataset Dataset::from_tensors(const Nest& element) {
 Dataset Dataset::from_tensor_slices(const Nest& tensors) {
   using namespace pipeline;
   const Nest rows = checked_element("from_tensor_slices", tensors);
+  if (has_composite(rows)) {
+    const Dim count = common_row_count(rows);
+    const Dataset slices = from_tensors(rows).unbatch();
+    return count.known() ? slices.assert_cardinality(count.value()) : slices;
+  }
   return make_dataset({
       .name = "from_tensor_slices",
       .open =
@@ -106,12 +102,7 @@ Dataset Dataset::from_tensor_slices(const Nest& tensors) {
             return one_chunk(count > 0 ? std::optional(Chunk::of_rows(values, count))
                                        : std::nullopt);
           },
-      .spec =
-          [=] {
-            return rows.map([](const Tensor& x) {
-              return spec_tensor({x.dtype(), without_leading(x.shape())});
-            });
-          },
+      .spec = [=] { return spec_of_rows(rows); },
       .extent = common_row_count(rows).value_or(kUnknownCardinality),
       .tensors = rows.flatten(),
   });

@@ -124,6 +124,8 @@ class Dataset {
 
   Dataset batch(int64_t size, bool drop_remainder = false) const;
   Dataset padded_batch(int64_t size, BatchPadding padding = {}, bool drop_remainder = false) const;
+  /// Each component whose shape may vary becomes a ragged tensor.
+  Dataset ragged_batch(int64_t size, bool drop_remainder = false) const;
   Dataset unbatch() const;
   /// Divides the rows of the batches anew, into batches of these sizes in turn.
   Dataset rebatch(std::vector<int64_t> sizes, bool drop_remainder = false) const;

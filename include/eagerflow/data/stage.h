@@ -29,7 +29,7 @@ inline constexpr int64_t kChunkBytes = 128 << 10;
 /// One element, or several that are stacked along axis 0 of each tensor. Never empty.
 struct Chunk {
   static Chunk of(Nest element) { return {std::move(element), 1, false}; }
-  /// `rows` holds no nested dataset.
+  /// `rows` holds only plain tensors.
   static Chunk of_rows(Nest rows, int64_t count) { return {std::move(rows), count, true}; }
 
   /// These share the chunk's memory.

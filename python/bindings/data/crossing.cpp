@@ -1,5 +1,6 @@
 #include "data/crossing.h"
 
+#include "composite.h"
 #include "core/exit_barrier.h"
 #include "core/fail.h"
 #include "core/internal.h"
@@ -37,6 +38,7 @@ Nest element_at_depth(nb::handle object, int depth) {
   if (PyObject_TypeCheck(raw, reinterpret_cast<PyTypeObject*>(dataset_class.ptr()))) {
     return nb::cast<Dataset&>(object.attr("_pipeline")).keeping(hold(object)).as_element();
   }
+  if (is_composite(object)) return to_nest(object);
   if (!is_numpy(object) && nb::isinstance(object, EF_IMPORTED("collections.abc", "Mapping"))) {
     return element_at_depth(nb::handle((PyObject*)&PyDict_Type)(object), depth + 1);
   }
@@ -103,7 +105,7 @@ Nest to_element(nb::handle object) { return element_at_depth(object, 0); }
 nb::object wrap_element(const Nest& element) {
   if (!pipeline::has_nested_dataset(element)) return wrap(element);
   return wrap(pipeline::map_components(element, [](const Nest& component) {
-    if (component.is_tensor()) return component;
+    if (!Dataset::is_nested(component)) return component;
     const nb::object nested = nb::cast(Dataset::nested(component));
     return Nest::host(hold(EF_IMPORTED("eagerflow.data", "Dataset")(nested)));
   }));

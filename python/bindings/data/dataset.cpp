@@ -138,6 +138,7 @@ void bind_pipeline_methods(nb::handle type) {
   def_method<&Dataset::prefetch>(type, "prefetch(self, buffer_size)");
   def_method<&Dataset::assert_cardinality>(type, "assert_cardinality(self, expected)");
   def_method<&Dataset::batch>(type, "batch(self, size, drop_remainder)");
+  def_method<&Dataset::ragged_batch>(type, "ragged_batch(self, size, drop_remainder)");
   def_method<&Dataset::unbatch>(type, "unbatch(self)");
   def_method<&Dataset::rebatch>(type, "rebatch(self, sizes, drop_remainder)");
   def_method<&Dataset::window>(type, "window(self, size, shift, stride, drop_remainder)");

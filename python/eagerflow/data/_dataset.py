@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eagerflow import _core, nest
+from eagerflow import _core, dtypes, nest
 from eagerflow._core import Pipeline, Tensor
 from eagerflow._typing import DTypeLike
 from eagerflow.data import _sessions, _structure
@@ -69,11 +69,13 @@ class Dataset(_structure.Described):
             raise TypeError(f"from_generator: `generator` must be callable, but is {generator!r}.")
         spec = _structure.generator_spec(output_types, output_shapes, output_signature)
         source = GeneratorSource(generator, args, spec)
-        tensors = nest.map_structure(_core.data_spec_tensor, spec)
+        tensors = nest.map_structure(_structure.pipeline_spec, spec)
         return Dataset(_core.data_from_generator(source, tensors), source)
 
     @staticmethod
-    def range(*args: Any, output_type: DTypeLike = "int64", name: str | None = None) -> Dataset:
+    def range(
+        *args: Any, output_type: DTypeLike = dtypes.int64, name: str | None = None
+    ) -> Dataset:
         """The numbers of Python's `range`."""
         if not 1 <= len(args) <= 3:
             raise ValueError(f"range takes 1 to 3 arguments, but was given {len(args)}.")
@@ -82,7 +84,7 @@ class Dataset(_structure.Described):
 
     @staticmethod
     def counter(
-        start: int = 0, step: int = 1, dtype: DTypeLike = "int64", name: str | None = None
+        start: int = 0, step: int = 1, dtype: DTypeLike = dtypes.int64, name: str | None = None
     ) -> Dataset:
         """`start`, `start + step` and so on, without end."""
         return Dataset(_core.data_counter(start, step, dtype))
@@ -263,6 +265,18 @@ class Dataset(_structure.Described):
         values = _structure.padding_values_as_tensors(padding_values)
         pipeline = self._pipeline.padded_batch(batch_size, shapes, values, drop_remainder)
         return Dataset(pipeline, self)
+
+    def ragged_batch(
+        self,
+        batch_size: int,
+        drop_remainder: bool = False,
+        row_splits_dtype: DTypeLike = dtypes.int64,
+        name: str | None = None,
+    ) -> Dataset:
+        """Batches in which each component whose shape may vary is a RaggedTensor."""
+        if dtypes.as_dtype(row_splits_dtype) != dtypes.int64:
+            raise NotImplementedError("ragged_batch: row splits are always int64.")
+        return Dataset(self._pipeline.ragged_batch(batch_size, drop_remainder), self)
 
     def bucket_by_sequence_length(
         self,

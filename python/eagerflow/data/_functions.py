@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eagerflow import _core, dtypes, errors, nest
+from eagerflow._composite import CompositeSpec
 from eagerflow._graph.py_function import as_op_error
 from eagerflow._tensor_spec import TensorSpec
 from eagerflow.data._capture import parts_of, with_current_bindings
@@ -86,6 +87,8 @@ def _converted(item: Any, spec: Any) -> Any:
         if item is None:
             raise TypeError(f"the generator yielded None, where {spec} was expected.")
         return _core.convert_to_tensor(np.asarray(item, spec.dtype.as_numpy_dtype), spec.dtype)
+    if isinstance(spec, CompositeSpec) and spec.is_compatible_with(item):
+        return item
     if isinstance(spec, Mapping) and isinstance(item, Mapping) and spec.keys() == item.keys():
         return nest._refilled(spec, [_converted(item[key], spec[key]) for key in spec])
     if isinstance(spec, tuple) and isinstance(item, tuple | list) and len(spec) == len(item):

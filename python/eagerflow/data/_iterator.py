@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from eagerflow import _core, errors, nest
+from eagerflow._composite import CompositeTensor
 from eagerflow._core import Tensor
 from eagerflow._tensor_spec import TensorSpec
 
@@ -101,6 +102,6 @@ def _as_numpy(element: Any) -> Any:
         return tuple(map(_as_numpy, element))
     if nest.is_nested(element):
         return nest.map_structure(_as_numpy, element)
-    if element is not None:
+    if element is not None and not isinstance(element, CompositeTensor):
         raise TypeError("as_numpy_iterator: a nested dataset is not an array. Use flat_map.")
-    return None
+    return element

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from eagerflow import _core, nest
+from eagerflow._composite import CompositeSpec
 from eagerflow._core import Tensor, TensorShape
+from eagerflow._ragged import RaggedTensor, RaggedTensorSpec
+from eagerflow._sparse import SparseTensor, SparseTensorSpec
 from eagerflow._tensor_spec import TensorSpec
 
 
@@ -63,11 +66,23 @@ class Described:
         return per_component(self, "value_type")
 
 
-def public_spec(component: Any) -> TensorSpec | DatasetSpec | None:
-    """The spec of a tensor or a dataset."""
+_SPEC_CLASSES: dict[type, Any] = {RaggedTensor: RaggedTensorSpec, SparseTensor: SparseTensorSpec}
+
+
+def public_spec(component: Any) -> Any:
+    """The spec of a tensor of any kind, or of a dataset."""
     if isinstance(component, Tensor):
         return TensorSpec.from_tensor(component)
-    return None if component is None else DatasetSpec.from_value(component)
+    if component is None:
+        return None
+    return _SPEC_CLASSES.get(type(component), DatasetSpec).from_value(component)
+
+
+def pipeline_spec(spec: TensorSpec | CompositeSpec) -> Any:
+    """The inverse of `public_spec`."""
+    if isinstance(spec, TensorSpec):
+        return _core.data_spec_tensor(spec)
+    return spec.value_type._of(map(_core.data_spec_tensor, spec._component_specs))
 
 
 def map_components(transform: Callable[..., Any], structure: Any, *others: Any) -> Any:
@@ -99,8 +114,8 @@ def generator_spec(types: Any, shapes: Any, signature: Any) -> Any:
             "from_generator: `output_signature` replaces `output_types` and `output_shapes`."
         )
 
-    def checked(spec: Any) -> TensorSpec:
-        if not isinstance(spec, TensorSpec):
+    def checked(spec: Any) -> Any:
+        if not isinstance(spec, TensorSpec | CompositeSpec):
             raise TypeError(f"from_generator: `output_signature` holds {spec!r}, not a TensorSpec.")
         return spec
 

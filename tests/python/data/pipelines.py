@@ -96,6 +96,12 @@ ragged.map(lambda x: tf.fill(tf.shape(x), "w")).padded_batch(4, None, "-")
 ragged.repeat(2).bucket_by_sequence_length(lambda x: tf.shape(x)[0], [2], [3, 2])
 ragged.bucket_by_sequence_length(lambda x: tf.shape(x)[0], [2, 6], [2] * 3, None, None, True)
 ragged.bucket_by_sequence_length(lambda x: tf.shape(x)[0], [2], [2])
+ragged.ragged_batch(3)
+D.zip((ragged, words)).ragged_batch(2, True)
+ragged.map(lambda x: tf.fill([tf.size(x), 2], 1)).ragged_batch(2)
+D.from_tensor_slices(nested).batch(2).map(lambda x: x.to_tensor())
+D.from_tensor_slices(tf.ragged.constant([[1], [2, 3]])).map(tf.reduce_sum)
+D.from_tensor_slices(["a b", "c", "d e f"]).batch(2).map(tf.strings.split)
 D.range(9).group_by_window(lambda x: x % 2, lambda key, d: d.batch(3), 3)
 D.range(8).batch(4, True).unbatch()
 ragged.unbatch()
@@ -141,6 +147,10 @@ def plain(tf, value):
         return ["dataset", plain(tf, value.element_spec)]
     if isinstance(value, tf.TensorSpec):
         return f"{value.dtype.name} {value.shape}"
+    if isinstance(value, tf.RaggedTensorSpec):
+        return f"ragged {value.dtype.name} {value.shape} {value.ragged_rank}"
+    if isinstance(value, tf.RaggedTensor):
+        return f"ragged {value.dtype.name} {value.to_list()}"
     if isinstance(value, tf.Tensor):
         return f"{value.dtype.name} {np.asarray(value.numpy()).tolist()}"
     return None
@@ -155,6 +165,7 @@ def observe(tf, case):
         "Pair": Pair,
         "words": D.from_tensor_slices(["a", "bc", ""]),
         "ragged": D.range(4).map(lambda n: tf.range(n)),
+        "nested": tf.ragged.constant([[[1], [2, 3]], [], [[4]]]),
         "unknown": D.range(3).filter(lambda _: True),
     }
     seen = {}

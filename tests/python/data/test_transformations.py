@@ -157,6 +157,23 @@ def test_a_variable_that_starts_as_an_element_leaves_the_dataset_alone():
     assert listed(dataset) == [[2, 2, 2]] * 2
 
 
+def test_sparse_components():
+    dense = np.array([[1, 0], [0, 0], [0, 3]])
+    rows = D.from_tensor_slices((tf.sparse.from_dense(dense), [7, 8, 9]))
+    assert len(rows) == 3 and isinstance(rows.element_spec[0], tf.SparseTensorSpec)
+    batches = rows.cache().batch(2).map(lambda x, _: tf.sparse.to_dense(x))
+    assert listed(batches) == [dense[:2].tolist(), dense[2:].tolist()]
+    with pytest.raises(TypeError, match="sparse"):
+        rows.padded_batch(2)
+
+
+def test_a_generator_may_yield_ragged_tensors():
+    value = tf.ragged.constant([[1], [2, 3]])
+    spec = tf.RaggedTensorSpec((2, None), tf.int32)
+    dataset = D.from_generator(lambda: [value] * 2, output_signature=spec).batch(2)
+    assert dataset.get_single_element().to_list() == [value.to_list()] * 2
+
+
 def test_options_travel_and_merge():
     first, second = tf.data.Options(), tf.data.Options()
     first.experimental_deterministic = False
