@@ -3,6 +3,7 @@
 #include "bindings.h"
 #include "nn/labels.h"
 #include "object.h"
+#include "operands.h"
 
 namespace ef::python {
 
