@@ -1,5 +1,6 @@
 """Copies of functions that keep the bindings of the moment."""
 
+import builtins
 import functools
 import inspect
 import os
@@ -46,7 +47,7 @@ def value_of(function: FunctionType, name: Name) -> Any:
             return _cell_of(function, name.name).cell_contents
         return function.__globals__[name.name]
     except (KeyError, ValueError):
-        return function.__builtins__.get(name.name, UNBOUND) if name.is_global else UNBOUND
+        return getattr(builtins, name.name, UNBOUND) if name.is_global else UNBOUND
 
 
 def _cell_of(function: FunctionType, name: str) -> CellType:

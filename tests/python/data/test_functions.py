@@ -290,6 +290,16 @@ def test_draws_are_the_same_as_a_graph_as_python_and_in_parallel():
     assert run(draws, None) == run(as_python(draws), None) == run(as_python(draws), 4)
 
 
+def test_an_image_and_its_mask_are_flipped_together():
+    def augment(image):
+        flip = tf.image.random_flip_left_right
+        return tf.stack([flip(image, seed=1), flip(image, seed=1)])
+
+    dataset = D.from_tensors([[[0], [1]]]).repeat(30).map(augment, tf.data.AUTOTUNE)
+    corners = np.array(listed(dataset))[:, :, 0, 0, 0]
+    assert set(map(tuple, corners)) == {(0, 0), (1, 1)} and "graph" in explained(dataset)
+
+
 def test_two_maps_agree_only_if_they_share_a_seed():
     def pairs(seed):
         maps = [D.range(5).map(lambda _: noise(seed)) for _ in range(2)]
