@@ -26,6 +26,9 @@ void register_builtin_classes() {
   register_time_distributed_layer();
   register_einsum_dense_layer();
   register_conv_lstm_layers();
+  register_preprocessing_layers();
+  register_vocabulary_layers();
+  register_image_preprocessing_layers();
   register_schedules();
   register_optimizers();
   register_losses();

@@ -10,8 +10,10 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXPECTED_OUTPUT = {
     "bayesian_cnn": r"accuracy: 8\d",
+    "character_rnn": "a tensor flows through a layer, and a gradient",
     "custom_training_loop": r"epoch 3: .* accuracy 8\d",
     "gan": r"image: 0\.[4-9]\d, then 0\.[0-3]\d",
+    "transformer": r"accuracy: (9\d|100)%",
     "vae": r"restored pixel: 0\.(0\d|1[0-2])",
     "executing_eagerly": "in fit: True\nin tf.function: False\nin Dataset.map: False\n.*: False",
     "py_function_in_graph_mode": "directly: 0.5\nin a session: -1.0",

@@ -130,7 +130,7 @@ Tensor RMSNormalization::forward(const Tensor& input) {
   const Tensor x = cast(input, dtype());
   const Tensor mean_square = reduce_mean(square(x), Axes(options_.axis), true);
   return x * rsqrt(mean_square + options_.epsilon) *
-         reshape(read(scale), shape_along_axes(x, options_.axis));
+         reshape(read(scale), shape_along_axes(x.shape(), options_.axis));
 }
 
 void SpectralNormalization::configure() {

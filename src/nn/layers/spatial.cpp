@@ -1,28 +1,9 @@
 #include "eagerflow/nn/layers/spatial.h"
 
-#include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
 #include "nn/layers/support.h"
 
 namespace ef {
-namespace {
-
-/// Linear interpolation between the centres of the elements, with the edges held.
-Tensor stretch_linearly(const Tensor& x, int axis, int64_t factor) {
-  const Dim size = x.dim(axis);
-  const Tensor last = dim_tensor(size - 1);
-  const Tensor centres = (cast(range(size * factor), float64) + 0.5) / factor - 0.5;
-  const Tensor below = floor(centres);
-  const auto elements_at = [&](const Tensor& places) {
-    return gather(x, clip_by_value(cast(places, int32), 0, last), axis);
-  };
-  const Tensor low = elements_at(below);
-  const Tensor high = elements_at(below + 1);
-  return low + (high - low) * expand_mask(centres - below, x.rank() - axis, x.dtype());
-}
-
-}  // namespace
-
 Value to_value(const Margins& field) {
   std::vector<Value> pairs;
   for (const Ints& axis : field.axes) pairs.push_back(to_value(axis));
@@ -91,16 +72,23 @@ Tensor Cropping::forward(const Tensor& input) {
 void UpSampling::configure() {
   configure_format(options_.data_format);
   check_sizes(*this, "size", options_.size, spatial_rank());
-  linear_ = check_choice(*this, "interpolation", options_.interpolation, {"nearest", "bilinear"});
+  method_ = image::resize_method_named(options_.interpolation);
+  check_option(*this, method_ == image::ResizeMethod::Nearest || spatial_rank() == 2,
+               "interpolation", "'nearest' for anything but images", options_.interpolation);
 }
 
 Tensor UpSampling::forward(const Tensor& input) {
-  Tensor x = linear_ ? cast(input, dtype()) : input;
-  int axis = first_axis_;
-  for (int64_t factor : options_.size) {
-    x = linear_ ? stretch_linearly(x, axis, factor) : repeat(x, Dim(factor), axis);
-    ++axis;
+  if (method_ != image::ResizeMethod::Nearest) {
+    const DataFormat format =
+        first_axis_ == 1 ? DataFormat::ChannelsLast : DataFormat::ChannelsFirst;
+    const Tensor x = to_channels_last(input, format);
+    const Tensor resized =
+        image::resize(x, x.dim(1) * options_.size[0], x.dim(2) * options_.size[1], {method_});
+    return from_channels_last(cast(resized, dtype()), format);
   }
+  Tensor x = input;
+  int axis = first_axis_;
+  for (int64_t factor : options_.size) x = repeat(x, Dim(factor), axis++);
   return x;
 }
 

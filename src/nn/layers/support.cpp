@@ -50,10 +50,12 @@ Shape fix_axes(Layer& layer, const Shape& input_shape, const Ints& axes) {
   return shape;
 }
 
-Shape shape_along_axes(const Tensor& x, const Ints& axes) {
-  const uint32_t chosen = Axes(axes).mask("axis", x.rank());
-  Shape shape;
-  for (int axis = 0; axis < x.rank(); ++axis) shape.push_back(chosen >> axis & 1 ? x.dim(axis) : 1);
+Shape shape_along_axes(const Shape& input_shape, const Ints& axes) {
+  const uint32_t chosen = Axes(axes).mask("axis", input_shape.rank());
+  Shape shape = input_shape;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if ((chosen >> axis & 1) == 0) shape.set(axis, 1);
+  }
   return shape;
 }
 

@@ -18,8 +18,8 @@ void check_input_rank(const Shape& input_shape, int rank);
 /// Makes `layer` require the sizes that the input has along `axes`, and returns them in the input's
 /// order.
 Shape fix_axes(Layer& layer, const Shape& input_shape, const Ints& axes);
-/// The shape in which a weight with those sizes broadcasts against `x`.
-Shape shape_along_axes(const Tensor& x, const Ints& axes);
+/// The shape in which a weight with those sizes broadcasts against the input.
+Shape shape_along_axes(const Shape& input_shape, const Ints& axes);
 /// `mask` as `dtype`, with axes of size 1 appended until it has `rank` axes.
 Tensor expand_mask(const Tensor& mask, int rank, DType dtype);
 /// For a kernel with several axes of inputs or of outputs. `initializer` must outlive the result.

@@ -14,7 +14,10 @@ KERAS = json.loads(OBSERVATIONS.read_text())
 each_row = pytest.mark.parametrize("row", ROWS, ids=lambda row: row.id)
 
 #: Layers that take more than tensors, and have tests of their own.
-TESTED_ELSEWHERE = r"Layer|InputLayer|Lambda|Wrapper|ThresholdedReLU|.*Cells?"
+TESTED_ELSEWHERE = (
+    r"Layer|InputLayer|Lambda|Wrapper|ThresholdedReLU|.*Cells?|"
+    r"CategoryEncoding|Discretization|Hashing|RandomCrop|.*Lookup|TextVectorization"
+)
 #: Keras documents that these pass their mask on, but the version that was observed does not.
 KERAS_LOSES_THE_MASK = {"SimpleRNN", "GRU", "LSTM", "Bidirectional", "TimeDistributed"}
 
@@ -57,7 +60,7 @@ def test_config_round_trip(row):
     copy = tf.keras.layers.deserialize(config)
     row.call(copy, row.inputs(tf))
     copy.set_weights(layer.get_weights())
-    assert copy.get_config() == layer.get_config()
+    assert json.dumps(copy.get_config()) == json.dumps(layer.get_config())
     assert_close(
         row.call(copy, row.inputs(tf), training=True),
         row.call(layer, row.inputs(tf), training=True),

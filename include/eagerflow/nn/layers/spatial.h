@@ -2,6 +2,7 @@
 #pragma once
 
 #include "eagerflow/nn/layer.h"
+#include "eagerflow/ops/image.h"
 
 namespace ef {
 
@@ -70,7 +71,7 @@ using Cropping3D = WithRank<Cropping, 3>;
 struct UpSamplingOptions {
   Ints size = 2;
   std::optional<std::string> data_format;
-  /// "nearest" or "bilinear".
+  /// For images, also any other method of image::resize.
   std::string interpolation = "nearest";
   EF_OPTIONS(size, data_format, interpolation)
 };
@@ -83,7 +84,7 @@ class UpSampling : public Configured<UpSamplingOptions, SpatialLayer> {
   Tensor forward(const Tensor& input) override;
 
  private:
-  bool linear_ = false;
+  image::ResizeMethod method_ = image::ResizeMethod::Nearest;
 };
 
 using UpSampling1D = WithRank<UpSampling, 1>;

@@ -42,6 +42,17 @@ from eagerflow.keras.layers._core_layers import (
     Masking,
     Rescaling,
 )
+from eagerflow.keras.layers._images import (
+    CenterCrop,
+    RandomBrightness,
+    RandomContrast,
+    RandomCrop,
+    RandomFlip,
+    RandomRotation,
+    RandomTranslation,
+    RandomZoom,
+    Resizing,
+)
 from eagerflow.keras.layers._input_spec import InputSpec
 from eagerflow.keras.layers._layer import Layer
 from eagerflow.keras.layers._merging import (
@@ -94,6 +105,15 @@ from eagerflow.keras.layers._pooling import (
     MaxPooling1D,
     MaxPooling2D,
     MaxPooling3D,
+)
+from eagerflow.keras.layers._preprocessing import (
+    CategoryEncoding,
+    Discretization,
+    Hashing,
+    IntegerLookup,
+    Normalization,
+    StringLookup,
+    TextVectorization,
 )
 from eagerflow.keras.layers._recurrent import (
     GRU,
