@@ -19,8 +19,9 @@ namespace ef::metrics {
 void ColumnMetric::update_state(const Tensor& y_true, const Tensor& y_pred,
                                 const Tensor& sample_weight) {
   ensure_configured();
-  const Tensor truth = pad_rank(cast(y_true, dtype()), 2);
-  const Tensor guess = pad_rank(cast(y_pred, dtype()), 2);
+  // A variance is a small difference of these sums, for which float32 is too coarse.
+  const Tensor truth = pad_rank(cast(y_true, float64), 2);
+  const Tensor guess = pad_rank(cast(y_pred, float64), 2);
   check_same_shape(name(), truth, guess, "It needs a label for each prediction.");
   const Dim columns = guess.dim(-1);
   if (guess.rank() != 2 || (sums_.defined() && differ(sums_.shape()[1], columns))) {
@@ -29,14 +30,13 @@ void ColumnMetric::update_state(const Tensor& y_true, const Tensor& y_pred,
          name(), guess.shape());
   }
   const Tensor weights = element_weights(name(), guess, sample_weight, mask_of(y_pred));
-  const Tensor added = reduce_sum(cast(stack(terms(truth, guess)) * weights, float64), 1);
+  const Tensor added = reduce_sum(stack(terms(truth, guess)) * weights, 1);
   if (!sums_.defined()) {
-    // A variance is a small difference of these sums, for which float32 is too coarse.
     sums_ = add_state("sums", added.shape(), float64);
-    elements_ = add_state("elements", {}, float64);
+    examples_ = add_state("examples", {}, float64);
   }
   sums_.assign(sums_ + added);
-  elements_.assign(elements_ + cast(dim_tensor(guess.shape().size(), int64), float64));
+  examples_.assign(examples_ + reduce_sum(cast(reduce_any(not_equal(weights, 0), 1), float64)));
 }
 
 std::vector<Tensor> ColumnMetric::sums(size_t count) const {
@@ -56,7 +56,7 @@ void FBetaScore::configure() {
 std::vector<Tensor> FBetaScore::terms(const Tensor& y_true, const Tensor& y_pred) const {
   // A row of zeros has no highest prediction.
   const Tensor said = options_.threshold
-                          ? y_pred > *options_.threshold
+                          ? cast(y_pred, dtype()) > *options_.threshold
                           : (y_pred >= reduce_max(y_pred, -1, true)) & (abs(y_pred) > 1e-9);
   const Tensor yes = cast(said, y_true.dtype());
   return {yes * y_true, yes, y_true};
@@ -100,7 +100,7 @@ std::vector<Tensor> R2Score::terms(const Tensor& y_true, const Tensor& y_pred) c
 
 Nest R2Score::result() {
   ensure_configured();
-  if (!elements_.defined()) return zeros({}, dtype());
+  if (!examples_.defined()) return zeros({}, dtype());
   const std::vector<Tensor> all = sums(4);
   const Tensor &count = all[0], &total = all[1], &squares = all[2], &errors = all[3];
   const Tensor spread = squares - divide_no_nan(square(total), count);
@@ -112,8 +112,8 @@ Nest R2Score::result() {
     score = divide_no_nan(reduce_sum(score * spread), reduce_sum(spread));
   }
   if (options_.num_regressors > 0) {
-    const Tensor freedom = elements_ - 1 - options_.num_regressors;
-    score = where(freedom > 0, 1 - (1 - score) * (elements_ - 1) / freedom, score);
+    const Tensor freedom = examples_ - 1 - options_.num_regressors;
+    score = where(freedom > 0, 1 - (1 - score) * (examples_ - 1) / freedom, score);
   }
   return cast(score, dtype());
 }

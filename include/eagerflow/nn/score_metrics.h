@@ -20,8 +20,8 @@ class ColumnMetric : public Metric {
   /// The weighted sums of terms(). Before the first batch, `count` single zeros.
   std::vector<Tensor> sums(size_t count) const;
 
-  /// How many labels it was given.
-  Variable elements_;
+  /// How many examples with a weight other than zero it was given.
+  Variable examples_;
 
  private:
   Variable sums_;

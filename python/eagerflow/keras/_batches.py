@@ -116,17 +116,35 @@ def _map_arrays(convert: Any, data: Any) -> Any:
 def _dense(data: Any, float_type: DType) -> Any:
     if isinstance(data, Tensor | Variable):
         return data
-    array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
-    if array.dtype == object and array.size and not isinstance(array.flat[0], str | bytes):
-        array = array.astype(np.float64)  # a table whose columns are numbers of several types
+    array = np.asarray(data.toarray() if hasattr(data, "toarray") else _as_columns(data))
+    if array.dtype == object and array.size:
+        texts = sum(isinstance(item, str | bytes) for item in array[:1].flat)
+        if 0 < texts < array[:1].size:
+            raise ValueError(
+                "A table has both text and numbers, which one tensor cannot hold. Pass "
+                "dict(table), with an input for each column."
+            )
+        if not texts:
+            array = array.astype(np.float64)  # columns of numbers of several types
     return array.astype(float_type.as_numpy_dtype, copy=False) if array.dtype.kind == "f" else array
+
+
+def _as_columns(data: Any) -> Any:
+    """A pandas Series as a table of one column, and anything else as it is."""
+    return data.to_frame() if hasattr(data, "to_frame") else data
 
 
 def _rows(data: Any, float_type: DType) -> Any:
     """What `_core.array_batches` can read by rows."""
     if isinstance(data, Tensor | Variable):
         return _core.convert_to_tensor(data)
-    if hasattr(data, "to_numpy"):
+    if hasattr(data, "iloc"):
+        data = _as_columns(data)
+        types = set(data.dtypes)
+        # The columns of one type are usually one block, which this does not copy.
+        if len(types) == 1 and isinstance(types.pop(), np.dtype):
+            data = data.to_numpy()
+    elif hasattr(data, "to_numpy"):
         data = data.to_numpy()
     elif hasattr(data, "tocsr"):
         data = data.tocsr()
@@ -142,11 +160,11 @@ def _rows(data: Any, float_type: DType) -> Any:
 
 
 class _IndexedRows:
-    """Rows that Python has to fetch: those of an HDF5 dataset, a sparse matrix or strings, say."""
+    """Rows that Python has to fetch: those of an HDF5 dataset, a sparse matrix or a table, say."""
 
     def __init__(self, data: Any, float_type: DType) -> None:
         self.count = data.shape[0]
-        self._data = data
+        self._data = getattr(data, "iloc", data)
         self._float_type = float_type
 
     def take(self, numbers: Any) -> Any:

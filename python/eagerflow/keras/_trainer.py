@@ -17,12 +17,6 @@ from eagerflow.keras.layers._layer import Layer
 
 # These choose how TensorFlow schedules its work, and change no result.
 _COMPILE_HINTS = {"experimental_run_tf_function", "experimental_steps_per_execution"}
-_LOADING_HINTS = {"max_queue_size", "workers", "use_multiprocessing"}
-
-
-def _refuse_unknown(method: str, given: Mapping[str, Any], known: set[str]) -> None:
-    for name in given.keys() - known:
-        raise TypeError(f"{method}() has no argument {name!r}.")
 
 
 def _resolved(module: Any, given: Any) -> Any:
@@ -100,7 +94,8 @@ class Trainer(Layer):
         A loss or a metric is a name, a function or an object. For several outputs, give a list or
         a dict by output name. `run_eagerly` runs each op at once; the last three change nothing.
         """
-        _refuse_unknown("compile", kwargs, _COMPILE_HINTS)
+        for name in kwargs.keys() - _COMPILE_HINTS:
+            raise TypeError(f"compile() has no argument {name!r}.")
         weight_types = (numbers.Number, Tensor, Variable, np.ndarray, type(None))
         if not all(isinstance(item, weight_types) for item in nest.flatten(loss_weights)):
             metrics, loss_weights = loss_weights, metrics  # Keras 2 takes the metrics third
@@ -142,15 +137,17 @@ class Trainer(Layer):
         validation_steps: int | None = None,
         validation_batch_size: int | None = None,
         validation_freq: int | Iterable[int] = 1,
-        **kwargs: Any,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
     ) -> History:
         """Trains from `initial_epoch` up to `epochs`, and returns the logs of each epoch.
 
         `x` and `y` are arrays, tensors, or lists or dicts of them, which are read one batch at a
         time. Or `x` gives whole batches of `(x, y)` or `(x, y, sample_weight)`: a dataset, a
         PyDataset, a generator or any iterable. `validation_data` is such a tuple, or such a source.
+        The last three arguments change nothing: batches are fetched on the calling thread.
         """
-        _refuse_unknown("fit", kwargs, _LOADING_HINTS)
         batches = self._batch_source_of(x, y, sample_weight, batch_size, bool(shuffle))
         size = validation_batch_size or batch_size or _batches.DEFAULT_BATCH_SIZE
         validation = None
@@ -189,10 +186,11 @@ class Trainer(Layer):
         steps: int | None = None,
         callbacks: Any = None,
         return_dict: bool = False,
-        **kwargs: Any,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
     ) -> Any:
         """The loss and the metrics on data such as `fit` takes: a number, a list or a dict."""
-        _refuse_unknown("evaluate", kwargs, _LOADING_HINTS)
         batches = self._batch_source_of(x, y, sample_weight, batch_size)
         logs = _core.model_evaluate(self, batches, *_run_options(verbose, steps, callbacks))
         return _flat_results(logs, return_dict)
@@ -204,11 +202,11 @@ class Trainer(Layer):
         verbose: Any = "auto",
         steps: int | None = None,
         callbacks: Any = None,
-        **kwargs: Any,
+        max_queue_size: int = 10,
+        workers: int = 1,
+        use_multiprocessing: bool = False,
     ) -> Any:
         """The outputs for data such as `fit` takes, as arrays in the structure of the outputs."""
-        if kwargs:
-            _refuse_unknown("predict", kwargs, _LOADING_HINTS)
         if (
             not (verbose or callbacks)
             and steps is None
@@ -228,13 +226,19 @@ class Trainer(Layer):
         named = dict(zip(("epochs", "verbose", "callbacks", "validation_data"), args, strict=False))
         return self.fit(generator, steps_per_epoch=steps_per_epoch, **named, **kwargs)
 
-    def evaluate_generator(self, generator: Any, steps: int | None = None, **kwargs: Any) -> Any:
+    def evaluate_generator(
+        self, generator: Any, steps: int | None = None, callbacks: Any = None, **kwargs: Any
+    ) -> Any:
         """`evaluate` on a source of batches."""
-        return self.evaluate(generator, steps=steps, **{"verbose": 0, **kwargs})
+        return self.evaluate(
+            generator, steps=steps, callbacks=callbacks, **{"verbose": 0, **kwargs}
+        )
 
-    def predict_generator(self, generator: Any, steps: int | None = None, **kwargs: Any) -> Any:
+    def predict_generator(
+        self, generator: Any, steps: int | None = None, callbacks: Any = None, **kwargs: Any
+    ) -> Any:
         """`predict` on a source of batches."""
-        return self.predict(generator, steps=steps, **{"verbose": 0, **kwargs})
+        return self.predict(generator, steps=steps, callbacks=callbacks, **{"verbose": 0, **kwargs})
 
     def train_on_batch(
         self,

@@ -167,6 +167,10 @@ class History(Callback, native="callbacks.History"):
 class ProgbarLogger(Callback, native="callbacks.ProgbarLogger"):
     """Shows progress: a bar in a terminal or a notebook, and plain lines anywhere else."""
 
+    def __init__(self, count_mode: str = "steps", stateful_metrics: Any = None) -> None:
+        """It always counts steps, and shows each value as it is logged."""
+        super().__init__()
+
     def set_params(self, params: dict[str, Any]) -> None:
         """Also looks at what standard output is now."""
         super().set_params(params)

@@ -10,6 +10,8 @@ import numpy as np
 
 RESULTS = Path(__file__).with_name("keras_results.json")
 CASES = {}
+#: For the cases that make one object: its kind, its class's name, its options, and further data.
+ROWS = {}
 
 rng = np.random.default_rng(0)
 
@@ -21,11 +23,12 @@ def normal(*shape):
 SCORES = normal(6, 4)
 PROBABILITIES = np.exp(SCORES) / np.exp(SCORES).sum(-1, keepdims=True)
 CLASSES = np.array([0, 3, 1, 1, 2, 3])
+GUESSES = np.array([0, 3, 1, 2, 2, 1])
 ONE_HOT = np.eye(4, dtype="float32")[CLASSES]
 TARGETS = normal(6, 4)
 FLAGS = (TARGETS > 0).astype("float32")
 WEIGHTS = np.array([1, 0, 2, 0.5, 1, 3], "float32")
-START, GRADIENTS = normal(19), normal(5, 2, 19)
+START, GRADIENTS = normal(19), normal(10, 2, 19)
 X, Y = normal(12, 3), normal(12, 2)
 KERNEL = normal(3, 2)
 
@@ -35,6 +38,7 @@ def add_cases(kind, run, rows):
         label = f"{kind} {name} {' '.join(f'{key}={value}' for key, value in options.items())}"
         while label.strip() in CASES:
             label += "+"
+        ROWS[label.strip()] = (kind, name, options, *rest)
         CASES[label.strip()] = lambda tf, row=(name, options, *rest): run(tf, *row)
 
 
@@ -55,6 +59,9 @@ add_cases("optimizer", run_optimizer, [
     ("RMSprop", {}), ("RMSprop", {"momentum": 0.5}), ("RMSprop", {"centered": True}),
     ("RMSprop", {"centered": True, "momentum": 0.5, "epsilon": 0.1}),
     ("Adagrad", {}), ("Adadelta", {"epsilon": 0.01}), ("Adamax", {}), ("Nadam", {}), ("Lion", {}),
+    ("Lamb", {}), ("Lamb", {"weight_decay": 0.3}), ("Ftrl", {}),
+    ("Ftrl", {"l1_regularization_strength": 2.0, "l2_regularization_strength": 0.3, "beta": 0.2}),
+    ("Ftrl", {"learning_rate_power": -0.3, "l2_shrinkage_regularization_strength": 0.2}),
 ])  # fmt: skip
 
 
@@ -102,6 +109,11 @@ add_cases("loss", run_loss, [
     *SHARED, ("Huber", {"delta": 0.7}, TARGETS, SCORES), ("LogCosh", {}, TARGETS, SCORES),
     ("BinaryFocalCrossentropy", {"from_logits": True, "apply_class_balancing": True},
      FLAGS, SCORES),
+    ("CategoricalFocalCrossentropy", {}, ONE_HOT, PROBABILITIES),
+    ("CategoricalFocalCrossentropy",
+     {"alpha": [0.1, 0.2, 0.3, 0.4], "from_logits": True, "label_smoothing": 0.1}, ONE_HOT, SCORES),
+    ("Dice", {"axis": 1}, FLAGS, PROBABILITIES),
+    ("Tversky", {"alpha": 0.2, "beta": 0.7, "axis": 1}, FLAGS, PROBABILITIES),
     ("SparseCategoricalCrossentropy", {"ignore_class": 1}, CLASSES, PROBABILITIES),
     ("SparseCategoricalCrossentropy", {"label_smoothing": 0.2}, CLASSES, PROBABILITIES),
 ])  # fmt: skip
@@ -111,7 +123,11 @@ def run_metric(tf, name, options, *data):
     metric = getattr(tf.keras.metrics, name)(**options)
     metric.update_state(*data)
     first = np.array(metric.result())
-    weights = WEIGHTS[:, None] if name in ("AUC", "Precision", "Recall") else WEIGHTS
+    weights = (
+        WEIGHTS[:, None] if name in ("AUC", "Precision", "Recall") or "At" in name else WEIGHTS
+    )
+    if "IoU" in name:  # Keras counts pixels in integers
+        weights = np.ceil(TARGETS**2 if name == "BinaryIoU" else WEIGHTS)
     metric.update_state(*data, sample_weight=weights)
     return [first, metric.result()]
 
@@ -132,6 +148,27 @@ add_cases("metric", run_metric, [
     ("AUC", {}, FLAGS, PROBABILITIES), ("AUC", {"curve": "PR"}, FLAGS, PROBABILITIES),
     ("AUC", {"from_logits": True, "summation_method": "minoring", "num_thresholds": 9},
      FLAGS, SCORES),
+    ("AUC", {"multi_label": True}, FLAGS, PROBABILITIES),
+    ("AUC", {"multi_label": True, "num_labels": 4, "label_weights": [1, 0, 2, 3], "curve": "PR"},
+     FLAGS, PROBABILITIES),
+    ("PrecisionAtRecall", {"recall": 0.5}, FLAGS, PROBABILITIES),
+    ("RecallAtPrecision", {"precision": 0.5, "num_thresholds": 7}, FLAGS, PROBABILITIES),
+    ("SensitivityAtSpecificity", {"specificity": 0.3}, FLAGS, PROBABILITIES),
+    ("SpecificityAtSensitivity", {"sensitivity": 0.3, "class_id": 1}, FLAGS, PROBABILITIES),
+    *(("F1Score", {"average": average}, FLAGS, PROBABILITIES)
+      for average in (None, "micro", "macro", "weighted")),
+    ("FBetaScore", {"beta": 2.0, "threshold": 0.2}, FLAGS, PROBABILITIES),
+    *(("R2Score", {"class_aggregation": how}, TARGETS, SCORES)
+      for how in (None, "uniform_average", "variance_weighted_average")),
+    ("R2Score", {"num_regressors": 2}, TARGETS[:, 0], SCORES[:, :1]),
+    ("R2Score", {"num_regressors": 2}, TARGETS, SCORES),
+    ("MeanIoU", {"num_classes": 5}, CLASSES, GUESSES),
+    ("MeanIoU", {"num_classes": 4, "ignore_class": 3, "sparse_y_pred": False},
+     CLASSES, ONE_HOT + PROBABILITIES * FLAGS * 3),
+    ("IoU", {"num_classes": 4, "target_class_ids": [1, 3]}, CLASSES, GUESSES),
+    ("OneHotIoU", {"num_classes": 4, "target_class_ids": [1, 3]}, ONE_HOT, ONE_HOT[GUESSES]),
+    ("OneHotMeanIoU", {"num_classes": 4, "sparse_y_pred": True}, ONE_HOT, GUESSES),
+    ("BinaryIoU", {"threshold": 0.2}, FLAGS, PROBABILITIES),
 ])  # fmt: skip
 
 

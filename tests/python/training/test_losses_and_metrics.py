@@ -187,3 +187,49 @@ def test_names_and_configs():
     for options in ({"loss": "mes"}, {"metrics": ["acuracy"]}, {"optimizer": "adan"}):
         with pytest.raises(ValueError, match="mes|acuracy|adan"):
             keras.Sequential().compile(**options)
+
+
+def test_metrics_that_size_themselves_work_in_fit():
+    labels = np.eye(2, dtype="float32")[[0, 1, 1, 0]]
+    scores = np.float32([[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.6, 0.4]])
+    model = tf.keras.Sequential([tf.keras.layers.Dense(2, kernel_initializer="identity")])
+    chosen = [
+        tf.metrics.F1Score(),
+        "r2_score",
+        tf.metrics.AUC(multi_label=True, name="auc"),
+        tf.metrics.OneHotMeanIoU(2, name="iou"),
+    ]
+    model.compile(tf.optimizers.SGD(0.0), "mse", metrics=chosen)
+    history = model.fit(scores, labels, batch_size=3, epochs=3, verbose=2).history
+    expected = {"f1_score": [0.8, 2 / 3], "r2_score": 0.3, "auc": 0.75, "iou": (2 / 3 + 0.5) / 2}
+    for name, value in expected.items():
+        np.testing.assert_allclose(history[name], [value] * 3, rtol=1e-5)
+
+
+def test_r2_of_labels_far_from_zero_and_of_constant_ones():
+    labels = 1e5 + np.float32([0, 1, 2, 3])
+    assert float(tf.metrics.R2Score()(labels, labels + 0.5)) == pytest.approx(0.8)
+    scores = tf.metrics.R2Score(None)([[1, 1], [1, 1]], [[1, 1], [1, 2]])
+    assert scores.numpy().tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda: tf.metrics.F1Score("mean"), "average"),
+        (lambda: tf.metrics.F1Score()([1, 0], [[0.5, 0.5]] * 2), "one shape"),
+        (lambda: tf.metrics.MeanIoU(0), "num_classes"),
+        (lambda: tf.metrics.IoU(2, [2]), "target_class_ids"),
+        (lambda: tf.metrics.MeanIoU(2)([0, 1], [[0.5, 0.5]] * 2), "sparse_y_pred"),
+        (lambda: tf.metrics.AUC(multi_label=True, num_labels=3)([[0, 1]], [[0, 1]]), "labels"),
+        (lambda: tf.metrics.PrecisionAtRecall(2), "recall"),
+    ],
+)
+def test_bad_uses_of_scores(use, message):
+    with pytest.raises(ValueError, match=message):
+        use()
+
+
+def test_iou_refuses_a_class_that_is_out_of_range():
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        tf.metrics.MeanIoU(2)([0, 2], [0, 1])

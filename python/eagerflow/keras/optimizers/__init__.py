@@ -5,7 +5,7 @@ from typing import Any
 from eagerflow import _serialization
 from eagerflow._object import resolve
 from eagerflow._serialization import serialize
-from eagerflow.keras.optimizers import schedules
+from eagerflow.keras.optimizers import _version_1, schedules
 from eagerflow.keras.optimizers._built_in import (
     SGD,
     Adadelta,
@@ -24,6 +24,8 @@ from eagerflow.keras.optimizers._optimizer import Optimizer
 
 def get(identifier: Any) -> Any:
     """The optimizer with this name or config."""
+    if _version_1.is_version_1(identifier):
+        return _version_1.Version1Optimizer(identifier)
     return resolve(Optimizer, identifier)
 
 

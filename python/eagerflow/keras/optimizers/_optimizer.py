@@ -64,9 +64,9 @@ class Optimizer(Object, native="optimizers.Optimizer"):
             _core.optimizer_build(self, [])
 
     @forwarding
-    def build(self, var_list: Iterable[Variable]) -> None:
-        """Makes the state for these variables."""
-        _core.optimizer_build(self, var_list)
+    def build(self, variables: Iterable[Variable] = (), var_list: Iterable[Variable] = ()) -> None:
+        """Makes the state for these variables. `var_list` is Keras 2's name for them."""
+        _core.optimizer_build(self, [*variables, *var_list])
 
     @forwarding
     def apply_gradients(
@@ -117,9 +117,15 @@ class Optimizer(Object, native="optimizers.Optimizer"):
         _core.optimizer_update_step(self, gradient, variable, rate)
 
     def add_variable(
-        self, shape: Any, initializer: Any = "zeros", dtype: Any = None, name: str | None = None
+        self,
+        shape: Any,
+        initializer: Any = "zeros",
+        dtype: Any = None,
+        aggregation: Any = "none",
+        layout: Any = None,
+        name: str | None = None,
     ) -> Variable:
-        """A new variable of the optimizer's state."""
+        """A new variable of the optimizer's state. `aggregation` and `layout` change nothing."""
         value = initializers.get(initializer)(shape, dtype=dtype or "float32")
         return _core.optimizer_add_variable(self, value, name or "variable")
 
@@ -133,7 +139,7 @@ class Optimizer(Object, native="optimizers.Optimizer"):
     ) -> Variable:
         """A new variable with the shape and dtype of another. The last two names are Keras 2's."""
         like = model_variable if reference_variable is None else reference_variable
-        return self.add_variable(like.shape, initializer, like.dtype, name or variable_name)
+        return self.add_variable(like.shape, initializer, like.dtype, name=name or variable_name)
 
     def assign(self, variable: Variable, value: Any) -> None:
         """For `update_step`: sets a variable."""
