@@ -105,7 +105,8 @@ class GradientRecord::Frame final : public Backward {
 };
 
 std::vector<Tensor> GradientRecord::backward(Inputs targets, Inputs output_gradients,
-                                             std::span<const Source> sources, bool consume) {
+                                             std::span<const Source> sources, bool consume,
+                                             Inputs stops) {
   const size_t entry_count = entries_.size();
   const NodeFlags needed = descendants_of(sources);
   NodeFlags kept(needed.size());
@@ -130,9 +131,15 @@ std::vector<Tensor> GradientRecord::backward(Inputs targets, Inputs output_gradi
   const auto has_gradient = [&](const Operand& output) {
     return output.node >= 0 && gradients[output.node].defined();
   };
+  std::vector<std::pair<int, Tensor>> stopped;
   for (size_t index = entry_count; index-- > 0;) {
     const std::span<const Operand> inputs = inputs_of(entries_[index]);
     const std::span<const Operand> outputs = outputs_of(entries_[index]);
+    for (const Tensor& stop : stops) {
+      const int node = node_of(stop.id());
+      if (node < 0 || std::ranges::find(outputs, node, &Operand::node) == outputs.end()) continue;
+      stopped.emplace_back(node, std::exchange(gradients[node], {}));
+    }
     if (std::none_of(outputs.begin(), outputs.end(), has_gradient)) continue;
     if (std::any_of(inputs.begin(), inputs.end(), is_needed)) {
       if (entries_[index].primitive == &kIdentityPrimitive) {  // every read of a variable is one
@@ -146,6 +153,9 @@ std::vector<Tensor> GradientRecord::backward(Inputs targets, Inputs output_gradi
     }
   }
 
+  for (auto& [node, gradient] : stopped) {
+    if (gradient.defined()) gradients[node] = std::move(gradient);
+  }
   std::vector<Tensor> results;
   results.reserve(sources.size());
   for (int node : source_nodes) results.push_back(node < 0 ? Tensor() : gradients[node]);

@@ -28,8 +28,9 @@ class GradientRecord final : public Observer {
   std::vector<bool> connected(Inputs targets, std::span<const Source> sources) const;
   /// One gradient, or an undefined tensor, for each source. With `consume`, saved tensors are
   /// released as soon as they have been used, and the ops are then good only to be forgotten.
+  /// No gradient goes on from `stops` to the ops that made them.
   std::vector<Tensor> backward(Inputs targets, Inputs output_gradients,
-                               std::span<const Source> sources, bool consume);
+                               std::span<const Source> sources, bool consume, Inputs stops = {});
   /// The user's line that took a value out of a tensor that depends on `source`, or "".
   std::string escape_line(const Source& source) const;
 

@@ -239,12 +239,16 @@ Tensor GradientTape::batch_jacobian(const Tensor& target, const Source& source,
 }
 
 std::vector<Tensor> gradients(Inputs targets, std::span<const Source> sources,
-                              Inputs output_gradients, Unconnected unconnected) {
+                              Inputs output_gradients, Unconnected unconnected, Inputs stops) {
   check_targets(targets, output_gradients);
   std::vector<Tensor> found;
   if (GraphBuilder* builder = builder_for(targets)) {
+    const auto passes = [&](uint64_t id) {
+      return std::ranges::find(stops, id, &Tensor::id) == stops.end();
+    };
+    const TrackedIds tracked = passes;
     found = symbolic_gradients(*builder, targets, output_gradients, sources,
-                               std::vector<bool>(sources.size(), true), nullptr);
+                               std::vector<bool>(sources.size(), true), &tracked);
   } else {
     if (!thread_context().recording) {
       fail(ErrorKind::Runtime,
@@ -260,7 +264,7 @@ std::vector<Tensor> gradients(Inputs targets, std::span<const Source> sources,
            "tf.gradients cannot see the ops that ran before a value was read in this function, and "
            "a gradient may pass through them. Use tf.GradientTape.");
     }
-    found = record.backward(targets, output_gradients, sources, true);
+    found = record.backward(targets, output_gradients, sources, true, stops);
   }
   fill_unconnected(found, sources, unconnected);
   return found;

@@ -36,7 +36,14 @@ struct GradientReach {
       if (!carries_gradient(tensor)) continue;
       tensors.insert(key_of(tensor));
       const Node* node = node_of(tensor);
-      if (!node || !seen.insert(node).second || !passes_gradient(*node, tracked)) continue;
+      if (!node || !passes_gradient(*node, tracked)) continue;
+      if (tracked && !(*tracked)(node->output_ids[output_index_of(tensor)])) {
+        fail(ErrorKind::NotImplemented,
+             "gradients: in a graph, `stop_gradients` must list all results of {} or none. Stop "
+             "the gradient at tf.identity() of the one result instead.",
+             name_of(*node));
+      }
+      if (!seen.insert(node).second) continue;
       nodes.push_back(node);
       has_layer |= node->kind == Node::Kind::Layer;
       for (const Tensor& input : node->inputs) waiting.push_back(&input);

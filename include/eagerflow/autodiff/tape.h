@@ -84,8 +84,9 @@ class GradientTape {
 
 /// Gradients without a tape: of a graph, or of the ops that are pending in the current step.
 /// Throws a Runtime error outside both, or if a value read in mid-step may have cut a path.
+/// A gradient reaches the tensors in `stops`, but does not go on to what they were computed from.
 std::vector<Tensor> gradients(Inputs targets, std::span<const Source> sources,
                               Inputs output_gradients = {},
-                              Unconnected unconnected = Unconnected::None);
+                              Unconnected unconnected = Unconnected::None, Inputs stops = {});
 
 }  // namespace ef

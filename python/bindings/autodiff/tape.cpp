@@ -145,10 +145,13 @@ Tensor tape_batch_jacobian(nb::handle self, const Tensor& target, nb::handle sou
 }
 
 std::vector<Tensor> gradients_without_tape(nb::handle ys, nb::handle xs, nb::handle grad_ys,
+                                           nb::handle stop_gradients,
                                            std::string_view unconnected) {
   const Outputs targets = FlatArgument(ys).tensors();
+  const Outputs stops =
+      stop_gradients.is_none() ? Outputs() : FlatArgument(stop_gradients).tensors();
   return gradients(targets, FlatArgument(xs).sources("gradients"), seeds_for(targets, grad_ys),
-                   unconnected_named(unconnected));
+                   unconnected_named(unconnected), stops);
 }
 
 /// `forward()` returns the outputs and `backward(gradients, variables)`, all in flat lists.
@@ -229,7 +232,7 @@ EF_BINDINGS(tape) {
 
   def(m,
       "gradients(ys, xs, grad_ys=None, ?name='gradients', ?gate_gradients=False, "
-      "?aggregation_method=None, !stop_gradients=None, unconnected_gradients='none')",
+      "?aggregation_method=None, stop_gradients=None, unconnected_gradients='none')",
       "The gradients of the sum of `ys` for each of `xs`, in a graph or inside `tf.function`.",
       &gradients_without_tape);
   def(m, "identity(input, name=None)", "The same value as a new tensor. Gradients flow through it.",
