@@ -7,6 +7,7 @@
 #include "graph/internal.h"
 #include "ops/fresh_key.h"
 #include "runtime/thread_context.h"
+#include "runtime/variable_results.h"
 
 namespace ef {
 namespace {
@@ -43,6 +44,13 @@ bool resolve_operands(std::vector<Tensor>& operands, bool graph_is_current) {
 Tensor as_live_operand(const Tensor& operand, Graph& graph) {
   for (const ThreadContext::Read& read : thread_context().fresh_reads) {
     if (operand.id() == read.tensor_id) return graph.add_read(read.variable);
+  }
+  if (is_variable_result(operand)) {
+    fail(ErrorKind::Value,
+         "A value of shape {} that was computed from a variable meets a symbolic tensor. It would "
+         "never change, and the variable would not be trained through it. Compute it in a "
+         "layer's call(), or pass it through tf.stop_gradient() if it is meant to be a constant.",
+         operand.shape());
   }
   return redrawn_if_fresh_key(operand, graph);
 }

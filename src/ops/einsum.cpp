@@ -9,6 +9,7 @@
 #include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
+#include "eagerflow/runtime/context.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -192,6 +193,8 @@ class EinsumEquation {
 }  // namespace
 
 Tensor einsum(std::string_view equation, std::span<const Tensor> operands) {
+  // Beside a symbolic operand, a variable must not be transposed or summed ahead of time.
+  const GraphScope scope(builder_for(operands));
   EinsumEquation parsed(equation, operands);
   LabelledTensor result;
   for (size_t i = 0; i < operands.size(); ++i) {

@@ -6,6 +6,7 @@
 #include "eagerflow/runtime/primitive.h"
 #include "runtime/kernel_call.h"
 #include "runtime/thread_context.h"
+#include "runtime/variable_results.h"
 
 namespace ef {
 namespace {
@@ -122,6 +123,7 @@ Outputs compute(ThreadContext& context, const Primitive& primitive, Inputs input
   } else {
     run_at_once(primitive, inputs, attrs, outputs);
     if (context.recording) context.recorder.note_unrecorded_op(primitive, inputs, attrs, outputs);
+    note_variable_results(context, primitive, inputs, outputs);
   }
   return outputs;
 }

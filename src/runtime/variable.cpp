@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "runtime/spin_lock.h"
 #include "runtime/thread_context.h"
+#include "runtime/variable_results.h"
 
 namespace ef {
 
@@ -28,6 +29,7 @@ Tensor Variable::value() const {
   if (context.open_steps == 0 && !context.graph) {
     if (context.fresh_reads.size() == ThreadContext::kMaxFreshReads) context.fresh_reads.clear();
     context.fresh_reads.push_back({read.id(), *this});
+    note_variable_read(context, read);
   }
   if (context.recording || !context.observers.empty()) {
     for (Observer* observer : context.observers) observer->on_variable_read(*this);

@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/internal.h"
+#include "eagerflow/runtime/context.h"
 
 namespace ef::python {
 namespace {
@@ -120,6 +121,23 @@ void share_dtype(const FunctionType& type, uint32_t mask, PyObject** arguments,
   }
 }
 
+/// The graph of a symbolic argument that comes with a variable. It has to take all of the op's
+/// steps, or one that touches only the variable would be computed now, once and for all.
+GraphBuilder* builder_for_variables(const FunctionType& type, PyObject* const* arguments) {
+  GraphBuilder* builder = nullptr;
+  bool has_variable = false;
+  for (uint32_t mask = type.tensors; mask; mask &= mask - 1) {
+    PyObject* argument = arguments[__builtin_ctz(mask)];
+    if (!argument) continue;
+    if (!is_tensor(argument)) {
+      has_variable = has_variable || is_variable(argument);
+    } else if (SymbolicValue* value = unbox<Tensor>(argument).symbolic_value()) {
+      builder = &value->builder();
+    }
+  }
+  return builder && has_variable && !current_graph() && !inside_step() ? builder : nullptr;
+}
+
 void require_default(const BoundFunction& function, const BoundParameter& parameter,
                      nb::handle argument) {
   if (argument.is(parameter.default_value)) return;
@@ -154,6 +172,10 @@ PyObject* call_on_tensors(PyObject* self, PyObject* const* arguments, size_t cou
     }
     TensorObjects converted;
     share_dtype(*function.type, signature.shared_dtype, passed, converted);
+    if (GraphBuilder* builder = builder_for_variables(*function.type, passed)) {
+      const GraphScope scope(builder);
+      return function.type->invoke(function.function, passed);
+    }
     return function.type->invoke(function.function, passed);
   });
 }
