@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings.h"
+#include "eagerflow/runtime/step.h"
 
 // This one needs Python.h before it.
 #include <structmember.h>
@@ -25,23 +26,21 @@ nb::handle imported(const char* module, const char* name);
     return cached;                                \
   }()
 
-/// While the outermost one lives, Host::call_path() leaves out the frames that were open before it.
-/// So a function's seeded ops go on drawing from the same streams wherever it is called from.
+/// Made before a step opens. While it lives, Host::call_path() leaves out the frames that were open
+/// before it, so the step's seeded ops go on drawing from the same streams wherever it is run from.
 class CallPathRoot {
  public:
-  CallPathRoot() : outermost_(frame == nullptr) {
-    if (outermost_) frame = PyEval_GetFrame();
+  CallPathRoot() {
+    if (!inside_step()) frame = PyEval_GetFrame();
   }
   CallPathRoot(const CallPathRoot&) = delete;
   CallPathRoot& operator=(const CallPathRoot&) = delete;
-  ~CallPathRoot() {
-    if (outermost_) frame = nullptr;
-  }
+  ~CallPathRoot() { frame = outer_; }
 
   static inline thread_local const PyFrameObject* frame = nullptr;
 
  private:
-  bool outermost_;
+  const PyFrameObject* outer_ = frame;
 };
 
 /// Runs the body of a hand-written slot, which returns a Python object.

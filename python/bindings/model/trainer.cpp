@@ -1,6 +1,7 @@
 #include "eagerflow/model/trainer.h"
 
 #include "bindings.h"
+#include "core/internal.h"
 #include "nn/labels.h"
 #include "object.h"
 #include "runtime/explain.h"
@@ -36,6 +37,7 @@ void compile_model(Trainer& model, const Handle<Optimizer>& optimizer, const Val
 
 void fit_model(Trainer& model, BatchSource& batches, nb::handle validation, nb::handle given) {
   const auto count = [&](const char* name) { return Convert<Count>::from(given[name]); };
+  const CallPathRoot root;
   model.fit(
       batches,
       {.epochs = to_integer(given["epochs"]),
@@ -67,23 +69,30 @@ EF_BINDINGS(trainer) {
   def(m, "model_fit(model, batches, validation, options)", "Trains.", &fit_model);
   def(m, "model_evaluate(model, batches, verbose, steps, callbacks)", "The logs of one pass.",
       [](Trainer& model, BatchSource& batches, int verbose, Count steps, Callbacks callbacks) {
+        const CallPathRoot root;
         return logs_to_python(model.evaluate(batches, run_options(verbose, steps, callbacks)));
       });
   def(m, "model_predict(model, batches, verbose, steps, callbacks)", "The outputs of one pass.",
       [](Trainer& model, BatchSource& batches, int verbose, Count steps, Callbacks callbacks) {
+        const CallPathRoot root;
         return outputs_to_numpy(model.predict(batches, run_options(verbose, steps, callbacks)));
       });
   def(m, "model_train_on_batch(model, data, class_weight, reset_metrics)", "One training step.",
       [](Trainer& model, const Nest& data, nb::handle class_weight, bool reset) {
+        const CallPathRoot root;
         return logs_to_python(
             model.train_on_batch(unpack_batch(data), class_weights_from(class_weight), reset));
       });
   def(m, "model_test_on_batch(model, data, reset_metrics)", "One step of evaluation.",
       [](Trainer& model, const Nest& data, bool reset) {
+        const CallPathRoot root;
         return logs_to_python(model.test_on_batch(unpack_batch(data), reset));
       });
   def(m, "model_predict_on_batch(model, x)", "The outputs for one batch, as arrays.",
-      [](Trainer& model, const Nest& x) { return outputs_to_numpy(model.predict_on_batch(x)); });
+      [](Trainer& model, const Nest& x) {
+        const CallPathRoot root;
+        return outputs_to_numpy(model.predict_on_batch(x));
+      });
 
   def(m, "model_train_step(model, data)", "The built-in training step.",
       [](Trainer& model, const Nest& data) { return step_results(model, model.train_step(data)); });

@@ -373,3 +373,32 @@ def test_other_threads_run_during_fit():
     model.stop_training = True
     worker.join()
     assert int(model.optimizer.iterations) < len(x)
+
+
+def test_a_seeded_op_goes_on_drawing_wherever_the_model_is_run_from():
+    draws = []
+
+    def noisy(x):
+        draws.append(float(tf.random.uniform([], seed=3)))
+        return x
+
+    model = keras.Sequential([keras.Input((1,)), unit(), keras.layers.Lambda(noisy)])
+    model.compile("sgd", "mse")
+    draws.clear()
+    model.fit(X, X, verbose=0)
+    model.fit(X, X, verbose=0)
+    model.evaluate(X, X, verbose=0)
+    model.predict(X, batch_size=4, verbose=0)
+    model.predict(X, verbose=0)
+    model.train_on_batch(X, X)
+    model.test_on_batch(X, X)
+    assert len(set(draws)) == len(draws) == 8
+
+
+def test_an_optimizer_of_tensorflow_1():
+    model = line()
+    model.compile(tf.compat.v1.train.MomentumOptimizer(0.25, 0.5), "mae")
+    halve = keras.callbacks.LearningRateScheduler(lambda epoch, rate: rate / 2)
+    model.fit(X[:1], -X[:1], epochs=2, callbacks=[halve], verbose=0)
+    assert slope(model) == 1 - 0.125 - 0.0625 * 1.5
+    assert int(model.optimizer.iterations) == 2
