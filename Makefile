@@ -8,6 +8,7 @@
 #   make wheel     build a self-contained wheel in dist/
 #   make install   install the C++ library and its CMake package under PREFIX
 #   make conformance   compare results and signatures with real TensorFlow, installed under PEERS
+#   make api-page      write docs/api.md, the list of what is implemented
 
 PYTHON ?= python3
 PREFIX ?= /usr/local
@@ -20,7 +21,7 @@ RUN := $(VENV)/bin/python -m
 NINJA := cmake --build $(BUILD) --parallel $(JOBS)
 CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h'))
 
-.PHONY: bench conformance demo python all test lint format wheel install clean packages lint-packages
+.PHONY: api-page bench conformance demo python all test lint format wheel install clean packages lint-packages
 
 demo: python
 	$(RUN) eagerflow demo
@@ -47,6 +48,9 @@ lint: python lint-packages
 format: $(VENV)/ready lint-packages
 	@clang-format -i $(CPP_FILES)
 	$(RUN) ruff format
+
+api-page: python
+	$(VENV)/bin/python scripts/write_api_page.py
 
 # CASES chooses suites and cases, as in `make conformance CASES="ops:conv layers"`.
 conformance: python

@@ -13,7 +13,7 @@ import pkgutil
 import types
 from typing import NamedTuple
 
-ROOTS = {"tf": "tensorflow", "tfp": "tensorflow_probability"}
+ROOTS = {"tf": "eagerflow", "tfp": "eagerflow.probability"}
 ANNOTATIONS = ("DType", "Tensor", "TensorShape", "Variable")
 
 
@@ -30,7 +30,6 @@ def usage():
 
 
 def resolve(name):
-    """What a dotted name stands for, in whichever package answers to `import tensorflow`."""
     root, *path = name.split(".")
     return functools.reduce(getattr, path, importlib.import_module(ROOTS[root]))
 

@@ -10,6 +10,8 @@ import api_names
 import numpy as np
 from observation import Raised, attempt, plain
 
+api_names.ROOTS.update(tf="tensorflow", tfp="tensorflow_probability")
+
 Parameter = inspect.Parameter
 REQUIRED = "(required)"
 SYNONYMS = {

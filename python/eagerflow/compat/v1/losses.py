@@ -6,6 +6,7 @@ import eagerflow as tf
 from eagerflow._core import Tensor
 from eagerflow._graph.graphs import GraphKeys, get_default_graph
 from eagerflow._typing import TensorLike
+from eagerflow.compat import _inherit
 
 
 class Reduction:
@@ -131,3 +132,6 @@ def sparse_softmax_cross_entropy(
         labels = tf.squeeze(labels, -1)
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
     return compute_weighted_loss(losses, *args, **kwargs)
+
+
+__getattr__ = _inherit.inheriting(__name__, "keras", "losses")
