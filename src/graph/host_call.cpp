@@ -1,6 +1,7 @@
 #include "eagerflow/graph/host_call.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "core/fail.h"
@@ -16,7 +17,7 @@ std::string format_real_for_print(Real value) {
   using Limits = std::numeric_limits<Real>;
   std::string text = fmt::format("{:.{}g}", value, Limits::digits10);
   if (static_cast<Real>(std::strtod(text.c_str(), nullptr)) == value) return text;
-  return value != value ? "nan" : fmt::format("{:.{}g}", value, Limits::max_digits10);
+  return std::isnan(value) ? "nan" : fmt::format("{:.{}g}", value, Limits::max_digits10);
 }
 
 std::string format_element_for_print(const View& view, int64_t index) {

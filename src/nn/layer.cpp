@@ -37,7 +37,7 @@ const Tensor& only_tensor(const Nest& inputs) {
 }
 
 const Value& CallOptions::operator[](std::string_view name) const {
-  static const Value absent;
+  static const Value absent{};
   for (const Argument& argument : arguments) {
     if (argument.name == name) return argument.value;
   }

@@ -154,9 +154,6 @@ class Trainer : public Layer {
   /// The metric "loss". Null before compile().
   Handle<Metric> loss_tracker() const;
 
-  /// The names by which losses and metrics may refer to the outputs; empty if they have none.
-  virtual std::vector<std::string> output_names() const { return {}; }
-
   /// What floating-point data is converted to: floatx(), or float64 for a float64 model.
   DType data_float_type() const;
 

@@ -64,7 +64,8 @@ nb::object owned_source(BatchSource* source) {
 }  // namespace
 
 EF_BINDINGS_IN_ORDER(batch_sources, -1) {
-  nb::class_<BatchSource>(m, "BatchSource", "Where fit, evaluate and predict get their data.");
+  const nb::class_<BatchSource> batch_source_class(
+      m, "BatchSource", "Where fit, evaluate and predict get their data.");
   def(m, "array_batches(structure, arrays, batch_size, shuffle, float_type)",
       "Batches that are `structure` with each tensor i replaced by rows of `arrays[i]`.",
       [](const Nest& structure, nb::handle arrays, int64_t batch_size, bool shuffle,

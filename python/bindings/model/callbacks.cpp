@@ -26,7 +26,8 @@ EF_BINDINGS(callbacks) {
             {static_cast<Verbosity>(verbose), epochs, steps, callback.parameters().validates});
       });
 
-  nb::class_<ProgressBar>(m, "ProgressBar", "One line of progress on standard output.");
+  const nb::class_<ProgressBar> progress_bar_class(m, "ProgressBar",
+                                                   "One line of progress on standard output.");
   def(m, "progress_set_style(callback, style)", "Sets how a ProgbarLogger draws.",
       [](ProgbarLogger& callback, int style) {
         callback.set_style(static_cast<ProgressBar::Style>(style));
