@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from eagerflow import _core, _renamings, _serialization
+from eagerflow import _core, _positions, _renamings, _serialization
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Instance = TypeVar("Instance", bound="Object")
@@ -49,6 +49,7 @@ class _ConstructorSignature:
         if code is None or code.co_argcount > 1:
             return None
         defaults = _core.get_options(_core.ObjectBase.__new__(owner._native_class))
+        defaults.update(owner._unimplemented_options)
         return inspect.Signature(
             [
                 inspect.Parameter(
@@ -83,19 +84,28 @@ class Object(_core.ObjectBase):
             return
         cls._family, name = native.split(".")
         options, cls._required, attributes = _core.declare_class(cls, cls._family, name)
-        cls._option_names = tuple(options)
+        positions = _positions.POSITIONS.get(native, {})
+        names = [name for name in cls._in_order(options) if name not in positions]
+        for name in sorted(positions, key=positions.__getitem__):
+            names.insert(positions[name], name)
+        cls._option_names = tuple(names)
         cls._option_aliases = {**cls._option_aliases, **_renamings.KEYWORDS.get(native, {})}
         cls._native_class = cls
         for field in options + attributes:
             if not isinstance(getattr(cls, field, None), property):
                 setattr(cls, field, _field_property(field))
 
+    @staticmethod
+    def _in_order(options: list[str]) -> list[str]:
+        """The C++ class's options, in the positional order that is usual in this family."""
+        return options
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         names, owner = self._option_names, type(self).__name__
         if len(args) > len(names):
             raise TypeError(f"{owner} takes at most {len(names)} arguments, but got {len(args)}.")
-        options = dict(zip(names, args, strict=False))
-        for keyword, value in kwargs.items():
+        options = {}
+        for keyword, value in (*zip(names, args, strict=False), *kwargs.items()):
             name = self._option_aliases.get(keyword, keyword)
             if name in self._unimplemented_options:
                 if value != self._unimplemented_options[name]:

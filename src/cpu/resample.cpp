@@ -26,10 +26,27 @@ void resample_pixels(const T* __restrict row, const Taps& columns, int64_t chann
   }
 }
 
+/// A colour pixel fills three lanes of one vector.
+template <class T>
+void resample_colours(const T* __restrict row, const Taps& columns, float* __restrict out) {
+  using Lanes = float __attribute__((vector_size(16)));
+  const Taps::Tap* tap = columns.taps.data();
+  for (const int64_t end : std::span(columns.ends).subspan(1)) {
+    Lanes sum = {};
+    for (const Taps::Tap* last = columns.taps.data() + end; tap != last; ++tap) {
+      const T* pixel = row + int64_t{tap->input} * 3;
+      sum += tap->weight * Lanes{static_cast<float>(pixel[0]), static_cast<float>(pixel[1]),
+                                 static_cast<float>(pixel[2]), 0};
+    }
+    std::memcpy(out, &sum, 3 * sizeof(float));
+    out += 3;
+  }
+}
+
 template <class T>
 void resample_row(const T* row, const Taps& columns, int64_t channels, float* out) {
   if (channels == 1) return resample_pixels<1>(row, columns, 1, out);
-  if (channels == 3) return resample_pixels<3>(row, columns, 3, out);
+  if (channels == 3) return resample_colours(row, columns, out);
   resample_pixels<0>(row, columns, channels, out);
 }
 
@@ -42,10 +59,25 @@ template <class T>
   for (int64_t i = whole; i < count; ++i) out[i] += weight * row[i];
 }
 
+template <class T>
+[[gnu::noinline]] void mix_two_rows(const T* __restrict a, float a_weight, const T* __restrict b,
+                                    float b_weight, int64_t count, float* __restrict out) {
+  const int64_t whole = count & -16;
+  for (int64_t i = 0; i < whole; ++i) out[i] = a_weight * a[i] + b_weight * b[i];
+  for (int64_t i = whole; i < count; ++i) out[i] = a_weight * a[i] + b_weight * b[i];
+}
+
 template <class RowAt>
 void blend_rows(std::span<const Taps::Tap> taps, const RowAt& row_at, int64_t count,
                 float* __restrict out) {
-  std::memset(out, 0, count * sizeof(float));
+  // Neighbouring rows never share a place in the cache of rows.
+  if (taps.size() >= 2 && taps[1].input == taps[0].input + 1) {
+    mix_two_rows(row_at(taps[0].input), taps[0].weight, row_at(taps[1].input), taps[1].weight,
+                 count, out);
+    taps = taps.subspan(2);
+  } else {
+    std::memset(out, 0, count * sizeof(float));
+  }
   for (const Taps::Tap& tap : taps) add_scaled_row(row_at(tap.input), tap.weight, count, out);
 }
 

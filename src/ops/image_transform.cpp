@@ -41,6 +41,22 @@ inline Neighbours neighbours_at(float at, int64_t size, FillMode mode, bool near
   return {{first < size ? first : -1, share > 0 && first + 1 < size ? first + 1 : -1}, share};
 }
 
+/// For a position whose four neighbours are all inside the image, as most are.
+template <class T>
+inline void interpolate_inside(const T* image, int64_t width, int64_t channels, float x, float y,
+                               T* __restrict pixel) {
+  const auto left = static_cast<int64_t>(x), top = static_cast<int64_t>(y);
+  const T across = x - static_cast<float>(left), down = y - static_cast<float>(top);
+  const T* upper = image + (top * width + left) * channels;
+  const T* lower = upper + width * channels;
+  const T weights[] = {(1 - down) * (1 - across), (1 - down) * across, down * (1 - across),
+                       down * across};
+  for (int64_t c = 0; c < channels; ++c) {
+    pixel[c] = weights[0] * upper[c] + weights[1] * upper[channels + c] + weights[2] * lower[c] +
+               weights[3] * lower[channels + c];
+  }
+}
+
 /// With `Adjoint`, adds each pixel of `warped` to those of `plain` that it would be taken from.
 template <class T, bool Adjoint>
 void warp_row(const KernelCall& call, int64_t image, int64_t y) {
@@ -54,12 +70,18 @@ void warp_row(const KernelCall& call, int64_t image, int64_t y) {
   T* const source = plain.as<T>() + image * plain.count(1, 4);
   T* pixel = warped.as<T>() + (image * warped.dim(1) + y) * warped.count(2, 4);
   const auto row = static_cast<float>(y);
+  const auto last_x = static_cast<float>(width - 1), last_y = static_cast<float>(height - 1);
   for (int64_t x = 0, count = warped.dim(2); x < count; ++x, pixel += channels) {
     const auto column = static_cast<float>(x);
     const float k = t[6] * column + t[7] * row + 1;
-    const auto across =
-        neighbours_at((t[0] * column + t[1] * row + t[2]) / k, width, mode, nearest);
-    const auto down = neighbours_at((t[3] * column + t[4] * row + t[5]) / k, height, mode, nearest);
+    const float at_x = (t[0] * column + t[1] * row + t[2]) / k;
+    const float at_y = (t[3] * column + t[4] * row + t[5]) / k;
+    if (!Adjoint && !nearest && at_x >= 0 && at_x < last_x && at_y >= 0 && at_y < last_y) {
+      interpolate_inside(source, width, channels, at_x, at_y, pixel);
+      continue;
+    }
+    const auto across = neighbours_at(at_x, width, mode, nearest);
+    const auto down = neighbours_at(at_y, height, mode, nearest);
     T* corners[4];
     T weights[4];
     for (int i = 0; i < 4; ++i) {

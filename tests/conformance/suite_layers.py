@@ -21,7 +21,7 @@ def train_once(layer, row):
     reals = [x for x in tf.nest.flatten(inputs) if x.dtype.is_floating]
     with tf.GradientTape() as tape:
         tape.watch(reals)
-        output = layer(inputs, training=not row.random)
+        output = row.call(layer, inputs, training=not row.random)
         terms = [y for y in tf.nest.flatten(output) if y.dtype.is_floating]
         loss = sum(tf.reduce_sum(y * layer_table.wave(tuple(y.shape), 0)) for y in terms)
         loss += sum(layer.losses)
@@ -37,11 +37,11 @@ def train_once(layer, row):
 def observe(name):
     row = ROWS[name]
     layer = row.make(tf.keras)
-    layer(row.inputs(tf))
+    row.call(layer, row.inputs(tf))
     layer_table.fill_weights(layer)
     return {
         "training": attempt(train_once, layer, row),
-        "inference": layer(row.inputs(tf)),
+        "inference": row.call(layer, row.inputs(tf)),
         "weights": layer.get_weights(),
         "weight names": [weight.name for weight in layer.weights],
         "trainable": len(layer.trainable_weights),

@@ -73,6 +73,12 @@ def test_a_test_set_is_split_off_after_shuffling(cache):
     assert [len(x) for x, _ in reuters.load_data(test_split=0.3)] == [2, 1]
 
 
+def test_cache_dir_replaces_the_usual_folder(cache, monkeypatch):
+    np.savez(cache / "boston_housing.npz", x=np.ones((5, 13)), y=np.ones(5))
+    monkeypatch.setenv("KERAS_HOME", str(cache / "elsewhere"))
+    assert boston_housing.load_data(cache_dir=cache.parent)[0][0].shape == (4, 13)
+
+
 def test_a_pickle_that_names_a_function_is_refused(cache):
     class MakesAFolder:
         def __reduce__(self):

@@ -215,3 +215,14 @@ def test_noise_keeps_the_mean(kind):
     y = kind(0.2, seed=0)(x, training=True).numpy()
     assert abs(y.mean()) < 0.02
     assert y.var() == pytest.approx(1 if kind is layers.AlphaDropout else 1.25, abs=0.03)
+
+
+def test_a_first_layer_with_an_input_shape_takes_its_own_tokens():
+    layer = layers.TextVectorization(vocabulary=["a"], output_mode="count", input_shape=(1,))
+    assert keras.Sequential([layer]).predict(np.array([["a a"]]), verbose=0).tolist() == [[0, 2]]
+
+
+def test_an_option_that_is_not_implemented_keeps_its_position():
+    assert layers.Hashing(3, None, None, "count").output_mode == "count"
+    with pytest.raises(NotImplementedError, match="salt"):
+        layers.Hashing(3, None, 133)

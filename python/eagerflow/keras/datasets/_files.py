@@ -11,14 +11,15 @@ import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Splits: TypeAlias = tuple[tuple[Array, Array], tuple[Array, Array]]
+Folder: TypeAlias = str | os.PathLike[str] | None
 
 ORIGIN = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 _TIMEOUT_SECONDS = 30
 
 
-def cache_folder() -> Path:
-    """Where Keras keeps datasets."""
-    return Path(os.environ.get("KERAS_HOME") or "~/.keras").expanduser() / "datasets"
+def cache_folder(cache_dir: Folder = None) -> Path:
+    """Where Keras keeps datasets: under `cache_dir`, or else under its own folder."""
+    return Path(cache_dir or os.environ.get("KERAS_HOME") or "~/.keras").expanduser() / "datasets"
 
 
 def fetched(path: Path, name: str, checksum: str, advice: str = "") -> Path:

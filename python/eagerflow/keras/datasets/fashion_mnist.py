@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eagerflow.keras.datasets._files import Array, Splits, cache_folder, fetched, reading
+from eagerflow.keras.datasets._files import Array, Folder, Splits, cache_folder, fetched, reading
 
 __all__ = ["load_data"]
 
@@ -21,17 +21,17 @@ _SHA256 = {
 }
 
 
-def load_data() -> Splits:
+def load_data(cache_dir: Folder = None) -> Splits:
     """`(x_train, y_train), (x_test, y_test)`: 60,000 and 10,000 uint8 images of 28x28, and labels.
 
     The files come from Keras's cache folder, else from Debian's package, else from a download.
     """
-    return _load_split("train"), _load_split("t10k")
+    return _load_split("train", cache_dir), _load_split("t10k", cache_dir)
 
 
-def _load_split(split: str) -> tuple[Array, Array]:
-    image_file = _locate(f"{split}-images-idx3")
-    label_file = _locate(f"{split}-labels-idx1")
+def _load_split(split: str, cache_dir: Folder) -> tuple[Array, Array]:
+    image_file = _locate(f"{split}-images-idx3", cache_dir)
+    label_file = _locate(f"{split}-labels-idx1", cache_dir)
     images, labels = _read_idx(image_file, rank=3), _read_idx(label_file, rank=1)
     if len(images) != len(labels):
         raise ValueError(
@@ -40,9 +40,9 @@ def _load_split(split: str) -> tuple[Array, Array]:
     return images, labels
 
 
-def _locate(stem: str) -> Path:
+def _locate(stem: str, cache_dir: Folder) -> Path:
     name = f"{stem}-ubyte.gz"
-    cached, packaged = cache_folder() / "fashion-mnist" / name, _DEBIAN_FOLDER / name
+    cached, packaged = cache_folder(cache_dir) / "fashion-mnist" / name, _DEBIAN_FOLDER / name
     if packaged.exists() and not cached.exists():
         return packaged
     return fetched(cached, name, _SHA256[stem], _ADVICE)

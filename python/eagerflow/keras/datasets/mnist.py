@@ -4,18 +4,18 @@ import os
 
 import numpy as np
 
-from eagerflow.keras.datasets._files import Splits, cache_folder, fetched, reading
+from eagerflow.keras.datasets._files import Folder, Splits, cache_folder, fetched, reading
 
 __all__ = ["load_data"]
 
 _SHA256 = "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"
 
 
-def load_data(path: str | os.PathLike[str] = "mnist.npz") -> Splits:
+def load_data(path: str | os.PathLike[str] = "mnist.npz", cache_dir: Folder = None) -> Splits:
     """`(x_train, y_train), (x_test, y_test)`: 60,000 and 10,000 uint8 images of 28x28, and labels.
 
     `path` is the file, relative to Keras's cache folder. It is downloaded if it is missing.
     """
-    file = fetched(cache_folder() / path, "mnist.npz", _SHA256)
+    file = fetched(cache_folder(cache_dir) / path, "mnist.npz", _SHA256)
     with reading(file), file.open("rb") as stream, np.lib.npyio.NpzFile(stream) as arrays:
         return (arrays["x_train"], arrays["y_train"]), (arrays["x_test"], arrays["y_test"])

@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from eagerflow.keras.datasets._examples import Numbering, read_word_index, shuffled, split
-from eagerflow.keras.datasets._files import Splits, cache_folder, fetched, reading
+from eagerflow.keras.datasets._files import Folder, Splits, cache_folder, fetched, reading
 from eagerflow.keras.datasets._pickles import read_arrays
 
 __all__ = ["get_word_index", "load_data"]
@@ -24,6 +24,7 @@ def load_data(
     start_char: int | None = 1,
     oov_char: int | None = 2,
     index_from: int = 3,
+    cache_dir: Folder = None,
 ) -> Splits:
     """`(x_train, y_train), (x_test, y_test)`. A text lists its words' ranks plus `index_from`.
 
@@ -31,7 +32,7 @@ def load_data(
     left out.
     """
     numbering = Numbering(num_words, skip_top, maxlen, start_char, oov_char, index_from)
-    file = fetched(cache_folder() / path, "reuters.npz", _SHA256)
+    file = fetched(cache_folder(cache_dir) / path, "reuters.npz", _SHA256)
     with reading(file):
         x, y = read_arrays(file, "x", "y")
     return split(*numbering.apply(shuffled(x, y, np.random.RandomState(seed)))[0], test_split)

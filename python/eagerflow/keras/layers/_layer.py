@@ -59,11 +59,15 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
         super().__init_subclass__(native, **kwargs)
         if native is None and inspect.isfunction(vars(cls).get("build")):
             cls.build = _marking_built(vars(cls)["build"])  # type: ignore[method-assign]
-        if native is not None and "bias_regularizer" in cls._option_names:
-            # Keras lists it among the layer's own arguments.
-            names = [name for name in cls._option_names if name != "activity_regularizer"]
-            names.insert(names.index("bias_regularizer") + 1, "activity_regularizer")
-            cls._option_names = tuple(names)
+
+    @staticmethod
+    def _in_order(options: list[str]) -> list[str]:
+        if "bias_regularizer" not in options:
+            return options
+        # Keras lists it among the layer's own arguments.
+        names = [name for name in options if name != "activity_regularizer"]
+        names.insert(names.index("bias_regularizer") + 1, "activity_regularizer")
+        return names
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         layer = super().__new__(cls)

@@ -90,6 +90,7 @@ class _Lookup(_Adaptable):
         if kwargs.get("dtype") in (string, int64):
             del kwargs["dtype"]  # that of the tokens or the indices, which is fixed
         super().__init__(*args, **kwargs)
+        self._input_dtype = "int64" if getattr(self, "invert", False) else self._token_type
 
     def _option_for_cpp(self, name: str, value: Any) -> Any:
         if name == "vocabulary" and value is not None:

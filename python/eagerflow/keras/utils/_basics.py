@@ -8,8 +8,14 @@ import numpy as np
 from eagerflow import _core
 
 
-def to_categorical(x: Any, num_classes: int | None = None, dtype: Any = "float64") -> Any:
-    """Class numbers as one-hot rows. In an array, a last axis of size 1 is replaced."""
+def to_categorical(
+    x: Any = None, num_classes: int | None = None, dtype: Any = "float64", *, y: Any = None
+) -> Any:
+    """Class numbers as one-hot rows. In an array, a last axis of size 1 is replaced.
+
+    `y` is Keras 2's name for `x`.
+    """
+    x = y if x is None else x
     if isinstance(x, _core.Tensor) and num_classes is not None:
         return _core.one_hot(_core.cast(x, "int64"), num_classes)
     labels = np.asarray(x).astype(np.int64)

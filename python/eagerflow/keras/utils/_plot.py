@@ -169,10 +169,12 @@ def plot_model(
     dpi: int = 200,
     show_layer_activations: bool = False,
     show_trainable: bool = False,
+    splines: str = "ortho",
 ) -> Diagram:
     """Draws the layers and what feeds each, from top to bottom ("TB") or left to right ("LR").
 
-    An ".svg" file needs nothing else. Any other format needs Pillow.
+    An ".svg" file needs nothing else. Any other format needs Pillow. Arrows consist of straight
+    lines, whatever `splines` says.
     """
     if not model.built:
         raise ValueError("plot_model: the model is not built. Give it an Input, or call it once.")

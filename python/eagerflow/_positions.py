@@ -1,0 +1,25 @@
+"""Where Keras 3 has a constructor's arguments, if that is not where the C++ options list them."""
+
+_POOLING = [f"{kind}Pooling{rank}D" for kind in ("Average", "Max") for rank in (1, 2, 3)]
+
+#: For a built-in class: options, implemented or not, and the position of each.
+POSITIONS: dict[str, dict[str, int]] = {
+    **{f"layers.{name}": {"name": 4} for name in _POOLING},
+    "layers.CategoryEncoding": {"sparse": 2},
+    "layers.Conv3DTranspose": {"data_format": 4},
+    "layers.Discretization": {"sparse": 4, "dtype": 5, "name": 6},
+    "layers.EinsumDense": {"activity_regularizer": 10},
+    "layers.GRU": {"seed": 16, "reset_after": 22},
+    "layers.GRUCell": {"activity_regularizer": 17},
+    "layers.Hashing": {"salt": 2, "sparse": 4},
+    "layers.IntegerLookup": {"vocabulary_dtype": 5, "sparse": 9},
+    "layers.LSTMCell": {"activity_regularizer": 17},
+    "layers.RandomCrop": {"name": 4},
+    "layers.SimpleRNN": {"seed": 20},
+    "layers.SimpleRNNCell": {"activity_regularizer": 15},
+    "layers.SpatialDropout1D": {"name": 2, "dtype": 3},
+    "layers.SpatialDropout2D": {"name": 3, "dtype": 4},
+    "layers.SpatialDropout3D": {"name": 3, "dtype": 4},
+    "layers.StringLookup": {"sparse": 9, "encoding": 10, "name": 11},
+    "layers.TextVectorization": {"sparse": 9, "encoding": 11, "name": 12},
+}
