@@ -14,7 +14,7 @@ import types
 from typing import NamedTuple
 
 ROOTS = {"tf": "eagerflow", "tfp": "eagerflow.probability"}
-ANNOTATIONS = ("DType", "Tensor", "TensorShape", "Variable")
+ANNOTATIONS = ("DType", "DTypeLike", "ShapeLike", "Tensor", "TensorLike", "TensorShape", "Variable")
 
 
 class Usage(NamedTuple):

@@ -76,6 +76,9 @@ class Object(_core.ObjectBase):
     #: Keywords that are taken only with these values, which ask for nothing.
     _unimplemented_options: ClassVar[Mapping[str, Any]] = {}
 
+    #: Options that Keras's config lacks, and the values at which ours leaves them out.
+    _extra_options: ClassVar[Mapping[str, Any]] = {}
+
     __signature__ = _ConstructorSignature()
 
     def __init_subclass__(cls, native: str | None = None, **kwargs: Any) -> None:
@@ -136,6 +139,9 @@ class Object(_core.ObjectBase):
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, as plain data."""
         options = _core.get_options(self)
+        for name, default in self._extra_options.items():
+            if options[name] == default:
+                del options[name]
         return {name: _serialization.serialize(value) for name, value in options.items()}
 
     @classmethod

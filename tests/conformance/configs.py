@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 BOOKKEEPING = ("module", "registered_name", "shared_object_id", "build_config")
 
 
@@ -10,6 +12,8 @@ def config_of(instance):
 
 
 def cleaned(value):
+    if isinstance(value, np.ndarray):
+        return value.tolist()
     if isinstance(value, list | tuple):
         return [cleaned(item) for item in value]
     if not isinstance(value, dict):

@@ -57,6 +57,7 @@ class Cache:
     def __init__(self, folder, oracle):
         self.folder, self.oracle = pathlib.Path(folder).resolve(), oracle
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.paths = {}
 
     def path(self, suite, name):
         module = observation.load_suite(suite)
@@ -67,8 +68,10 @@ class Cache:
         return self.folder / f"{self.oracle}-{suite}-{digest.hexdigest()[:20]}.pickle"
 
     def fill(self, cases, environments):
-        paths = [(*case, self.path(*case)) for case in cases if self.oracle in oracles_of(case[0])]
-        missing = [request for request in paths if not request[-1].exists()]
+        self.paths = {
+            case: self.path(*case) for case in cases if self.oracle in oracles_of(case[0])
+        }
+        missing = [(*case, path) for case, path in self.paths.items() if not path.exists()]
         if not missing:
             return
         print(f"Running {len(missing)} cases on {self.oracle}", flush=True)
@@ -81,7 +84,7 @@ class Cache:
         )
 
     def read(self, suite, name):
-        return pickle.loads(self.path(suite, name).read_bytes())
+        return pickle.loads(self.paths[suite, name].read_bytes())
 
 
 class Tally:

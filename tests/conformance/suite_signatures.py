@@ -92,9 +92,9 @@ def observe(name):
     try:
         value = api_names.resolve(name)
     except AttributeError:
-        if inspect.isclass(api_names.resolve(name.rpartition(".")[0])):
-            return None  # a method that only the other Keras, or only Eagerflow, has
-        raise
+        if inspect.ismodule(api_names.resolve(name.rpartition(".")[0])):
+            raise
+        return None  # a method that only the other Keras, or only Eagerflow, has
     parameters = [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     other_keywords = [
@@ -123,9 +123,13 @@ def compare(name, ours, theirs):
             yield f" / {keyword}", "is not taken"
     for position, keyword in enumerate(expected["positional"]):
         actual = ours["positional"][position : position + 1]
-        if actual != [keyword] and (actual or not ours["any positional"]):
-            yield f" / {keyword}", f"should be at position {position}, which has {actual}"
-            break
+        if actual == [keyword]:
+            continue
+        if actual:
+            yield f" / {keyword}", f"should be at position {position}, which has {actual[0]}"
+        elif not ours["any positional"] and takes(name, ours, keyword):
+            yield f" / {keyword}", "is taken only as a keyword"
+        break
     for keyword, default in expected["defaults"].items():
         actual = ours["defaults"].get(keyword, default)
         if default != REQUIRED and meaning(keyword, actual) != meaning(keyword, default):

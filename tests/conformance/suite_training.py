@@ -38,8 +38,8 @@ def gradient_of(loss, y_true, y_pred):
 
 
 def by_function(loss, options, y_true, y_pred):
-    name = loss.name.removesuffix("_loss")
-    return np.asarray(getattr(tf.keras.losses, name)(y_true, y_pred, **options))
+    function = tf.keras.losses.get(loss.name.removesuffix("_loss"))
+    return np.asarray(function(y_true, y_pred, **options))
 
 
 def observe(name):

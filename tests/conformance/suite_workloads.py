@@ -7,11 +7,14 @@ import tensorflow as tf
 from observation import Raised
 from workloads import workloads_tf
 
-ORACLES = ("keras3",)
 STEPS = 20
 LIMIT = 1e-3
 #: These amplify rounding errors, so they also run in float64.
 SENSITIVE = ("resnet20",)
+#: The two versions of Keras update embeddings differently, so these run on both.
+EMBEDDING = ("lstm", "transformer")
+#: Keras rounds Adam's options to float32 whatever the variables are. These survive that.
+EXACT_ADAM = {"learning_rate": 2**-10, "beta_1": 1 - 2**-3, "beta_2": 1 - 2**-10, "epsilon": 2**-23}
 
 
 def names():
@@ -31,7 +34,7 @@ def seeded_like(weight, rng):
     return rng.uniform(-limit, limit, weight.shape).astype("float32")
 
 
-def losses_of(name, dtype):
+def losses_of(name, dtype, nudge=1):
     tf.keras.backend.set_floatx(dtype)
     tf.keras.backend.clear_session()
     layers = {key: getattr(tf.keras.layers, key) for key in dir(tf.keras.layers)}
@@ -41,8 +44,8 @@ def losses_of(name, dtype):
     build, batch, _ = workloads_tf.WORKLOADS[name]
     model, x, y, options = build(batch * STEPS)
     model(x[:1])
-    model.set_weights([seeded_like(weight, rng) for weight in model.get_weights()])
-    model.compile(optimizer="adam", **options)
+    model.set_weights([seeded_like(weight, rng) * nudge for weight in model.get_weights()])
+    model.compile(tf.keras.optimizers.Adam(**EXACT_ADAM if dtype == "float64" else {}), **options)
     losses = []
     for rows in np.arange(len(x)).reshape(STEPS, batch):
         history = model.fit(x[rows], y[rows], batch_size=batch, shuffle=False, verbose=0).history
@@ -51,21 +54,31 @@ def losses_of(name, dtype):
 
 
 def observe(name):
-    # The last run leaves floatx as it was.
-    dtypes = ["float64", "float32"] if name in SENSITIVE else ["float32"]
-    return {dtype: losses_of(name, dtype) for dtype in dtypes}
+    is_keras_2 = tf.keras.Model.__module__.startswith("tf_keras")
+    if is_keras_2 and name not in EMBEDDING:
+        return {}
+    results = {}
+    if name in SENSITIVE:
+        results["float64"] = losses_of(name, "float64")
+        results["nudged"] = losses_of(name, "float32", nudge=1 + 2**-23)
+    # This comes last, to leave floatx as it was.
+    return results | {"float32": losses_of(name, "float32")}
 
 
 def compare(name, ours, theirs):
-    if isinstance(ours, Raised):
-        yield "", f"raises {ours}"
-        return
-    (expected,) = theirs
-    for dtype in ours:
-        gaps = np.abs(ours[dtype] - expected[dtype])
-        print(f"{name}, {dtype}: the losses differ by at most {gaps.max():.1e}")
-        if not gaps.max() <= LIMIT:
-            yield f" / {dtype}", f"the losses part at step {np.argmin(gaps <= LIMIT) + 1}"
+    for results in (ours, *theirs):
+        if isinstance(results, Raised):
+            yield "", f"raises {results}"
+            return
+    for oracle, expected in zip(("Keras 3", "tf-keras"), theirs):
+        for dtype in sorted(expected.keys() - {"nudged"}):
+            gaps = np.abs(ours[dtype] - expected[dtype])
+            print(f"{name} in {dtype}: at most {gaps.max():.1e} from {oracle}'s losses")
+            if not gaps.max() <= LIMIT:
+                yield f" / {oracle} / {dtype}", f"parts at step {np.argmin(gaps <= LIMIT) + 1}"
+    if name in EMBEDDING:
+        gaps = np.abs(theirs[0]["float32"] - theirs[1]["float32"])
+        print(f"{name}: Keras 3 is at most {gaps.max():.1e} from tf-keras")
     if name in SENSITIVE:
-        drift = np.abs(expected["float32"] - expected["float64"]).max()
-        print(f"{name}: TensorFlow's float32 losses differ from its float64 ones by {drift:.1e}")
+        gaps = np.abs(theirs[0]["float32"] - theirs[0]["nudged"])
+        print(f"{name}: the last bit of the first weights moves Keras 3 by {gaps.max():.1e}")

@@ -40,12 +40,20 @@ using MeanSquaredError = MeanOf<losses::mean_squared_error>;
 using MeanAbsoluteError = MeanOf<losses::mean_absolute_error>;
 using MeanAbsolutePercentageError = MeanOf<losses::mean_absolute_percentage_error>;
 using MeanSquaredLogarithmicError = MeanOf<losses::mean_squared_logarithmic_error>;
-using LogCoshError = MeanOf<losses::log_cosh>;
 using Poisson = MeanOf<losses::poisson>;
 using KLDivergence = MeanOf<losses::kl_divergence>;
 using Hinge = MeanOf<losses::hinge>;
 using SquaredHinge = MeanOf<losses::squared_hinge>;
 using CategoricalHinge = MeanOf<losses::categorical_hinge>;
+
+class LogCoshError : public MeanOf<losses::log_cosh> {
+ public:
+  using MeanOf::MeanOf;
+  void configure() override {
+    if (!name_) set_name("logcosh");
+    MeanOf::configure();
+  }
+};
 
 class RootMeanSquaredError : public MeanSquaredError {
  public:

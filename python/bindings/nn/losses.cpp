@@ -4,6 +4,7 @@
 #include "nn/labels.h"
 #include "object.h"
 #include "operands.h"
+#include "operands.h"
 
 namespace ef::python {
 

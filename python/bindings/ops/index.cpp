@@ -75,9 +75,9 @@ void bind_scattering(nb::module_& m) {
   def(m, "tensor_scatter_nd_update(~tensor, indices, ~updates, name=None)",
       "`tensor`, with the slices at the coordinates in `indices` replaced.",
       &tensor_scatter_nd_update);
-  def(m, "tensor_scatter_nd_add(~tensor, indices, ~updates, name=None)",
+  def(m, "tensor_scatter_nd_add(~tensor, indices, ~updates, !bad_indices_policy='', name=None)",
       "`tensor`, with each update added at the coordinates in `indices`.", &tensor_scatter_nd_add);
-  def(m, "tensor_scatter_nd_sub(~tensor, indices, ~updates, name=None)",
+  def(m, "tensor_scatter_nd_sub(~tensor, indices, ~updates, !bad_indices_policy='', name=None)",
       "`tensor`, with each update subtracted at the coordinates in `indices`.",
       &tensor_scatter_nd_sub);
   def(m, "unsorted_segment_sum(data, segment_ids, num_segments, name=None)",

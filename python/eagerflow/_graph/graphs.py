@@ -127,9 +127,11 @@ class Graph:
         """The same as `tf.name_scope`."""
         return _scopes.name_scope(name)
 
-    def device(self, device_name: str | None) -> contextlib.AbstractContextManager[None]:
+    def device(
+        self, device_name_or_function: str | None
+    ) -> contextlib.AbstractContextManager[None]:
         """The same as `tf.device`."""
-        return _scopes.device(device_name)
+        return _scopes.device(device_name_or_function)
 
 
 class _Defaults(threading.local):
@@ -231,9 +233,14 @@ def add_state(variable: Variable, initial_value: Tensor) -> None:
     graph._session_variables.append(variable)
 
 
-def _evaluate(self: Tensor | Variable, feed_dict: Any = None, session: Any = None) -> Any:
+def _evaluate(self: Tensor, feed_dict: Any = None, session: Any = None) -> Any:
     """The value, as computed by `session` or by the default session."""
     return session_or_default(session).run(self, feed_dict)
+
+
+def _evaluate_variable(self: Variable, session: Any = None) -> Any:
+    """The value in `session` or in the default session."""
+    return session_or_default(session).run(self)
 
 
 class _SymbolicName:
@@ -258,7 +265,7 @@ for _type, _name, _attribute in [
     (Tensor, "eval", _evaluate),
     (Tensor, "name", _SymbolicName()),
     (Tensor, "op", property(_node_of)),
-    (Variable, "eval", _evaluate),
+    (Variable, "eval", _evaluate_variable),
     (Variable, "initialized_value", _initialized_value),
     (Variable, "op", property(_node_of)),
 ]:

@@ -111,6 +111,10 @@ class Metric(Object, native="metrics.Metric"):
 
     weights = variables
 
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain data."""
+        return {**super().get_config(), "dtype": self.dtype}
+
     def _call_update_state(self, y_true: Any, y_pred: Any, sample_weight: Any) -> None:
         _lookup.call_with_options(self.update_state, y_true, y_pred, sample_weight=sample_weight)
 
@@ -184,6 +188,8 @@ class SparseTopKCategoricalAccuracy(
 ):
     """How often the class number is among the `k` highest scores."""
 
+    _unimplemented_options = {"from_sorted_ids": False}
+
 
 class RootMeanSquaredError(_MeanOverExamples, native="metrics.RootMeanSquaredError"):
     """The square root of the mean of the squared errors."""
@@ -236,6 +242,8 @@ class CategoricalHinge(_MeanOverExamples, native="metrics.CategoricalHinge"):
 class BinaryCrossentropy(_MeanOverExamples, native="metrics.BinaryCrossentropy"):
     """The mean of the function `binary_crossentropy`."""
 
+    _extra_options = {"axis": -1}
+
 
 class CategoricalCrossentropy(_MeanOverExamples, native="metrics.CategoricalCrossentropy"):
     """The mean of the function `categorical_crossentropy`."""
@@ -245,6 +253,8 @@ class SparseCategoricalCrossentropy(
     _MeanOverExamples, native="metrics.SparseCategoricalCrossentropy"
 ):
     """The mean of the function `sparse_categorical_crossentropy`."""
+
+    _extra_options = {"label_smoothing": 0}
 
 
 class TruePositives(Metric, native="metrics.TruePositives"):
@@ -273,6 +283,8 @@ class Recall(Metric, native="metrics.Recall"):
 
 class AUC(Metric, native="metrics.AUC"):
     """The area under the ROC curve or the precision-recall curve."""
+
+    _extra_options = {"thresholds": None}
 
 
 class PrecisionAtRecall(Metric, native="metrics.PrecisionAtRecall"):

@@ -75,7 +75,6 @@ expand_dims = renaming(tf.expand_dims, dim="axis")
 squeeze = renaming(tf.squeeze, squeeze_dims="axis")
 
 ceil = tf.math.ceil
-confusion_matrix = tf.math.confusion_matrix
 div_no_nan = tf.math.divide_no_nan
 erf = tf.math.erf
 floordiv = floor_div = tf.math.floordiv
@@ -113,6 +112,18 @@ def where(condition: TensorLike, x: Any = None, y: Any = None, name: str | None 
         if condition.shape.rank == 1 and rank:
             condition = tf.reshape(condition, [-1] + [1] * (rank - 1))
     return tf.where(condition, x, y)
+
+
+def confusion_matrix(
+    labels: TensorLike,
+    predictions: TensorLike,
+    num_classes: Any = None,
+    dtype: DTypeLike = tf.int32,
+    name: str | None = None,
+    weights: Any = None,
+) -> Tensor:
+    """`tf.math.confusion_matrix`, whose `weights` come last."""
+    return tf.math.confusion_matrix(labels, predictions, num_classes, weights, dtype)
 
 
 def div(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:

@@ -4,7 +4,8 @@ from typing import Any
 
 import eagerflow as tf
 from eagerflow._core import Tensor
-from eagerflow._graph.graphs import GraphKeys, get_default_graph
+from eagerflow._graph import graphs
+from eagerflow._graph.graphs import GraphKeys
 from eagerflow._typing import TensorLike
 from eagerflow.compat import _inherit
 
@@ -22,12 +23,12 @@ class Reduction:
 def add_loss(loss: Tensor, loss_collection: Any = GraphKeys.LOSSES) -> None:
     """In a graph, adds a term to those of `get_total_loss`."""
     if loss_collection and not tf.executing_eagerly():
-        get_default_graph().add_to_collection(loss_collection, loss)
+        graphs.get_default_graph().add_to_collection(loss_collection, loss)
 
 
 def get_regularization_losses(scope: str | None = None) -> list[Tensor]:
     """The terms of the regularizers that were given to `get_variable`."""
-    return get_default_graph().get_collection(GraphKeys.REGULARIZATION_LOSSES, scope)
+    return graphs.get_default_graph().get_collection(GraphKeys.REGULARIZATION_LOSSES, scope)
 
 
 def get_regularization_loss(scope: str | None = None, name: str | None = None) -> Tensor:
@@ -39,7 +40,7 @@ def get_total_loss(
     add_regularization_losses: bool = True, name: str | None = None, scope: str | None = None
 ) -> Tensor:
     """The sum of the default graph's losses."""
-    terms = get_default_graph().get_collection(GraphKeys.LOSSES, scope)
+    terms = graphs.get_default_graph().get_collection(GraphKeys.LOSSES, scope)
     return tf.add_n(terms + (get_regularization_losses(scope) if add_regularization_losses else []))
 
 

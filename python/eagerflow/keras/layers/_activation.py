@@ -42,3 +42,5 @@ class PReLU(Layer, native="layers.PReLU"):
 
 class Softmax(Layer, native="layers.Softmax"):
     """A softmax over `axis`. Masked elements get no probability."""
+
+    _unimplemented_options = {"robust_masking": False}

@@ -18,6 +18,8 @@ class MultiHeadAttention(Layer, native="layers.MultiHeadAttention"):
     `return_attention_scores`. Unless it returns the scores, its memory is linear in the lengths.
     """
 
+    _unimplemented_options = {"softmax_robust_masking": False}
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # It only chooses between implementations.
         kwargs.pop("flash_attention", None)

@@ -26,7 +26,7 @@ class EinsumDense(Layer, native="layers.EinsumDense"):
 class Embedding(Layer, native="layers.Embedding"):
     """Replaces each index below `input_dim` by a learned vector. With `mask_zero`, 0 is padding."""
 
-    _unimplemented_options = _ADAPTATIONS
+    _unimplemented_options = {**_ADAPTATIONS, "sparse": False}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if "input_length" in kwargs:

@@ -132,9 +132,9 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
         return _core.layer_call(self, args, kwargs)
 
     @forwarding
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        """The masks of the outputs, given those of the inputs."""
-        return _core.layer_compute_mask(self, inputs, mask)
+    def compute_mask(self, inputs: Any, previous_mask: Any = None, *, mask: Any = None) -> Any:
+        """The masks of the outputs, given those of the inputs. `mask` is Keras 2's keyword."""
+        return _core.layer_compute_mask(self, inputs, previous_mask if mask is None else mask)
 
     @forwarding
     def compute_output_shape(self, input_shape: Any) -> Any:

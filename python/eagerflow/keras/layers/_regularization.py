@@ -32,6 +32,8 @@ class GaussianDropout(Layer, native="layers.GaussianDropout"):
 class AlphaDropout(Layer, native="layers.AlphaDropout"):
     """Dropout that keeps the mean and the variance of SELU activations."""
 
+    _extra_options = {"noise_shape": None}
+
 
 class ActivityRegularization(Layer, native="layers.ActivityRegularization"):
     """Returns its input, and adds L1 and L2 penalties on it to the loss, also at inference."""

@@ -10,6 +10,8 @@ class SGD(Optimizer, native="optimizers.SGD"):
 class Adam(Optimizer, native="optimizers.Adam"):
     """Steps by a running mean of the gradients over the root of that of their squares."""
 
+    _unimplemented_options = {"adaptive_epsilon": False}
+
 
 class Adamax(Optimizer, native="optimizers.Adamax"):
     """Adam with a decaying maximum in place of the root mean square."""

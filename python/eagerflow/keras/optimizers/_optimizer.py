@@ -1,10 +1,10 @@
 """The base class of optimizers."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from eagerflow import _core, nest
+from eagerflow import _core, _serialization, nest
 from eagerflow._core import GradientTape, Tensor, Variable
 from eagerflow._object import Object, forwarding
 from eagerflow.keras import _lookup, initializers
@@ -163,6 +163,12 @@ class Optimizer(Object, native="optimizers.Optimizer"):
         """With `use_ema`, replaces each variable, or each of these, by its moving average."""
         chosen = _core.optimizer_trained_variables(self) if var_list is None else var_list
         _core.optimizer_finalize(self, chosen)
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any], custom_objects: Any = None) -> "Optimizer":
+        """The inverse of `get_config`. `custom_objects` may hold the class of its schedule."""
+        with _serialization.custom_object_scope(custom_objects):
+            return super().from_config(config)
 
     def scale_loss(self, loss: Any) -> Any:
         """The loss itself, since float32 gradients need no scaling."""
