@@ -60,6 +60,7 @@ struct CroppingOptions {
 class Cropping : public Configured<CroppingOptions, SpatialLayer> {
  public:
   using Configured::Configured;
+  void list_options(FieldList& fields) override;
   void configure() override;
   Tensor forward(const Tensor& input) override;
 };
@@ -69,7 +70,7 @@ using Cropping2D = WithRank<Cropping, 2>;
 using Cropping3D = WithRank<Cropping, 3>;
 
 struct UpSamplingOptions {
-  Ints size = 2;
+  AxisList size = 2;
   std::optional<std::string> data_format;
   /// For images, also any other method of image::resize.
   std::string interpolation = "nearest";
@@ -80,6 +81,7 @@ struct UpSamplingOptions {
 class UpSampling : public Configured<UpSamplingOptions, SpatialLayer> {
  public:
   using Configured::Configured;
+  void list_options(FieldList& fields) override;
   void configure() override;
   Tensor forward(const Tensor& input) override;
 
