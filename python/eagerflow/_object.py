@@ -72,6 +72,7 @@ class Object(_core.ObjectBase):
     _required: ClassVar[int] = 0
     #: Other keywords for options, from `_renamings`.
     _option_aliases: ClassVar[Mapping[str, str]] = {}
+    _without_effect: ClassVar[tuple[str, ...]] = ()
 
     #: Keywords that are taken only with these values, which ask for nothing.
     _unimplemented_options: ClassVar[Mapping[str, Any]] = {}
@@ -93,6 +94,7 @@ class Object(_core.ObjectBase):
             names.insert(positions[name], name)
         cls._option_names = tuple(names)
         cls._option_aliases = {**cls._option_aliases, **_renamings.KEYWORDS.get(native, {})}
+        cls._without_effect = _renamings.WITHOUT_EFFECT.get(native, ())
         cls._native_class = cls
         for field in options + attributes:
             if not isinstance(getattr(cls, field, None), property):
@@ -110,6 +112,8 @@ class Object(_core.ObjectBase):
         options = {}
         for keyword, value in (*zip(names, args, strict=False), *kwargs.items()):
             name = self._option_aliases.get(keyword, keyword)
+            if name in self._without_effect:
+                continue
             if name in self._unimplemented_options:
                 if value != self._unimplemented_options[name]:
                     raise NotImplementedError(f"{owner}: `{name}={value!r}` is not implemented.")

@@ -45,6 +45,11 @@ RESULTS = [
         r"(SimpleRNN|GRU|LSTM|Bidirectional|TimeDistributed)\(.* / training / mask: .* None$",
     ),
     *because(
+        "TensorFlow warps the gradient back, which is an approximation. Ours is exact.",
+        "layers",
+        r"Random(Rotation|Zoom|Translation)\(.* / training / gradients / 0:",
+    ),
+    *because(
         "For a token that occurs twice in a batch, Keras 3 on TensorFlow gives Adam the sum of the "
         "squared gradients. Adam is defined by the square of their sum, which tf-keras uses too.",
         "workloads",
@@ -74,8 +79,9 @@ CONFIG_ENTRIES = [
     *because(
         "An option keeps the value that it was given. Keras writes another that means the same.",
         CONFIGS,
-        r"(Layer|RMS)Normalization\(.* / axis: is -1, ",
-        r"attention.* / attention_axes: is None, ",
+        r"(Layer|RMS)?Normalization\(.* / axis: is -1, ",
+        r"RandomContrast\(.* / factor: ",
+        r"(a|MultiHeadA)ttention.* / attention_axes: is None, ",
         r"metric (Precision|Recall) .* / thresholds: is \[0\.2\], expected 0\.2$",
     ),
     *because(
@@ -125,7 +131,7 @@ SIGNATURES = [
     *because(
         "TensorFlow gives these a default too, but raises if they are left out.",
         "signatures",
-        r".* / (labels|logits|input|axis): defaults to '\(required\)'",
+        r".* / (labels|logits|input|axis|num_tokens): defaults to '\(required\)'",
     ),
     *because(
         "The base classes take Keras 2's order, which subclasses use. Loss takes Keras 3's too.",
@@ -154,6 +160,11 @@ SIGNATURES = [
         r"tf.keras\S*\.deserialize / (name|use_legacy_format): ",
     ),
     *because(
+        "`batch_size` comes second, as in Keras 2.",
+        "signatures",
+        r"tf.keras.layers.\w+.adapt / steps: ",
+    ),
+    *because(
         "Only Keras 2's own code passes these.",
         "signatures",
         r"tf.keras.layers.(Lambda.compute_output_shape|MultiHeadAttention.build) / \w+: is not",
@@ -167,11 +178,11 @@ NOT_IMPLEMENTED = because(
     "signatures",
     r"tf.keras.(layers.)?Input(Layer)? / (tensor|input_tensor|optional|type_spec): is not taken",
     r"tf.keras.InputSpec / (allow_last_axis_squeeze|optional): is not taken",
-    r"tf.keras.(Model.summary|utils.plot_model) / (layer_range|splines): is not taken",
+    r"tf.keras.(Model.summary|utils.plot_model) / layer_range: is not taken",
     r"tf.keras.Sequential.(add|pop) / rebuild: is not taken",
-    r"tf.keras.datasets.\w+.load_data / cache_dir: is not taken",
+    r"tf.keras.layers.\w+ / (sparse|\w*robust_masking): is not taken",
     r"tf.keras.utils.Progbar / stateless_metrics: ",
-    r"tf.keras.utils.\w+ / format: is not taken",
+    r"tf.keras.(utils|preprocessing).\w+ / format: is not taken",
     r"tf.Graph.unique_name / mark_as_used: is not taken",
     r"tf.compat.v1.Session.make_callable / accept_options: is not taken",
     r"tf.compat.v1.train.\S+ / (use_own_namescope\w+|skip_gradients_aggregation): is not taken",

@@ -50,14 +50,7 @@ void ZeroPadding::configure() {
 
 Tensor ZeroPadding::forward(const Tensor& input) { return pad(input, before_, after_); }
 
-void Cropping::list_options(FieldList& fields) {
-  fields.add("cropping", options_.cropping);
-  if (spatial_rank() > 1) fields.add("data_format", options_.data_format);
-  Layer::list_options(fields);  // NOLINT(bugprone-parent-virtual-call): they depend on the rank
-}
-
 void Cropping::configure() {
-  if (spatial_rank() == 1) options_.data_format = "channels_last";
   configure_format(options_.data_format);
   if (!options_.cropping) options_.cropping = spatial_rank() == 2 ? 0 : 1;
   configure_margins("cropping", *options_.cropping);
@@ -76,19 +69,7 @@ Tensor Cropping::forward(const Tensor& input) {
   return slice(input, before_, sizes);
 }
 
-void UpSampling::list_options(FieldList& fields) {
-  if (spatial_rank() == 1) {
-    // It reads back as an integer.
-    fields.add("size", options_.size);
-  } else {
-    fields.add("size, data_format", static_cast<Ints&>(options_.size), options_.data_format);
-  }
-  if (spatial_rank() == 2) fields.add("interpolation", options_.interpolation);
-  Layer::list_options(fields);  // NOLINT(bugprone-parent-virtual-call): they depend on the rank
-}
-
 void UpSampling::configure() {
-  if (spatial_rank() == 1) options_.data_format = "channels_last";
   configure_format(options_.data_format);
   check_sizes(*this, "size", options_.size, spatial_rank());
   method_ = image::resize_method_named(options_.interpolation);

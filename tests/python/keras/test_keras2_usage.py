@@ -102,3 +102,17 @@ def test_a_wrapper_builds_and_describes_its_layer():
 
     layer = Twice.from_config(Twice(layers.Dense(1, kernel_initializer="ones")).get_config())
     assert layer(X)[0, 0] == 6 and len(layer.weights) == 2
+
+
+def test_a_shared_layer_has_shapes_for_each_call():
+    layer = layers.Dense(2)
+    outputs = [layer(keras.Input((steps, 3))) for steps in (4, 5)]
+    assert layer.get_input_shape_at(1) == (None, 5, 3)
+    assert [layer.get_output_shape_at(i) for i in (0, 1)] == [y.shape for y in outputs]
+
+
+def test_keywords_that_do_nothing_in_keras_2_are_taken():
+    layer = layers.SeparableConv2D(2, 1, kernel_initializer="zeros", groups=1)
+    assert layer(np.ones((1, 1, 1, 1))).numpy().any()
+    with pytest.raises(NotImplementedError, match="groups"):
+        layers.Conv2DTranspose(2, 1, groups=2)

@@ -60,7 +60,6 @@ struct CroppingOptions {
 class Cropping : public Configured<CroppingOptions, SpatialLayer> {
  public:
   using Configured::Configured;
-  void list_options(FieldList& fields) override;
   void configure() override;
   Tensor forward(const Tensor& input) override;
 };
@@ -70,7 +69,7 @@ using Cropping2D = WithRank<Cropping, 2>;
 using Cropping3D = WithRank<Cropping, 3>;
 
 struct UpSamplingOptions {
-  AxisList size = 2;
+  Ints size = 2;
   std::optional<std::string> data_format;
   /// For images, also any other method of image::resize.
   std::string interpolation = "nearest";
@@ -81,7 +80,6 @@ struct UpSamplingOptions {
 class UpSampling : public Configured<UpSamplingOptions, SpatialLayer> {
  public:
   using Configured::Configured;
-  void list_options(FieldList& fields) override;
   void configure() override;
   Tensor forward(const Tensor& input) override;
 

@@ -15,7 +15,7 @@ from eagerflow.keras.datasets._files import Array
 
 
 class _DType:
-    def __init__(self, code: str | bytes, *_: object) -> None:
+    def __init__(self, code: Any, *_: object) -> None:
         self.value = np.dtype(code)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

@@ -15,31 +15,35 @@ class Conv3D(Layer, native="layers.Conv3D"):
     """Convolves volumes with `filters` learned kernels, then adds a bias."""
 
 
-class Conv1DTranspose(Layer, native="layers.Conv1DTranspose"):
+class _Ungrouped(Layer):
+    _unimplemented_options = {"groups": 1}
+
+
+class Conv1DTranspose(_Ungrouped, native="layers.Conv1DTranspose"):
     """The transpose of a convolution of sequences: it enlarges them by `strides`."""
 
 
-class Conv2DTranspose(Layer, native="layers.Conv2DTranspose"):
+class Conv2DTranspose(_Ungrouped, native="layers.Conv2DTranspose"):
     """The transpose of a convolution of images: it enlarges them by `strides`."""
 
 
-class Conv3DTranspose(Layer, native="layers.Conv3DTranspose"):
+class Conv3DTranspose(_Ungrouped, native="layers.Conv3DTranspose"):
     """The transpose of a convolution of volumes: it enlarges them by `strides`."""
 
 
-class DepthwiseConv1D(Layer, native="layers.DepthwiseConv1D"):
+class DepthwiseConv1D(_Ungrouped, native="layers.DepthwiseConv1D"):
     """Convolves each channel of sequences with `depth_multiplier` kernels of its own."""
 
 
-class DepthwiseConv2D(Layer, native="layers.DepthwiseConv2D"):
+class DepthwiseConv2D(_Ungrouped, native="layers.DepthwiseConv2D"):
     """Convolves each channel of images with `depth_multiplier` kernels of its own."""
 
 
-class SeparableConv1D(Layer, native="layers.SeparableConv1D"):
+class SeparableConv1D(_Ungrouped, native="layers.SeparableConv1D"):
     """A depthwise convolution of sequences, then one that mixes the channels."""
 
 
-class SeparableConv2D(Layer, native="layers.SeparableConv2D"):
+class SeparableConv2D(_Ungrouped, native="layers.SeparableConv2D"):
     """A depthwise convolution of images, then one that mixes the channels."""
 
 

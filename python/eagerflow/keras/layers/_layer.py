@@ -33,9 +33,9 @@ def _dtype_name(dtype: Any) -> str:
     return as_dtype(dtype).name
 
 
-def _shapes(symbolic_tensors: Callable[[int], Any], first_seen: Any) -> Any:
+def _shapes(symbolic_tensors: Callable[[int], Any], first_seen: Any = None, index: int = 0) -> Any:
     try:
-        return nest.map_structure(lambda tensor: tuple(tensor.shape), symbolic_tensors(0))
+        return nest.map_structure(lambda tensor: tuple(tensor.shape), symbolic_tensors(index))
     except AttributeError:
         if first_seen is None:
             raise
@@ -274,11 +274,11 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
 
     def get_input_shape_at(self, node_index: int) -> Any:
         """The shapes of `get_input_at`."""
-        return _shapes(self.get_input_at(node_index))
+        return _shapes(self.get_input_at, index=node_index)
 
     def get_output_shape_at(self, node_index: int) -> Any:
         """The shapes of `get_output_at`."""
-        return _shapes(self.get_output_at(node_index))
+        return _shapes(self.get_output_at, index=node_index)
 
     @property
     def input_shape(self) -> Any:

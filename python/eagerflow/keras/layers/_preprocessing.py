@@ -82,7 +82,7 @@ def _as_list(tokens: _core.Tensor) -> list[Any]:
 
 class _Lookup(_Adaptable):
     _token_type = "string"
-    _unimplemented_options = {**_DENSE_AND_UNSALTED, "encoding": "utf-8"}
+    _unimplemented_options = {**_DENSE_AND_UNSALTED, "encoding": "utf-8", "oov_method": "floormod"}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # Keras's configs have it, and it follows from the vocabulary.
@@ -144,11 +144,7 @@ class IntegerLookup(_Lookup, native="layers.IntegerLookup"):
     """Like StringLookup, for integers."""
 
     _token_type = "int64"
-    _unimplemented_options = {
-        **_DENSE_AND_UNSALTED,
-        "vocabulary_dtype": "int64",
-        "oov_method": "floormod",
-    }
+    _unimplemented_options = {**_Lookup._unimplemented_options, "vocabulary_dtype": "int64"}
 
 
 class TextVectorization(_Lookup, native="layers.TextVectorization"):
