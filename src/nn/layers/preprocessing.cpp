@@ -153,8 +153,10 @@ void Discretization::configure() {
   check_positive_option(*this, "num_bins", options_.num_bins.value_or(1));
   if (!options_.bin_boundaries) return;
   const std::vector<double>& boundaries = *options_.bin_boundaries;
-  check_option(*this, std::ranges::is_sorted(boundaries), "bin_boundaries", "in ascending order",
-               to_value(boundaries));
+  check_option(*this,
+               std::ranges::is_sorted(boundaries) &&
+                   std::ranges::none_of(boundaries, [](double x) { return std::isnan(x); }),
+               "bin_boundaries", "in ascending order", to_value(boundaries));
   const int64_t bins = std::ssize(boundaries) + 1;
   check_option(*this, options_.num_bins.value_or(bins) == bins, "num_bins",
                "one more than the number of boundaries", to_value(options_.num_bins));
@@ -195,7 +197,9 @@ void Discretization::finalize_state() {
     const double place = std::max(share * static_cast<double>(seen_.size()) - 1, 0.0);
     const auto below = static_cast<size_t>(place);
     const double above = seen_[std::min(below + 1, seen_.size() - 1)];
-    boundaries.push_back(std::lerp(seen_[below], above, place - std::floor(place)));
+    const bool finite = std::isfinite(above - seen_[below]);
+    boundaries.push_back(finite ? std::lerp(seen_[below], above, place - std::floor(place))
+                                : seen_[below]);
   }
   options_.bin_boundaries = std::move(boundaries);
   seen_ = std::vector<double>();

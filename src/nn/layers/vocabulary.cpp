@@ -277,6 +277,8 @@ void TextVectorization::configure() {
   Ints widths;
   from_value(text_.ngrams, widths);
   for (const int64_t width : widths) check_positive_option(*this, "ngrams", width);
+  const int64_t count = text_.ngrams.is_number() ? widths[0] : std::ssize(widths);
+  check_option(*this, count <= kMaxRank, "ngrams", "at most 10 different lengths", text_.ngrams);
   ngram_widths_ = text_.ngrams.is_number() ? Shape() : Shape(widths);
   for (int64_t width = 1; text_.ngrams.is_number() && width <= widths[0]; ++width)
     ngram_widths_.push_back(width);

@@ -56,6 +56,7 @@ def test_discretization():
     layer = adapted(layers.Discretization(num_bins=4), np.arange(1.0, 9.0))
     assert layer.bin_boundaries == [2, 4, 6]
     assert as_list(layer([[1.9, 2], [5, 99]])) == [[0, 1], [2, 3]]
+    assert adapted(layer, [-np.inf, np.nan, 1, np.inf]).bin_boundaries == [-np.inf, -np.inf, 1]
 
 
 def test_category_encoding():
@@ -167,6 +168,8 @@ def test_a_model_of_raw_text_trains_and_sees_a_later_vocabulary():
         (lambda: layers.Normalization().adapt(np.zeros((0, 2))), "no data|no examples|empty"),
         (lambda: layers.Discretization([2, 1]), "ascending"),
         (lambda: layers.Discretization(num_bins=2)([1.0]), "adapt"),
+        (lambda: layers.Discretization([np.nan, 1]), "ascending"),
+        (lambda: layers.TextVectorization(ngrams=11), "ngrams"),
         (lambda: layers.RandomZoom(2), "height_factor"),
         (lambda: layers.RandomFlip()(np.ones((4, 4))), "channels"),
     ],

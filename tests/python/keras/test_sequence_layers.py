@@ -1,6 +1,8 @@
 """Recurrent and attention layers."""
 
+import gc
 import json
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -227,3 +229,17 @@ def test_bad_arguments(call, message):
 def test_attention_checks_its_operands(arguments):
     with pytest.raises(tf.errors.InvalidArgumentError, match="attention: "):
         layers.MultiHeadAttention(2, 3)(X, **arguments)
+
+
+@pytest.mark.parametrize("name", ["LSTM", "ConvLSTM1D"])
+def test_a_layer_whose_activation_is_its_owners_method_is_freed(name):
+    class Owner(tf.keras.layers.Layer):
+        def squash(self, x):
+            return x
+
+    owner, sizes = Owner(), (1,) if name == "LSTM" else (1, 1)
+    owner.layer = getattr(tf.keras.layers, name)(*sizes, activation=owner.squash)
+    reference = weakref.ref(owner)
+    del owner
+    gc.collect()
+    assert reference() is None

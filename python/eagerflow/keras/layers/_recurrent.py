@@ -122,6 +122,8 @@ class RNN(_SequenceLayer, _RunsCells, native="layers.RNN"):
             sizes = (kwargs.pop("input_length", None), kwargs.pop("input_dim", None))
             kwargs.setdefault("input_shape", sizes)
         super().__init__(*args, **kwargs)
+        # Reading a cell that C++ made gives it a Python object, which the cycle collector can see.
+        _core.get_field(self, "cell")
 
     def _option_for_cpp(self, name: str, value: Any) -> Any:
         if name == "cell" and isinstance(value, list | tuple):
