@@ -79,11 +79,17 @@ class Comparison:
             for contestant in (EAGERFLOW, TF_GRAPH, TORCH, JAX)
         }
 
-    def control_flow(self):
+    def beside_tensorflow(self, script):
         return {
-            contestant.label: self.environments.run(contestant.framework, "control_flow.py", [])
+            contestant.label: self.environments.run(contestant.framework, script, [])
             for contestant in (EAGERFLOW, TF_GRAPH)
         }
+
+    def control_flow(self):
+        return self.beside_tensorflow("control_flow.py")
+
+    def pipelines(self):
+        return self.beside_tensorflow("pipelines.py")
 
     def step_costs(self):
         return self.environments.run("eagerflow", "step_costs.py", [])
@@ -113,6 +119,7 @@ def main():
         "training",
         "fixed_costs",
         "control_flow",
+        "pipelines",
         "scaled",
         "avx2",
         "shared_cores",

@@ -11,7 +11,7 @@ import sys
 WORKLOADS = pathlib.Path(__file__).parent / "workloads"
 
 PIP_PACKAGES = {
-    "tf": ["tensorflow==2.21.*", "tf-keras==2.21.*", "tensorflow-probability==0.25.*"],
+    "tf": ["tensorflow==2.21.*", "tf-keras==2.21.*", "tensorflow-probability==0.25.*", "pillow"],
     "jax": ["jax", "optax"],
 }
 # torch.compile falls back to scalar code with a compiler that it dislikes.

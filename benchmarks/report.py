@@ -121,8 +121,8 @@ def fixed_costs_table(results):
     return table(["", *labels, "speed-up", "target"], rows)
 
 
-def control_flow_table(results):
-    ours, theirs = (results["control_flow"][each.label] for each in (EAGERFLOW, TF_GRAPH))
+def beside_tensorflow_table(results, suite):
+    ours, theirs = (results[suite][each.label] for each in (EAGERFLOW, TF_GRAPH))
     cases = [case for case in ours if case != "peak_mb"]
     return table(
         ["", "Eagerflow", "TF"], [[c, duration(ours[c]), duration(theirs[c])] for c in cases]
@@ -180,7 +180,8 @@ SECTIONS = {
     "fixed costs": fixed_costs_table,
     "step costs": step_costs_table,
     "styles": styles_table,
-    "control flow": control_flow_table,
+    "control flow": lambda results: beside_tensorflow_table(results, "control_flow"),
+    "pipelines": lambda results: beside_tensorflow_table(results, "pipelines"),
 }
 
 

@@ -42,3 +42,19 @@ if(EAGERFLOW_BENCHMARKS)
     DEBIAN libbenchmark-dev
     OFF BENCHMARK_ENABLE_INSTALL BENCHMARK_ENABLE_TESTING BENCHMARK_ENABLE_WERROR)
 endif()
+
+# The codecs come from the system only, which keeps them patched.
+find_package(ZLIB QUIET)
+find_package(JPEG QUIET)
+find_package(PNG 1.6 QUIET)
+find_package(GIF 5.1 QUIET)
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp)
+foreach(found ZLIB_FOUND JPEG_FOUND PNG_FOUND GIF_FOUND STB_INCLUDE_DIR PROTOZERO_INCLUDE_DIR)
+  if(NOT ${found})
+    string(REGEX REPLACE "_.*" "" library ${found})
+    message(FATAL_ERROR
+      "${library} is not installed. Install it. On Debian or Ubuntu:\n  sudo apt-get install "
+      "zlib1g-dev libjpeg-dev libpng-dev libgif-dev libstb-dev libprotozero-dev")
+  endif()
+endforeach()

@@ -9,6 +9,8 @@ target_link_libraries(eagerflow PRIVATE ${re2_LIBRARY} ${farmhash_LIBRARY})
 target_include_directories(eagerflow SYSTEM PRIVATE ${re2_INCLUDE_DIR} ${farmhash_INCLUDE_DIR})
 # It is all headers, so those who link the installed library do not need it.
 target_link_libraries(eagerflow PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_include_directories(eagerflow SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(eagerflow PRIVATE ZLIB::ZLIB JPEG::JPEG PNG::PNG GIF::GIF)
 
 # Each folder uses only those before it.
 set(folders core cpu runtime ops autodiff graph io data nn probability model)
@@ -20,6 +22,8 @@ foreach(folder IN LISTS folders)
     set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
 endforeach()
+set_source_files_properties(io/bmp.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem${STB_INCLUDE_DIR};-Wno-unused-function")
 unity_build_by_folder(eagerflow)
 
 # For the project's own code that needs the headers under src/.

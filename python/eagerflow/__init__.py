@@ -162,6 +162,7 @@ if TYPE_CHECKING:
         config,
         data,
         image,
+        io,
         keras,
         linalg,
         lookup,
@@ -175,6 +176,7 @@ if TYPE_CHECKING:
         sparse,
         strings,
         test,
+        train,
         version,
     )
 else:

@@ -27,13 +27,12 @@ ErrorKind kind_of_errno(int code) {
   return full ? ErrorKind::ResourceExhausted : ErrorKind::FailedPrecondition;
 }
 
-/// The system would take the path to end at a zero byte, and so name another file.
+}  // namespace
+
 const char* system_path(const std::string& path) {
   if (path.find('\0') != std::string::npos) fail("a path cannot contain a zero byte.");
   return path.c_str();
 }
-
-}  // namespace
 
 void fail_on_file(std::string_view action, std::string_view path) {
   const int code = errno;

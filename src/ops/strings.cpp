@@ -4,13 +4,13 @@
 #include <re2/re2.h>
 #include <wctype.h>  // NOLINT(modernize-deprecated-headers): so is towlower_l
 
-#include <charconv>
 #include <cstdio>
 #include <memory>
 
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
+#include "ops/parse_number.h"
 #include "ops/string_support.h"
 
 namespace ef::strings {
@@ -166,16 +166,7 @@ Tensor parsed_numbers(const Tensor& x) {
   Tensor numbers = Tensor::empty(dtype_of<T>(), x.shape());
   T* out = numbers.mutable_data<T>();
   for (std::string_view given : texts_of(x)) {
-    std::string_view text = stripped(given);
-    if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-    auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), *out);
-    if constexpr (std::is_floating_point_v<T>) {
-      if (error == std::errc::result_out_of_range) {
-        *out = static_cast<T>(std::strtod(std::string(text).c_str(), nullptr));
-        error = std::errc();
-      }
-    }
-    if (error != std::errc() || end != text.data() + text.size()) {
+    if (!parse_number(given, *out)) {
       fail("strings.to_number: '{}' is not a number of dtype {}.", given, dtype_of<T>());
     }
     ++out;

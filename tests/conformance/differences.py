@@ -61,6 +61,11 @@ RESULTS = [
         "workloads",
         r"resnet20 / Keras 3 / float32",
     ),
+    # Files
+    Difference(
+        r"^files: decoding_png / 0 / [46] / 3: .* it is 255",
+        "An added alpha channel is opaque. TensorFlow's is nearly clear below 8 bits a sample.",
+    ),
 ]
 
 CONFIG_ENTRIES = [

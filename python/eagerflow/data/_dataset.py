@@ -14,6 +14,7 @@ from eagerflow.data import _sessions, _structure
 from eagerflow.data._functions import GeneratorSource, Handed
 from eagerflow.data._iterator import Iterator, NumpyIterator
 from eagerflow.data._options import Options
+from eagerflow.data._paths import path_vector
 
 AUTOTUNE = -1
 INFINITE_CARDINALITY = -1
@@ -71,6 +72,17 @@ class Dataset(_structure.Described):
         source = GeneratorSource(generator, args, spec)
         tensors = nest.map_structure(_structure.pipeline_spec, spec)
         return Dataset(_core.data_from_generator(source, tensors), source)
+
+    @staticmethod
+    def list_files(
+        file_pattern: Any,
+        shuffle: bool | None = None,
+        seed: int | None = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """The paths that match shell patterns: shuffled, or with `shuffle=False` sorted."""
+        patterns = path_vector("list_files", file_pattern)
+        return Dataset(_core.data_list_files(patterns, shuffle is None or shuffle, seed))
 
     @staticmethod
     def range(
@@ -227,9 +239,12 @@ class Dataset(_structure.Described):
         return Dataset(self._pipeline.shuffle(buffer_size, seed, reshuffle), self)
 
     def cache(self, filename: Any = "", name: str | None = None) -> Dataset:
-        """Keeps in memory the elements of the first pass that reaches the end."""
-        if filename:
-            raise NotImplementedError("cache: `filename` is not implemented.")
+        """Keeps the elements of the first pass that reaches the end, in memory or in a file.
+
+        The file is `filename` + ".eagerflow-cache". Later programs read it too.
+        """
+        if prefix := path_vector("cache", filename).numpy().item():
+            return Dataset(_core.data_cache_in_file(self._pipeline, prefix), self)
         return Dataset(self._pipeline.cache(), self)
 
     def prefetch(self, buffer_size: int | None, name: str | None = None) -> Dataset:

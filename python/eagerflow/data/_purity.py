@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from eagerflow import io
 from eagerflow._core import Tensor, TensorShape, Variable
 from eagerflow._dtype import DType
 from eagerflow._graph.tensor_array import TensorArray
@@ -42,6 +43,7 @@ _known_pure: dict[int, object] = {
         *(getattr(builtins, name) for name in _PURE_BUILTINS.split()),
         *(value for name, value in vars(math).items() if not name.startswith("_")),
         *np.sctypeDict.values(),
+        *(io.FixedLenFeature, io.FixedLenSequenceFeature, io.RaggedFeature, io.VarLenFeature),
         *(Tensor, TensorArray, TensorShape, TensorSpec),
     )
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from eagerflow import _core
+from eagerflow.data._csv import make_csv_dataset
 from eagerflow.data._dataset import AUTOTUNE, INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Dataset
 from eagerflow.data._functions import Handed
 from eagerflow.data._options import (
@@ -14,6 +15,7 @@ from eagerflow.data._options import (
     OptimizationOptions,
     ThreadingOptions,
 )
+from eagerflow.data._readers import CsvDataset
 
 __all__ = [
     "AUTOTUNE",
@@ -22,6 +24,7 @@ __all__ = [
     "AutoShardPolicy",
     "AutotuneOptions",
     "Counter",
+    "CsvDataset",
     "DistributeOptions",
     "OptimizationOptions",
     "ThreadingOptions",
@@ -35,6 +38,7 @@ __all__ = [
     "get_single_element",
     "group_by_window",
     "ignore_errors",
+    "make_csv_dataset",
     "sample_from_datasets",
     "scan",
     "take_while",

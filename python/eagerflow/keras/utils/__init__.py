@@ -20,5 +20,7 @@ from eagerflow.keras.config import (
     is_interactive_logging_enabled,
 )
 from eagerflow.keras.utils._basics import normalize, pad_sequences, set_random_seed, to_categorical
+from eagerflow.keras.utils._folders import image_dataset_from_directory, text_dataset_from_directory
+from eagerflow.keras.utils._images import array_to_img, img_to_array, load_img, save_img
 from eagerflow.keras.utils._plot import plot_model
 from eagerflow.keras.utils._timeseries import timeseries_dataset_from_array
