@@ -61,10 +61,10 @@ RESULTS = [
         "workloads",
         r"resnet20 / Keras 3 / float32",
     ),
-    # Files
-    Difference(
-        r"^files: decoding_png / 0 / [46] / 3: .* it is 255",
+    *because(
         "An added alpha channel is opaque. TensorFlow's is nearly clear below 8 bits a sample.",
+        "files",
+        r"decoding_png / 0 / [46] / 3: .* it is 255",
     ),
 ]
 

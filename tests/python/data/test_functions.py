@@ -171,7 +171,7 @@ MANY = "on many elements at once"
         (tf.function(lambda x: tf.nn.relu(x - 5)), MANY),
         (tf.math.sin, MANY),
         (lambda x: x - tf.reduce_mean(x), "once for each element"),
-        (lambda x: tf.stack([x[i] for i in range(len(x))]), "on many elements at once"),
+        (lambda x: tf.stack([x[i] for i in range(len(x))]), MANY),
         (lambda x: tf.cond(x[0] > 3, lambda: x, lambda: -x), "once for each element"),
         (lambda x: x[tf.cast(x[0], tf.int32) % 3], "once for each element"),
         (lambda x: x if x[0] > 3 else -x, "reads a value at"),
