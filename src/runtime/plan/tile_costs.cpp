@@ -11,12 +11,23 @@ namespace ef {
 namespace {
 
 // Nanoseconds on one core.
-constexpr double kCostOfNearByte = 1.0 / 100;
-constexpr double kCostOfFarByte = 1.0 / 25;
+constexpr double kCostOfByteInL2 = 1.0 / 100;
+constexpr double kCostOfByteInL3 = 1.0 / 55;
+constexpr double kCostOfByteInMemory = 1.0 / 18;
 constexpr double kCostOfKernelCall = 150;
 constexpr double kCostOfStage = 2000;
 
-constexpr size_t kLongestStage = 96;
+/// What one core can count on of a cache that it shares.
+constexpr double kShareOfL3 = 10 << 20;
+/// A node this small may run inefficiently, such as a classifier between two long passes.
+constexpr double kNegligibleBytes = 64 << 10;
+constexpr size_t kLongestStage = 160;
+
+/// The cost of a byte that the core last touched this many bytes ago.
+double cost_at_distance(double bytes) {
+  if (bytes <= 0.75 * static_cast<double>(core_cache_bytes())) return kCostOfByteInL2;
+  return bytes <= kShareOfL3 ? kCostOfByteInL3 : kCostOfByteInMemory;
+}
 
 /// Halving sizes, each dividing a part as evenly as it can.
 std::vector<int64_t> tile_sizes_for(int64_t part_rows) {
@@ -45,7 +56,14 @@ struct TileCosts::NodeTraffic {
 };
 
 TileCosts::TileCosts(const Dataflow& flow, int threads)
-    : flow_(flow), threads_(threads), reader_counts_(flow.reader_counts()) {}
+    : flow_(flow), threads_(threads), reader_counts_(flow.reader_counts()) {
+  double bytes = 0;
+  for (const Dataflow::Node& node : flow.nodes) {
+    for (int output : node.outputs) bytes += static_cast<double>(flow.values[output].bytes);
+  }
+  // Memory is reused, so about half of the bytes are distinct.
+  cold_cost_ = std::max(kCostOfByteInL3, cost_at_distance(bytes / threads / 2));
+}
 
 std::vector<TileCosts::NodeTraffic> TileCosts::traffic_of(std::span<const int> run) const {
   struct History {
@@ -93,7 +111,6 @@ std::vector<TileCosts::NodeTraffic> TileCosts::traffic_of(std::span<const int> r
 
 std::vector<Plan::Stage> TileCosts::cut_into_stages(std::span<const int> run, int64_t rows) const {
   const std::vector<NodeTraffic> traffic = traffic_of(run);
-  const double cache = 0.75 * static_cast<double>(core_cache_bytes());
   const int parts = static_cast<int>(std::min<int64_t>(threads_, rows));
   const int64_t part_rows = (rows + parts - 1) / parts;
 
@@ -110,7 +127,7 @@ std::vector<Plan::Stage> TileCosts::cut_into_stages(std::span<const int> run, in
   for (size_t begin = 0; begin < run.size(); ++begin) {
     const NodeTraffic& first = traffic[begin];
     offer(kCostOfStage +
-              (first.row_bytes / parts + first.shared_bytes + first.summed_bytes) * kCostOfFarByte,
+              (first.row_bytes / parts + first.shared_bytes + first.summed_bytes) * cold_cost_,
           {.begin = begin, .end = begin + 1});
 
     for (int64_t tile_rows : tile_sizes_for(part_rows)) {
@@ -121,27 +138,28 @@ std::vector<Plan::Stage> TileCosts::cut_into_stages(std::span<const int> run, in
       double resident = 0;  // what every tile touches: weights, and sums with their shares
       for (size_t end = begin + 1; end <= std::min(run.size(), begin + kLongestStage); ++end) {
         const Dataflow::Node& node = flow_.nodes[run[end - 1]];
-        if (tile_count > 1 && tile_rows * (node.rows / rows) < node.split.min_rows) break;
         const NodeTraffic& current = traffic[end - 1];
-        resident += current.shared_bytes + 3 * current.summed_bytes;
+        const bool starved = tile_count > 1 && tile_rows * (node.rows / rows) < node.split.min_rows;
+        if (starved && current.row_bytes + current.shared_bytes > kNegligibleBytes) break;
+        resident += current.shared_bytes + 2 * current.summed_bytes;
         const auto footprint_since = [&](size_t from) {
           return tile_share * (current.new_row_bytes_before + current.new_row_bytes -
                                traffic[from].new_row_bytes_before);
         };
-        const auto is_near = [&](int from) {
-          return from >= static_cast<int>(begin) && footprint_since(from) <= cache;
+        const auto cost_since = [&](int from) {
+          return from < static_cast<int>(begin)
+                     ? cold_cost_
+                     : std::min(cold_cost_, cost_at_distance(footprint_since(from)));
         };
         for (const NodeTraffic::Access& access : current.accesses) {
           const double bytes = access.bytes / parts;
-          row_cost += bytes * (is_near(access.previous) ? kCostOfNearByte : kCostOfFarByte);
-          // A value that lives and dies in cache is never written to memory.
-          if (is_near(access.writer)) row_cost -= bytes * (kCostOfFarByte - kCostOfNearByte);
+          row_cost += bytes * cost_since(access.previous);
+          // A value that lives and dies in a cache is never written beyond it.
+          row_cost -= bytes * (cold_cost_ - cost_since(access.writer));
         }
-        // Scratch space is reused, so about half of a tile's bytes are distinct.
-        const bool weights_stay = resident + footprint_since(begin) / 2 <= cache;
-        const double revisit_cost = weights_stay ? kCostOfNearByte : kCostOfFarByte;
+        const double revisit_cost = cost_at_distance(resident + footprint_since(begin) / 2);
         const double cost = kCostOfStage + row_cost +
-                            resident * (kCostOfFarByte + (tiles - 1) * revisit_cost) +
+                            resident * (cold_cost_ + (tiles - 1) * revisit_cost) +
                             tiles * static_cast<double>(end - begin) * kCostOfKernelCall;
         if (end > begin + 1) {
           offer(cost,

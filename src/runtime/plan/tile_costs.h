@@ -1,8 +1,9 @@
 // Chooses the stages and tile sizes of a run of row-wise nodes from a model of memory traffic.
 //
-// The arithmetic is the same however a run is cut, so the model counts only bytes: cheap if the
-// core touched them recently, dear if not. Small tiles keep rows in cache but read the weights and
-// add up the weights' gradients more often. Timing is never consulted, so results are reproducible.
+// The arithmetic is the same however a run is cut, so the model counts only bytes: the more
+// recently the core touched them, the cheaper. Small tiles keep rows in cache but read the weights
+// and add up the weights' gradients more often. Timing is never consulted, so results are
+// reproducible.
 #pragma once
 
 #include "runtime/plan/dataflow.h"
@@ -23,6 +24,7 @@ class TileCosts {
   const Dataflow& flow_;
   int threads_;
   std::vector<int> reader_counts_;  // by root
+  double cold_cost_;                // of a byte that comes from another stage
 };
 
 }  // namespace ef
