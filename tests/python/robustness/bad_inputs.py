@@ -1,0 +1,272 @@
+"""Calls every op and layer with spoiled arguments. Any exception is fine; a crash or a hang is not.
+
+    python bad_inputs.py [SEED [ROUNDS [NAME_PATTERN]]]
+
+Each op gets a forked process with little memory and CPU time. One line is printed for each process
+that dies, with the call that it was making, and a last line counts the calls.
+"""
+
+import contextlib
+import functools
+import inspect
+import mmap
+import os
+import random
+import re
+import resource
+import signal
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+from layers import layer_table
+from test_op_table import NOT_OPS, ROWS, Case
+
+import eagerflow as tf
+
+SPARE_BYTES = 256 << 20
+CPU_SECONDS_PER_CALL = 3
+NAMESPACES = """
+    math nn linalg random image strings sparse ragged bitwise signal sets
+    keras.activations keras.losses keras.metrics keras.ops keras.random
+"""
+SIZES = [0, -1, -2, 1, 2, 3, 5, 11, 2**31 - 1, 2**31, -(2**31), 2**40, 2**62, 2**63 - 1, -(2**63)]
+REALS = [0.0, -1.0, 0.5, 1e30, -1e30, float("nan"), float("inf")]
+DTYPES = ["float16", "float32", "float64", "int8", "int32", "int64", "uint8", "bool", "S3"]
+SHAPES = [(), (1,), (2,), (4,), (2, 3), (3, 3), (2, 4), (2, 3, 3), (2, 4, 4, 3), (1, 3, 3, 3, 2)]
+
+
+def any_array(rng):
+    shape = rng.choice(SHAPES)
+    values = np.arange(np.prod(shape, dtype=int)).reshape(shape) % 3 + rng.randrange(2)
+    return np.asarray(values).astype(rng.choice(["float32", "float32", "int32", "int64", "S3"]))
+
+
+def any_value(rng):
+    small = [rng.randrange(4) for _ in range(rng.randrange(1, 4))]
+    plain = [None, True, "SAME", "a b", tf.int32, small, small[0], rng.choice(SIZES + REALS)]
+    return any_array(rng) if rng.random() < 0.6 else rng.choice(plain)
+
+
+def resized(array, axis, size):
+    return np.resize(array, (*array.shape[:axis], size, *array.shape[axis + 1 :]))
+
+
+def with_extremes(array, rng):
+    result = array.copy()
+    extreme = rng.choice(REALS if array.dtype.kind == "f" else SIZES)
+    where = rng.choice([slice(None), slice(0, 1), slice(-1, None)])
+    result.reshape(-1)[where] = np.asarray(extreme).astype(array.dtype)
+    return result
+
+
+def spoiled_array(array, rng):
+    axis = rng.randrange(array.ndim or 1)
+    ways = [
+        lambda: array[None],
+        lambda: array.reshape(-1),
+        lambda: np.resize(array, array.shape[1:]),
+        lambda: resized(array, axis, 0),
+        lambda: resized(array, axis, rng.choice([0, 1, 2, 17])),
+        lambda: np.zeros((0, 2**31, *array.shape[2:]), array.dtype),
+        lambda: with_extremes(array, rng),
+        lambda: with_extremes(array, rng),
+        lambda: np.stack([array, array], -1)[..., 0].T,
+        lambda: array.astype(array.dtype.newbyteorder()),
+        lambda: np.zeros(array.shape, rng.choice(DTYPES)),
+    ]
+    try:
+        return np.asarray(rng.choice(ways)())
+    except (ValueError, TypeError, MemoryError):
+        return array
+
+
+def spoiled(value, rng):
+    if rng.random() < 0.1:
+        return any_value(rng)
+    if isinstance(value, np.ndarray):
+        return spoiled_array(value, rng)
+    if isinstance(value, list | tuple) and value:
+        items = list(value)
+        at = rng.randrange(len(items))
+        items[at : at + 1] = rng.choice([[], [items[at]] * 2, *[[spoiled(items[at], rng)]] * 4])
+        return type(value)(items)
+    if isinstance(value, bool):
+        return not value
+    return rng.choice(REALS if isinstance(value, float) else SIZES)
+
+
+def as_tensor(value):
+    return tf.constant(value) if isinstance(value, np.ndarray) else value
+
+
+def with_gradients(function, arguments):
+    arguments = tf.nest.map_structure(as_tensor, arguments)
+
+    def floats(values):
+        return [x for x in tf.nest.flatten(values) if type(x) is tf.Tensor and x.dtype.is_floating]
+
+    with tf.GradientTape() as tape:
+        tape.watch(floats(arguments))
+        results = floats(function(**arguments))
+    return results, results and tape.gradient(results, floats(arguments))
+
+
+def at_once(function, arguments):
+    function(**arguments)
+
+
+def in_a_plan(function, arguments):
+    step = tf.function(lambda: with_gradients(function, arguments))
+    step()
+    step()
+
+
+def in_a_graph(function, arguments):
+    arrays = {key: value for key, value in arguments.items() if isinstance(value, np.ndarray)}
+    specs = {key: tf.TensorSpec([None] * a.ndim, as_tensor(a).dtype) for key, a in arrays.items()}
+    traced = tf.function(lambda fed: function(**arguments | fed)).get_concrete_function(specs)
+    traced(arrays)
+
+
+class Trials:
+    """Makes calls, and keeps the current one and their number where a parent process can see."""
+
+    def __init__(self):
+        self.memory = mmap.mmap(-1, 4096)
+        self.count = np.frombuffer(self.memory, np.int64, 1)
+
+    @property
+    def current(self):
+        return self.memory[8:].split(b"\0")[0].decode()
+
+    def succeeds(self, way, function, arguments):
+        def brief(value):
+            if not isinstance(value, np.ndarray):
+                return value
+            return f"{value.dtype.str}{value.shape}{value.flat[:2].tolist()}..{value.flat[-1:]}"
+
+        text = f"{way.__name__} {tf.nest.map_structure(brief, arguments)}".encode()[:4000] + b"\0"
+        self.memory[8 : 8 + len(text)] = text
+        self.count += 1
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_CALL)
+        with contextlib.suppress(Exception):
+            way(function, arguments)
+            return True
+        return False
+
+    def spoil(self, function, examples, defaults, rng, rounds):
+        """Spoils one or two arguments at a time. What is accepted is spoiled further."""
+        for _ in range(rounds):
+            arguments = dict(rng.choice(examples))
+            for key in rng.choices([*arguments] * 2 + [*defaults], k=rng.choice([1, 1, 2])):
+                arguments[key] = spoiled((defaults | arguments)[key], rng)
+            if self.succeeds(at_once, function, arguments):
+                way = rng.choice([with_gradients, in_a_plan, in_a_graph])
+                self.succeeds(way, function, arguments)
+                examples.append(arguments)
+            elif rng.random() < 0.2:
+                self.succeeds(in_a_graph, function, arguments)
+
+
+def parameters_of(function):
+    """The names that need a value, and the others with their defaults."""
+    named = [
+        p
+        for p in inspect.signature(function).parameters.values()
+        if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) and p.name != "name"
+    ]
+    defaults = {p.name: p.default for p in named if p.default is not p.empty}
+    return [p.name for p in named if p.name not in defaults], defaults
+
+
+def try_row(row, trials, rng, rounds):
+    def call(**arguments):
+        options = {key: arguments.pop(key) for key in row.options}
+        return (row.call or public(row.name))(*arguments.values(), **options)
+
+    cases = [Case(row, n, rng.choice(row.dtypes)).arguments for n in range(len(row.cases))]
+    examples = [{f"#{i}": value for i, value in enumerate(case)} | row.options for case in cases]
+    trials.spoil(call, [example for example in examples if example] or [{"#0": 0}], {}, rng, rounds)
+
+
+def try_function(function, trials, rng, rounds):
+    """For lack of a row, looks for arguments that the function accepts."""
+    required, defaults = parameters_of(function)
+    guesses = ({key: any_value(rng) for key in required} for _ in range(3 * rounds))
+    accepted = (guess for guess in guesses if trials.succeeds(at_once, function, guess))
+    examples = [guess for _, guess in zip(range(3), accepted, strict=False)]
+    if examples and (required or defaults):
+        trials.spoil(function, examples, defaults, rng, rounds)
+
+
+def try_layer(row, trials, rng, rounds):
+    """Spoils the options and inputs of a new layer, and then the inputs of a built one."""
+
+    def call_new(inputs, **options):
+        layer = layer_table.Row(row.name, row.shapes, options, inner=row.inner).make(tf.keras)
+        return row.call(layer, inputs, training=True)
+
+    inputs = tf.nest.map_structure(np.asarray, row.inputs(tf))
+    defaults = parameters_of(getattr(tf.keras.layers, row.name))[1]
+    trials.spoil(call_new, [{"inputs": inputs, **row.options}], defaults, rng, rounds)
+    layer = row.make(tf.keras)
+    row.call(layer, inputs)
+    trials.spoil(functools.partial(row.call, layer), [{"inputs": inputs}], {}, rng, rounds // 2)
+
+
+def public(name):
+    return functools.reduce(lambda found, part: getattr(found, part, None), name.split("."), tf)
+
+
+def public_functions():
+    found = {}
+    for prefix in ["", *(f"{name}." for name in NAMESPACES.split())]:
+        module = public(prefix[:-1]) if prefix else tf
+        for name, op in vars(module).items() if module else ():
+            if callable(op) and not inspect.isclass(op) and not name.startswith("_"):
+                found.setdefault(op, prefix + name)
+    return {name: op for op, name in found.items() if name not in NOT_OPS.split()}
+
+
+def subjects():
+    yield from ((row.name, try_row, row) for _, row in ROWS)
+    yield from ((name, try_function, op) for name, op in public_functions().items())
+    yield from ((row.id, try_layer, row) for row in layer_table.ROWS)
+
+
+def confine():
+    pages = int(Path("/proc/self/statm").read_text().split()[0])
+    resource.setrlimit(resource.RLIMIT_AS, (pages * mmap.PAGESIZE + SPARE_BYTES,) * 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def work_from(first, chosen, trials, position, seed, rounds):
+    confine()
+    for position[0] in range(first, len(chosen)):
+        name, attempt, subject = chosen[position[0]]
+        attempt(subject, trials, random.Random(f"{seed} {name}"), rounds)
+    os._exit(0)
+
+
+def main(seed="0", rounds="20", pattern=""):
+    warnings.simplefilter("ignore")
+    tf.random.set_seed(0)
+    chosen = [subject for subject in subjects() if re.search(pattern, subject[0])]
+    trials, position = Trials(), np.frombuffer(mmap.mmap(-1, 8), np.int64)
+    first = 0
+    while first < len(chosen):
+        if os.fork() == 0:
+            work_from(first, chosen, trials, position, seed, int(rounds))
+        status = os.waitstatus_to_exitcode(os.wait()[1])
+        if status == 0:
+            break
+        fate = "hangs" if status == -signal.SIGPROF else f"exits with {status}"
+        print(f"{chosen[position[0]][0]} {fate}: {trials.current}", flush=True)
+        first = position[0] + 1
+    print(f"{trials.count[0]} calls")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
