@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "autodiff/jacobian_request.h"
 #include "autodiff/record.h"
 #include "core/fail.h"
 #include "eagerflow/core/host.h"
@@ -23,6 +24,10 @@ void check_targets(Inputs targets, Inputs output_gradients) {
   if (!output_gradients.empty() && output_gradients.size() != targets.size()) {
     fail(ErrorKind::Value, "gradient: there are {} output gradients for {} targets.",
          output_gradients.size(), targets.size());
+  }
+  if (requested_jacobian(output_gradients) && is_floating(targets[0].dtype())) {
+    fail("gradient: an output gradient holds {}, but its target holds {}.",
+         output_gradients[0].dtype(), targets[0].dtype());
   }
 }
 
@@ -92,6 +97,11 @@ class GradientTape::Impl {
   /// persistent.
   template <class Passes>
   auto use(const Passes& passes) {
+    struct Busy {
+      std::atomic<int>& count;
+      ~Busy() { --count; }
+    } const busy{passes_running};
+    ++passes_running;
     if (persistent) return passes();
     if (used) {
       fail(ErrorKind::Runtime,
@@ -132,6 +142,10 @@ class GradientTape::Impl {
   /// stacked along a new axis `first_axis`. All of the axes before that are differentiated at once.
   std::vector<Tensor> stacked_gradients(const Tensor& target, std::span<const Source> sources,
                                         int first_axis, Unconnected unconnected) {
+    const auto is_sized = [](const Source& source) { return source.type().shape.fully_known(); };
+    const bool sized = target.shape().fully_known() && std::ranges::all_of(sources, is_sized);
+    if (target.is_symbolic() && !sized)
+      return jacobian_node(target, sources, first_axis, unconnected);
     const Shape inner = target.shape().subshape(first_axis, target.rank());
     const int64_t count = inner.size().value();
     std::vector<std::vector<Tensor>> parts(sources.size());
@@ -147,8 +161,7 @@ class GradientTape::Impl {
     std::vector<Tensor> results(sources.size());
     for (size_t i = 0; i < sources.size(); ++i) {
       const TensorType source = sources[i].type();
-      Shape shape = target.shape();
-      shape.append(source.shape.subshape(first_axis, source.shape.rank()));
+      const Shape shape = jacobian_shape(target.shape(), source.shape, first_axis);
       if (count > 0 && parts[i][0].defined()) {
         results[i] = reshape(stack(parts[i], first_axis), shape);
       } else if (unconnected == Unconnected::Zero || (count == 0 && connected[i])) {
@@ -158,9 +171,22 @@ class GradientTape::Impl {
     return results;
   }
 
+  std::vector<Tensor> jacobian_node(const Tensor& target, std::span<const Source> sources,
+                                    int batch_axes, Unconnected unconnected) {
+    const Tensor request = jacobian_request(batch_axes);
+    std::vector<Tensor> results = differentiate({&target, 1}, {&request, 1}, sources, false);
+    for (size_t i = 0; unconnected == Unconnected::Zero && i < sources.size(); ++i) {
+      if (results[i].defined()) continue;
+      const TensorType source = sources[i].type();
+      results[i] = zeros(jacobian_shape(target.shape(), source.shape, batch_axes), source.dtype);
+    }
+    return results;
+  }
+
   std::unique_ptr<GradientRecord> record;
   const bool persistent;
   bool used = false;
+  std::atomic<int> passes_running = 0;
   ThreadContext* recording_on = nullptr;
 };
 
@@ -182,6 +208,9 @@ bool GradientTape::recording() const { return impl_->recording_on != nullptr; }
 bool GradientTape::persistent() const { return impl_->persistent; }
 
 void GradientTape::reset() {
+  if (impl_->passes_running > 0) {
+    fail(ErrorKind::Runtime, "a tape cannot be reset or restarted while it computes a gradient.");
+  }
   impl_->record->clear();
   impl_->used = false;
 }
@@ -261,8 +290,8 @@ std::vector<Tensor> gradients(Inputs targets, std::span<const Source> sources,
     const auto is_older = [&](const Source& source) { return source.id() < first_id_after_gap; };
     if (std::any_of(sources.begin(), sources.end(), is_older)) {
       fail(ErrorKind::Runtime,
-           "tf.gradients cannot see the ops that ran before a value was read in this function, and "
-           "a gradient may pass through them. Use tf.GradientTape.");
+           "tf.gradients cannot see the ops that ran before a value was read in this function, or "
+           "before it grew too long, and a gradient may pass through them. Use tf.GradientTape.");
     }
     found = record.backward(targets, output_gradients, sources, true, stops);
   }

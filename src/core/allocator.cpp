@@ -144,6 +144,9 @@ class LargeBlockCache {
   size_t peak_in_use_ = 0;
 };
 
+/// Made at load time, so that fork() takes its lock after those whose holders allocate.
+[[maybe_unused]] const LargeBlockCache& early_block_cache = LargeBlockCache::instance();
+
 struct FreeBlock {
   FreeBlock* next;
 };

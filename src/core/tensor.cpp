@@ -201,7 +201,9 @@ void Tensor::annotate(Annotation kind, Tensor value) {
   for (int i = 0; annotations_ && i < std::size(changed->values); ++i) {
     changed->values[i] = annotations_->values[i];
   }
-  changed->values[static_cast<int>(kind)] = std::move(value);
+  // Logits lose their own annotations, or `x = sigmoid(x)` in a loop would keep every x.
+  const bool logits = kind == Annotation::SoftmaxLogits || kind == Annotation::SigmoidLogits;
+  changed->values[static_cast<int>(kind)] = logits ? value.with_id(value.id()) : std::move(value);
   annotations_ = changed;
 }
 

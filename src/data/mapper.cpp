@@ -9,6 +9,7 @@
 #include "eagerflow/graph/function.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/random.h"
+#include "graph/failed_read.h"
 #include "graph/internal.h"
 
 namespace ef::pipeline {
@@ -45,18 +46,9 @@ Shape with_unknown_sizes(const Shape& shape) {
   return general;
 }
 
-/// Where a trace read a value, as " at file:line" or ""; nothing if it failed in another way.
-std::optional<std::string> place_of_read(const std::string& failure) {
-  constexpr std::string_view kBefore = " was read";
-  const size_t start = failure.find(kBefore);
-  const size_t end = failure.find(", but it depends on");
-  if (start == std::string::npos || end == std::string::npos) return std::nullopt;
-  return failure.substr(start + kBefore.size(), end - start - kBefore.size());
-}
-
-std::string reason_from_failure(const std::string& failure) {
-  const std::optional<std::string> place = place_of_read(failure);
-  return place ? "it reads a value" + *place : "it cannot be traced (" + failure + ")";
+std::string reason_from_failure(const ElementGraph& graph) {
+  return graph.read ? "it reads a value" + *graph.read
+                    : "it cannot be traced (" + graph.failure + ")";
 }
 
 Shape with_sizes_of_one(const Shape& shape) {
@@ -78,6 +70,7 @@ std::string Mapper::describe_failure(const std::exception& error) const {
 ElementGraph Mapper::trace(const Nest& spec) const {
   ElementGraph graph{spec};
   const ElementRandomScope as_in_a_map(0, 0, 0);
+  take_failed_read();
   try {
     Traced traced = ef::trace(types_of(spec.flatten()),
                               [&](Inputs placeholders) { return call(spec.pack(placeholders)); });
@@ -90,6 +83,7 @@ ElementGraph Mapper::trace(const Nest& spec) const {
       graph.rows = has_composite(graph.outputs) ? 0 : rows_per_run(*graph.program);
     }
   } catch (const std::exception& error) {
+    graph.read = take_failed_read();
     graph.failure = describe_failure(error);
   }
   return graph;
@@ -110,7 +104,7 @@ bool Mapper::prepare(const Nest& spec) const {
   const Nest sized = spec.map([](const Tensor& x) {
     return spec_tensor({x.dtype(), with_sizes_of_one(x.shape())});
   });
-  if (place_of_read(graph.failure) || trace(sized).failure != graph.failure) return false;
+  if (graph.read || trace(sized).failure != graph.failure) return false;
   const GraphScope no_graph(nullptr);
   const UnobservedScope unobserved;
   const EagerScope not_eager(false);
@@ -162,7 +156,7 @@ std::string Mapper::describe(std::string_view language) const {
   if (graphs_[kMostGraphs - 1].get()) return called("its elements have too many shapes to trace");
   const ElementGraph* graph = graphs_[0].get() ? graphs_[0].get() : prepared_.get();
   if (!graph) return function_.name + " is pure, and is traced when its first element arrives.";
-  if (!graph->program) return called(reason_from_failure(graph->failure));
+  if (!graph->program) return called(reason_from_failure(*graph));
   return fmt::format("{} runs as a graph, {}.", function_.name,
                      graph->rows > 1 ? "on many elements at once" : "once for each element");
 }

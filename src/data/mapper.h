@@ -19,6 +19,8 @@ struct ElementGraph {
   Nest outputs;
   int64_t rows = 0;
   std::string failure;
+  /// If the trace failed because it read a value, where: see take_failed_read().
+  std::optional<std::string> read;
 };
 
 /// Any number of threads and passes may use one.

@@ -6,6 +6,7 @@
 #include <exception>
 #include <unordered_set>
 
+#include "autodiff/jacobian_request.h"
 #include "core/fail.h"
 #include "graph/internal.h"
 
@@ -163,6 +164,11 @@ std::vector<Tensor> Graph::add_gradients(Inputs targets, Inputs output_gradients
 
   std::vector<Tensor> gradients(tensors.size() + variables.size());
   if (positions.empty()) return gradients;
+  if (const std::optional<int> batch_axes = requested_jacobian(output_gradients)) {
+    for (TensorType& type : types) {
+      type.shape = jacobian_shape(targets[0].shape(), type.shape, *batch_axes);
+    }
+  }
   node->gradient.path = path_from_sources(reach.nodes, tensor_keys, variable_ids);
   const Outputs outputs = add_node(node, types);
   show_to_tapes(*node, outputs);

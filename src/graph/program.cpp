@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "autodiff/jacobian_request.h"
 #include "core/fail.h"
 #include "eagerflow/autodiff/tape.h"
 #include "graph/internal.h"
@@ -81,6 +82,11 @@ class ProgramRun {
     const size_t count = node.gradient.target_count;
     std::vector<Source> sources(operands.begin() + 2 * count, operands.end());
     sources.insert(sources.end(), node.variables.begin(), node.variables.end());
+    if (const std::optional<int> batch_axes =
+            requested_jacobian(Inputs(node.inputs).subspan(count, count))) {
+      if (*batch_axes == 0) return Inputs(tape->jacobian(operands[0], sources, Unconnected::Zero));
+      return {tape->batch_jacobian(operands[0], sources[0], Unconnected::Zero)};
+    }
     return Inputs(tape->gradient(operands.first(count), sources, operands.subspan(count, count),
                                  Unconnected::Zero));
   }

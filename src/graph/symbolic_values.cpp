@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/runtime/step.h"
+#include "graph/failed_read.h"
 #include "graph/internal.h"
 
 namespace ef {
@@ -20,6 +21,7 @@ struct BoundValue {
 
 thread_local bool binding_scope_open = false;
 thread_local bool any_value_bound = false;
+thread_local std::optional<std::string> failed_read;
 /// Later entries win.
 thread_local std::vector<BoundValue> bound_values;
 
@@ -44,15 +46,17 @@ struct Derivation {
 
 [[noreturn]] void fail_to_read(const Tensor& tensor, const std::string& cause) {
   const std::string location = host().caller_location();
-  fail(
-      ErrorKind::Type,
-      "The value of a symbolic tensor ({}, shape {}) was read{}{}, but it depends on {}, so it has "
-      "none until its graph runs. In place of Python's `if` and loops on a tensor, use tf.cond "
-      "and tf.while_loop; for other code that needs values, use tf.py_function.",
-      tensor.dtype(), tensor.shape(), location.empty() ? "" : " at ", location, cause);
+  failed_read = location.empty() ? "" : " at " + location;
+  fail(ErrorKind::Type,
+       "The value of a symbolic tensor ({}, shape {}) was read{}, but it depends on {}, so it has "
+       "none until its graph runs. In place of Python's `if` and loops on a tensor, use tf.cond "
+       "and tf.while_loop; for other code that needs values, use tf.py_function.",
+       tensor.dtype(), tensor.shape(), *failed_read, cause);
 }
 
 }  // namespace
+
+std::optional<std::string> take_failed_read() { return std::exchange(failed_read, std::nullopt); }
 
 bool bindings_open() { return binding_scope_open; }
 bool has_bindings() { return any_value_bound; }

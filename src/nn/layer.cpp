@@ -158,6 +158,9 @@ Variable Layer::add_weight(WeightOptions options) {
 
   const GraphScope no_graph(nullptr);
   const UnobservedScope no_tapes;
+  // A pending first value would be lost with a step that runs out of memory.
+  std::optional<Step> at_once;
+  if (inside_step()) at_once.emplace(nullptr, Step::Mode::Immediate);
   const KeptDraws kept;
   const Tensor initial = cast(options.initializer(options.shape, type), type);
   if (!(initial.shape() == options.shape)) {

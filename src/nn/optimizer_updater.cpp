@@ -76,6 +76,7 @@ void Optimizer::Updater::add(const Variable& variable) {
 }
 
 void Optimizer::Updater::fit_slots(Entry& entry) {
+  const UnobservedScope unobserved;
   const Step at_once(nullptr, Step::Mode::Immediate);
   SmallVector<Variable, 3> fitted;
   for (const auto& [name, initial_value] : optimizer_.slots()) {
@@ -195,6 +196,7 @@ void Optimizer::Updater::check_current_shape(const Update& update) {
 void Optimizer::Updater::build_late(std::span<const Variable> variables) {
   if (!optimizer_.overridden(kOptimizerBuild)) return optimizer_.build(variables);
   if (built) return;  // the override builds only once, so a further variable is an error
+  const UnobservedScope unobserved;
   const Step at_once(nullptr, Step::Mode::Immediate);
   optimizer_.call_peer(kOptimizerBuild, {Value::list({variables.begin(), variables.end()})});
   optimizer_.build(variables);

@@ -36,6 +36,7 @@ double half_cosine(double progress) { return 0.5 * (1 + std::cos(std::numbers::p
 double LearningRateSchedule::operator()(int64_t step) {
   if (!peer()) return rate_at(static_cast<double>(step));
   // The host's code computes with tensors. Recorded, they would flush the step when they are read.
+  const UnobservedScope unobserved;
   const Step at_once(nullptr, Step::Mode::Immediate);
   if (dynamic_cast<RateFunction*>(this) || !overridden(kScheduleCall)) {
     return rate_at(static_cast<double>(step));

@@ -4,7 +4,7 @@
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
-#include "eagerflow/runtime/context.h"
+#include "runtime/variable_writes.h"
 
 namespace ef {
 namespace {
@@ -17,22 +17,12 @@ Tensor assign_combined(std::string_view op, Tensor (*combine)(Operand, Operand),
     fail("{}: the variable '{}' has shape {}, but the update has shape {}.", op, variable.name(),
          variable.shape(), delta.shape());
   }
-  Tensor updated;
-  {
-    const UnobservedScope unobserved;
-    updated = combine(variable, delta);
-  }
-  return variable.assign(updated);
+  return assign_updated(variable, [&](const Tensor& x) { return combine(x, delta); });
 }
 
 Tensor assign_scattered(ScatterOp scatter, const Variable& variable, const Tensor& indices,
                         const Tensor& updates) {
-  Tensor updated;
-  {
-    const UnobservedScope unobserved;
-    updated = scatter(variable.value(), indices, updates);
-  }
-  return variable.assign(updated);
+  return assign_updated(variable, [&](const Tensor& x) { return scatter(x, indices, updates); });
 }
 
 template <ScatterOp Scatter>

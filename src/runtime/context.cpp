@@ -1,6 +1,9 @@
 #include "eagerflow/runtime/context.h"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <thread>
 
 #include "runtime/spin_lock.h"
 #include "runtime/thread_context.h"
@@ -8,21 +11,44 @@
 namespace ef {
 namespace {
 
-constinit std::atomic_flag spare_contexts_lock;
+struct ThreadContexts {
+  static ThreadContexts& instance() {
+    static auto* const contexts = [] {
+      pthread_atfork(lock_all, unlock_all, unlock_all);
+      return new ThreadContexts();
+    }();
+    return *contexts;
+  }
 
-std::vector<ThreadContext*>& spare_contexts() {
-  static auto* const contexts = new std::vector<ThreadContext*>();
-  return *contexts;
-}
+  /// A forked child has only one thread, and would wait for ever for a flush that another had
+  /// begun.
+  static void lock_all() {
+    const auto take = [](std::atomic_flag& flag) {
+      while (flag.test_and_set(std::memory_order_acquire)) std::this_thread::yield();
+    };
+    take(instance().lock);
+    for (ThreadContext* context : instance().all) take(context->recorder.lock());
+  }
+  static void unlock_all() {
+    for (ThreadContext* context : instance().all) context->recorder.lock().clear();
+    instance().lock.clear();
+  }
+
+  std::atomic_flag lock;
+  std::vector<ThreadContext*> all;
+  std::vector<ThreadContext*> spare;
+};
 
 struct ThreadContextRetirement {
   ~ThreadContextRetirement() {
     ThreadContext* context = std::exchange(this_thread_context, nullptr);
     context->graph = nullptr;
     context->observers.clear();
+    context->hidden_observers.clear();
     if (context->open_steps > 0) return;  // the thread was killed inside a step
-    const SpinGuard guard(spare_contexts_lock);
-    spare_contexts().push_back(context);
+    ThreadContexts& contexts = ThreadContexts::instance();
+    const SpinGuard guard(contexts.lock);
+    contexts.spare.push_back(context);
   }
 };
 
@@ -32,10 +58,12 @@ constinit thread_local ThreadContext* this_thread_context = nullptr;
 
 ThreadContext& start_thread_context() {
   static thread_local const ThreadContextRetirement retirement;
-  const SpinGuard guard(spare_contexts_lock);
-  if (spare_contexts().empty()) spare_contexts().push_back(new ThreadContext());
-  this_thread_context = spare_contexts().back();
-  spare_contexts().pop_back();
+  ThreadContexts& contexts = ThreadContexts::instance();
+  const SpinGuard guard(contexts.lock);
+  if (contexts.spare.empty())
+    contexts.spare.push_back(contexts.all.emplace_back(new ThreadContext()));
+  this_thread_context = contexts.spare.back();
+  contexts.spare.pop_back();
   return *this_thread_context;
 }
 
@@ -56,15 +84,23 @@ GraphBuilder* builder_for(Inputs inputs) {
 void add_observer(Observer* observer) { thread_context().observers.push_back(observer); }
 
 void remove_observer(Observer* observer) {
-  auto& observers = thread_context().observers;
-  observers.resize(std::remove(observers.begin(), observers.end(), observer) - observers.begin());
+  const auto remove_from = [&](SmallVector<Observer*, 4>& list) {
+    list.resize(std::remove(list.begin(), list.end(), observer) - list.begin());
+  };
+  ThreadContext& context = thread_context();
+  remove_from(context.observers);
+  for (SmallVector<Observer*, 4>* hidden : context.hidden_observers) remove_from(*hidden);
 }
 
 std::span<Observer* const> current_observers() { return thread_context().observers; }
 
-UnobservedScope::UnobservedScope() : hidden_(std::move(thread_context().observers)) {}
+UnobservedScope::UnobservedScope() : hidden_(std::move(thread_context().observers)) {
+  thread_context().hidden_observers.push_back(&hidden_);
+}
 
 UnobservedScope::~UnobservedScope() {
+  auto& scopes = thread_context().hidden_observers;
+  scopes.resize(std::remove(scopes.begin(), scopes.end(), &hidden_) - scopes.begin());
   // Observers that were added meanwhile stay, after the older ones.
   auto& observers = thread_context().observers;
   for (Observer* added : observers) hidden_.push_back(added);

@@ -28,8 +28,8 @@ LastUses find_last_uses(const Trace& trace) {
   return last_uses;
 }
 
-void interpret_op(const Trace& trace, const Trace::Op& op, uint32_t end,
-                  const LastUses& last_uses) {
+void interpret_op(const Trace& trace, const Trace::Op& op, uint32_t end, const LastUses& last_uses,
+                  bool& overwrote_inputs) {
   const std::span<const Trace::Slot> slots = trace.slots();
   const std::span<const int64_t> inputs = trace.input_slots(op);
   if (op.primitive->aliasing == Primitive::Aliasing::Reshape) {
@@ -50,18 +50,19 @@ void interpret_op(const Trace& trace, const Trace::Op& op, uint32_t end,
     }
     views.push_back(view_of(output));
   }
+  overwrote_inputs |= op.primitive->in_place != 0;
   call_kernel(*op.primitive, views, inputs.size(), trace.attrs(op));
 }
 
 }  // namespace
 
-void interpret(const Trace& trace, int64_t* nanoseconds) {
+void interpret(const Trace& trace, int64_t* nanoseconds, bool& overwrote_inputs) {
   const LastUses last_uses = find_last_uses(trace);
   for (uint32_t end = 1; end <= trace.ops().size(); ++end) {
     const Trace::Op& op = trace.ops()[end - 1];
     if (!is_needed(trace, op, last_uses)) continue;
     const int64_t start = nanoseconds ? now_nanoseconds() : 0;
-    interpret_op(trace, op, end, last_uses);
+    interpret_op(trace, op, end, last_uses, overwrote_inputs);
     if (nanoseconds) nanoseconds[end - 1] = now_nanoseconds() - start;
 
     const auto release_if_done = [&](int64_t index) {

@@ -89,7 +89,7 @@ void Recorder::record(const Primitive& primitive, Inputs inputs, const Attrs& at
     const bool matched_so_far = matched_ != kDiverged;
     compare_with_previous_step();
     wants_line = matched_so_far && matched_ == kDiverged && log_->steps > 0 && watching_closely();
-    full = trace_.ops().size() >= kLongestTrace;
+    full = trace_.ops().size() >= kLongestTrace || trace_.hoards_inputs();
   }
   if (wants_line) {
     std::string line = host().caller_location();  // may run the host's code, so not under the lock
@@ -97,6 +97,12 @@ void Recorder::record(const Primitive& primitive, Inputs inputs, const Attrs& at
     diverged_at_ = std::move(line);
   }
   if (full) flush(FlushCause::TraceFull);
+}
+
+void Recorder::note_write(const Variable& variable, const Tensor& previous, const Tensor& value) {
+  if (!previous.defined() || !value.defined() || previous.is_pending()) return;
+  const SpinGuard guard(lock_);
+  trace_.note_write(variable, previous.storage(), value);
 }
 
 void Recorder::note_detour(const Primitive* primitive, Ref<GradientRule> rule, Inputs inputs,
@@ -147,23 +153,29 @@ void Recorder::flush(FlushCause cause) {
     if (wants_line) line = host().caller_location();
   }
 
+  // Both of these end after the lock is given up.
+  std::vector<Variable> orphans;
+  std::optional<BlockingRegion> region;
   const SpinGuard guard(lock_);
   if (trace_.empty()) return;
   if (!line.empty()) current_segment().flushed_at = std::move(line);
   struct Settlement {
     Recorder& recorder;
+    std::vector<Variable>& orphans;
     Producer* outcome = &lost_trace;
+    bool overwrote_inputs = false;
     ~Settlement() {
+      if (outcome && !overwrote_inputs) recorder.trace_.undo_writes();
       for (const Trace::Slot& slot : recorder.trace_.slots()) {
         if (slot.wanted) slot.storage->producer.store(outcome, std::memory_order_release);
       }
-      recorder.trace_.clear();
+      orphans = recorder.trace_.clear();
       recorder.matched_ = 0;
       ++recorder.log_->flushes;
       ++recorder.counters_.flushes;
     }
-  } settlement{*this};
-  run_trace(cause);
+  } settlement{*this, orphans};
+  run_trace(cause, region, settlement.overwrote_inputs);
   settlement.outcome = nullptr;
 }
 
@@ -184,12 +196,13 @@ void Recorder::update_segment(Segment& segment) {
     bool compiled = false;
     segment.plan = {};
     segment.nanoseconds.clear();
-    segment.plan = find_plan(trace_, compiled);
+    segment.plan = find_plan(trace_, log_->history, compiled);
     counters_.plans_compiled += compiled ? 1 : 0;
   }
 }
 
-void Recorder::run_trace(FlushCause cause) {
+void Recorder::run_trace(FlushCause cause, std::optional<BlockingRegion>& region,
+                         bool& overwrote_inputs) {
   trace_.seal();
   compare_with_previous_step();
   Segment& segment = current_segment();
@@ -204,13 +217,13 @@ void Recorder::run_trace(FlushCause cause) {
     segment.nanoseconds.assign(plan ? plan->kernels.size() : trace_.ops().size(), 0);
     nanoseconds = segment.nanoseconds.data();
   }
-  const BlockingRegion region(large);
+  if (large) region.emplace();
   const KernelFloatMode mode;
   if (plan) {
-    execute(*plan, trace_.slots(), nanoseconds);
+    execute(*plan, trace_.slots(), nanoseconds, overwrote_inputs);
     ++counters_.plans_replayed;
   } else {
-    interpret(trace_, nanoseconds);
+    interpret(trace_, nanoseconds, overwrote_inputs);
     step_is_unplanned_ = true;
   }
 }

@@ -2,9 +2,13 @@
 //
 // Each op is compared, as it arrives, with the trace that the step before made at this point. If
 // all match, the flush goes straight to that trace's plan; if one does not, its line is the one
-// that explain() blames. Any thread may flush, so all state is under one lock.
+// that explain() blames. Any thread may flush, so all state is under one lock. Its holder never
+// waits for the host's lock, so fork() can wait for it.
 #pragma once
 
+#include <optional>
+
+#include "eagerflow/core/host.h"
 #include "eagerflow/runtime/step.h"
 #include "runtime/step_log.h"
 #include "runtime/trace.h"
@@ -28,6 +32,8 @@ class Recorder final : public Producer {
   void note_custom_op(Inputs inputs, Inputs outputs, const Ref<GradientRule>& rule) {
     note_detour(nullptr, rule, inputs, Attrs(), outputs);
   }
+  /// If the trace cannot be run, the variable gets `previous` back.
+  void note_write(const Variable& variable, const Tensor& previous, const Tensor& value);
 
   void flush(FlushCause cause);
   void produce() override;
@@ -37,6 +43,7 @@ class Recorder final : public Producer {
   /// See replay_pending_ops().
   uint64_t replay(Observer& observer);
   StepCounters counters();
+  std::atomic_flag& lock() { return lock_; }
 
  private:
   /// An op that a tape would have seen between those of the trace.
@@ -59,7 +66,7 @@ class Recorder final : public Producer {
   bool watching_closely() const;
   void compare_with_previous_step();
   void update_segment(Segment& segment);
-  void run_trace(FlushCause cause);
+  void run_trace(FlushCause cause, std::optional<BlockingRegion>& region, bool& overwrote_inputs);
 
   std::atomic_flag lock_;
   Trace trace_;

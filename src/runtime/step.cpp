@@ -17,7 +17,10 @@ StepLog::~StepLog() { delete state_; }
 Step::Step(StepLog* log, Mode mode) : exceptions_in_flight_(std::uncaught_exceptions()) {
   ThreadContext& context = thread_context();
   const bool record = mode == Mode::Update || (mode == Mode::Record && !run_eagerly());
-  if (context.open_steps++ == 0) context.recorder.begin_step(log, !record);
+  if (context.open_steps++ == 0) {
+    context.scopes_around_step = context.hidden_observers.size();
+    context.recorder.begin_step(log, !record);
+  }
   was_recording_ = std::exchange(context.recording, record);
 }
 
@@ -29,8 +32,8 @@ Step::~Step() noexcept(false) {
       context.recorder.end_step();
     } else if (recorded && !was_recording_) {
       context.recorder.flush(FlushCause::StepEnded);
-    } else if (!recorded) {
-      context.recorder.note_gap();
+    } else if (!recorded && context.hidden_observers.size() <= context.scopes_around_step) {
+      context.recorder.note_gap();  // no gradient passes through ops that are hidden from tapes
     }
   } catch (const std::exception&) {
     // The step's tensors raise the error again when they are read.

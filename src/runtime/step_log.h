@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "eagerflow/runtime/step.h"
-#include "runtime/plan/plan.h"
+#include "runtime/plan/plan_cache.h"
 
 namespace ef {
 
@@ -44,6 +44,7 @@ struct StepLog::State {
   int64_t unplanned_streak = 0;
   /// The first kMostSegments - 1 flushes of the last step, and its last; later ones are stale.
   std::vector<Segment> segments;
+  TraceHistory history;
 };
 
 }  // namespace ef

@@ -10,8 +10,12 @@ namespace ef {
 struct ThreadContext {
   GraphBuilder* graph = nullptr;
   SmallVector<Observer*, 4> observers;
+  /// The lists of the open UnobservedScopes.
+  SmallVector<SmallVector<Observer*, 4>*, 4> hidden_observers;
   bool recording = false;
   int open_steps = 0;
+  /// How many UnobservedScopes were open when the outermost step began.
+  size_t scopes_around_step = 0;
   Recorder recorder;
 
   struct Read {

@@ -1,6 +1,9 @@
 #include "runtime/trace.h"
 
+#include <algorithm>
+
 #include "runtime/kernel_call.h"
+#include "runtime/variable_writes.h"
 
 namespace ef {
 
@@ -28,6 +31,7 @@ int64_t Trace::slot_of_input(const Tensor& input) {
   int32_t& entry = table_entry(storage);
   if (entry == 0) {
     slots_.push_back({.storage = input.storage(), .is_input = true});
+    unaudited_bytes_ += view_of(*storage).bytes();
     entry = static_cast<int32_t>(slots_.size());
     used_entries_.push_back(static_cast<int32_t>(&entry - input_table_.data()));
     // Negative, which tells an input's record from an op's.
@@ -64,7 +68,37 @@ void Trace::append(const Primitive& primitive, Inputs inputs, const Attrs& attrs
   }
 }
 
+void Trace::note_write(const Variable& variable, Ref<Storage> previous, const Tensor& value) {
+  // No op bounds the number of writes of computed values, so only a variable's first is kept.
+  const auto is_same = [&](const Write& write) { return write.variable.is(variable); };
+  if (empty() || (!value.is_pending() && std::ranges::any_of(writes_, is_same))) return;
+  writes_.push_back({variable, previous.get(), std::move(previous)});
+}
+
+bool Trace::hoards_inputs() {
+  constexpr size_t kMostHoardedBytes = size_t{256} << 20;
+  if (unaudited_bytes_ < kMostHoardedBytes / 4) return false;
+  unaudited_bytes_ = 0;
+  size_t hoarded = 0;
+  for (const Slot& slot : slots_) {
+    const Storage& storage = *slot.storage;
+    const bool alone =
+        storage.use_count() == 1 && storage.buffer && storage.buffer->use_count() == 1;
+    if (alone && !slot.donated) hoarded += view_of(storage).bytes();
+  }
+  return hoarded >= kMostHoardedBytes;
+}
+
+void Trace::undo_writes() {
+  for (auto write = writes_.rbegin(); write != writes_.rend(); ++write) {
+    exchange_value(write->variable, Tensor(Ref<Storage>::share(write->previous)));
+  }
+}
+
 void Trace::seal() {
+  for (Write& write : writes_) {
+    if (table_entry(write.previous) != 0) write.keeper = {};
+  }
   key_.push_back(INT64_MIN);
   for (size_t index = 0; index < slots_.size(); ++index) {
     Slot& slot = slots_[index];
@@ -77,7 +111,14 @@ void Trace::seal() {
   }
 }
 
-void Trace::clear() {
+std::vector<Variable> Trace::clear() {
+  std::vector<Variable> orphans;
+  for (Write& write : writes_) {
+    Variable variable = std::move(write.variable);
+    if (variable.state()->use_count() == 1) orphans.push_back(std::move(variable));
+  }
+  writes_.clear();
+  unaudited_bytes_ = 0;
   key_.clear();
   ops_.clear();
   slots_.clear();
@@ -85,6 +126,7 @@ void Trace::clear() {
   labels_.clear();
   for (int32_t position : used_entries_) input_table_[position] = 0;
   used_entries_.clear();
+  return orphans;
 }
 
 size_t Trace::bytes() const {

@@ -10,6 +10,7 @@
 #include "core/storage.h"
 #include "eagerflow/core/name_scope.h"
 #include "eagerflow/runtime/primitive.h"
+#include "eagerflow/runtime/variable.h"
 
 namespace ef {
 
@@ -40,9 +41,16 @@ class Trace {
   /// Inputs are concrete or are outputs of this trace. The outputs become pending on `producer`.
   void append(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs,
               Producer* producer);
+  /// Remembers what a variable held before it was given `value`, for undo_writes().
+  void note_write(const Variable& variable, Ref<Storage> previous, const Tensor& value);
+  /// Whether the trace alone keeps much memory alive, as it does a loop's batches.
+  bool hoards_inputs();
   /// Finds what is wanted and what is donated, and ends the key with that.
   void seal();
-  void clear();
+  /// Gives variables the values that they had when the first op was appended.
+  void undo_writes();
+  /// Returns the variables that nothing else holds, since freeing one may run the host's code.
+  std::vector<Variable> clear();
 
   bool empty() const { return ops_.empty(); }
   std::span<const Op> ops() const { return ops_; }
@@ -63,6 +71,13 @@ class Trace {
   size_t bytes() const;
 
  private:
+  struct Write {
+    Variable variable;
+    Storage* previous;
+    /// seal() drops this if a slot holds the storage too, so that it may be donated.
+    Ref<Storage> keeper;
+  };
+
   int64_t slot_of_input(const Tensor& input);
   int32_t& table_entry(const Storage* storage);
 
@@ -75,6 +90,9 @@ class Trace {
   /// the slot cannot be noted in the storage as it is for outputs.
   std::vector<int32_t> input_table_ = std::vector<int32_t>(64);
   std::vector<int32_t> used_entries_;
+  std::vector<Write> writes_;
+  /// Of the inputs that came since hoards_inputs() last looked at them all.
+  size_t unaudited_bytes_ = 0;
 };
 
 }  // namespace ef

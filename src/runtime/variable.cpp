@@ -1,11 +1,52 @@
 #include "eagerflow/runtime/variable.h"
 
+#include <optional>
+
 #include "core/fail.h"
 #include "runtime/spin_lock.h"
 #include "runtime/thread_context.h"
 #include "runtime/variable_results.h"
+#include "runtime/variable_writes.h"
 
 namespace ef {
+namespace {
+
+// These three do nothing if `expected` is given and the variable holds other storage.
+
+/// Returns the old value, which is so released after the lock.
+std::optional<Tensor> replace_value(const Variable& variable, const Tensor& value,
+                                    const Storage* expected) {
+  detail::VariableState& state = *variable.state();
+  if (value.defined()) value.storage()->in_variable.store(true, std::memory_order_relaxed);
+  const SpinGuard guard(state.lock);
+  if (expected && state.value.storage().get() != expected) return std::nullopt;
+  return std::exchange(state.value, value.with_id(state.id));
+}
+
+bool write_value(const Variable& variable, const Tensor& value, const Storage* expected) {
+  const std::optional<Tensor> previous = replace_value(variable, value, expected);
+  ThreadContext& context = thread_context();
+  if (previous && context.recording) context.recorder.note_write(variable, *previous, value);
+  return previous.has_value();
+}
+
+Tensor assign_over(const Variable& variable, const Tensor& value, const Storage* expected) {
+  const std::string& name = variable.name();
+  if (!value.defined()) fail(ErrorKind::Value, "assign: the value for '{}' is None.", name);
+  if (value.dtype() != variable.dtype()) {
+    fail(ErrorKind::Value, "assign: variable '{}' holds {}, but the value is {}.", name,
+         variable.dtype(), value.dtype());
+  }
+  if (!compatible(value.shape(), variable.shape())) {
+    fail(ErrorKind::Value, "assign: variable '{}' has shape {}, but the value has shape {}.", name,
+         variable.shape(), value.shape());
+  }
+  if (GraphBuilder* builder = builder_for({&value, 1})) return builder->add_assign(variable, value);
+  for (Observer* observer : current_observers()) observer->on_variable_write(variable);
+  return write_value(variable, value, expected) ? value.with_id(Tensor::new_id()) : Tensor();
+}
+
+}  // namespace
 
 Variable::Variable(const TensorType& type, bool trainable, std::string name)
     : state_(make_ref<detail::VariableState>()) {
@@ -38,21 +79,7 @@ Tensor Variable::value() const {
   return read;
 }
 
-Tensor Variable::assign(const Tensor& value) const {
-  if (!value.defined()) fail(ErrorKind::Value, "assign: the value for '{}' is None.", name());
-  if (value.dtype() != dtype()) {
-    fail(ErrorKind::Value, "assign: variable '{}' holds {}, but the value is {}.", name(), dtype(),
-         value.dtype());
-  }
-  if (!compatible(value.shape(), shape())) {
-    fail(ErrorKind::Value, "assign: variable '{}' has shape {}, but the value has shape {}.",
-         name(), shape(), value.shape());
-  }
-  if (GraphBuilder* builder = builder_for({&value, 1})) return builder->add_assign(*this, value);
-  for (Observer* observer : current_observers()) observer->on_variable_write(*this);
-  restore(value);
-  return value.with_id(Tensor::new_id());
-}
+Tensor Variable::assign(const Tensor& value) const { return assign_over(*this, value, nullptr); }
 
 bool Variable::initialized() const {
   const SpinGuard guard(state_->lock);
@@ -69,11 +96,25 @@ Tensor Variable::snapshot() const {
        name());
 }
 
-void Variable::restore(const Tensor& value) const {
-  Tensor swapped = value.with_id(id());  // the old value is released after the lock
-  if (value.defined()) value.storage()->in_variable.store(true, std::memory_order_relaxed);
-  const SpinGuard guard(state_->lock);
-  std::swap(state_->value, swapped);
+void Variable::restore(const Tensor& value) const { write_value(*this, value, nullptr); }
+
+Tensor exchange_value(const Variable& variable, const Tensor& value) {
+  return *replace_value(variable, value, nullptr);
+}
+
+Tensor assign_updated(const Variable& variable, FunctionRef<Tensor(const Tensor&)> update) {
+  for (;;) {
+    Tensor current;
+    Tensor updated;
+    {
+      const UnobservedScope unobserved;
+      current = variable.value();
+      updated = update(current);
+    }
+    const Storage* expected = current.is_symbolic() ? nullptr : current.storage().get();
+    Tensor result = assign_over(variable, updated, expected);
+    if (result.defined()) return result;
+  }
 }
 
 }  // namespace ef

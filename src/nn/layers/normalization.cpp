@@ -1,5 +1,6 @@
 #include "eagerflow/nn/layers/normalization.h"
 
+#include "eagerflow/core/host.h"
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/nn/initializers.h"
 #include "eagerflow/ops/matmul.h"
@@ -163,6 +164,7 @@ Tensor SpectralNormalization::forward(const Tensor& input) {
     const Tensor matrix = reshape(weights, {-1, weights.dim(-1)});
     Tensor u = vector_u, projected;
     for (int64_t step = 0; step < options_.power_iterations; ++step) {
+      host().check_interrupt();
       projected = matmul(l2_normalize(matmul(u, matrix, false, true)), matrix);
       u = l2_normalize(projected);
     }

@@ -46,7 +46,7 @@ class PlanRun {
         arena_buffer_(Buffer::allocate(plan.arena_bytes)),
         arena_(static_cast<char*>(arena_buffer_->data())) {}
 
-  void run() {
+  void run(bool& overwrote_inputs) {
     for (const Plan::Result& result : plan_.results) {
       Storage& storage = *slots_[result.slot].storage;
       if (result.shares < 0) {
@@ -58,6 +58,8 @@ class PlanRun {
     }
     for (const Plan::Stage& stage : plan_.stages) {
       if (stage.tile_rows == 0) {
+        const Primitive* primitive = plan_.kernels[stage.begin].computation.primitive;
+        overwrote_inputs |= primitive && primitive->in_place != 0;
         run_whole(stage.begin);
       } else {
         run_tasks(stage.parts, [&](int part) { run_part(stage, part); });
@@ -175,8 +177,9 @@ class PlanRun {
 
 }  // namespace
 
-void execute(const Plan& plan, std::span<const Trace::Slot> slots, int64_t* nanoseconds) {
-  PlanRun(plan, slots, nanoseconds).run();
+void execute(const Plan& plan, std::span<const Trace::Slot> slots, int64_t* nanoseconds,
+             bool& overwrote_inputs) {
+  PlanRun(plan, slots, nanoseconds).run(overwrote_inputs);
 }
 
 }  // namespace ef

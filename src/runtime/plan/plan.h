@@ -88,6 +88,8 @@ Ref<const Plan> compile(const Trace& trace);
 
 /// Runs the plan of the trace that has these slots, giving each wanted slot its memory. That and
 /// the arena are reserved first. `nanoseconds` is null, or gets each kernel's time.
-void execute(const Plan& plan, std::span<const Trace::Slot> slots, int64_t* nanoseconds);
+/// `overwrote_inputs` is set before the first update in place.
+void execute(const Plan& plan, std::span<const Trace::Slot> slots, int64_t* nanoseconds,
+             bool& overwrote_inputs);
 
 }  // namespace ef

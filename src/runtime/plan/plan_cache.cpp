@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <array>
 #include <mutex>
 
 #include "eagerflow/core/threads.h"
@@ -13,6 +12,21 @@ namespace {
 
 /// Ops this large take longer than compiling them, and a plan needs less memory.
 constexpr size_t kBytesPerOpWorthCompiling = size_t{512} << 10;
+/// A function's first few traces are compiled at once if they may be tiled, so that its first call
+/// and its later ones agree bit for bit. No smaller trace is tiled.
+constexpr size_t kEarlyTraces = 8;
+constexpr size_t kBytesThatMayBeTiled = size_t{96} << 10;
+/// Fewer than the cache holds, so a cycle of traces that is too long for it compiles nothing.
+constexpr size_t kRememberedTraces = 100;
+
+bool deserves_plan(const Trace& trace, uint64_t hash, TraceHistory& history) {
+  if (std::ranges::find(history.hashes, hash) != history.hashes.end()) return true;
+  if (history.hashes.size() < kRememberedTraces) history.hashes.emplace_back();
+  history.hashes[history.new_traces++ % kRememberedTraces] = hash;
+  const size_t bytes = trace.bytes();
+  return bytes > kBytesPerOpWorthCompiling * trace.ops().size() ||
+         (history.new_traces <= kEarlyTraces && bytes >= kBytesThatMayBeTiled);
+}
 
 uint64_t hash_of_key(const TraceKey& key, int threads) {
   uint64_t hash = threads;
@@ -30,24 +44,19 @@ class PlanCache {
     return *cache;
   }
 
-  /// The plan, or null. `seen` tells whether the trace has been asked for lately.
-  Ref<const Plan> find(uint64_t hash, const TraceKey& key, int threads, bool& seen) {
+  /// The plan, or null.
+  Ref<const Plan> find(uint64_t hash, const TraceKey& key, int threads) {
     const std::lock_guard lock(mutex_);
     for (Entry& entry : entries_) {
       if (entry.hash != hash || entry.plan->threads != threads || entry.plan->key != key) continue;
       entry.last_use = ++clock_;
       return entry.plan;
     }
-    seen = std::find(recent_.begin(), recent_.end(), hash) != recent_.end();
-    if (!seen) recent_[next_recent_++ % recent_.size()] = hash;
     return {};
   }
 
   void insert(uint64_t hash, const Ref<const Plan>& plan) {
     const std::lock_guard lock(mutex_);
-    // Once evicted, a trace has to repeat again, so a cycle too long for the cache compiles
-    // nothing.
-    std::replace(recent_.begin(), recent_.end(), hash, uint64_t{0});
     key_words_ += plan->key.size();
     while (!entries_.empty() && (entries_.size() >= kMostPlans || key_words_ > kMostKeyWords)) {
       const auto oldest =
@@ -77,18 +86,19 @@ class PlanCache {
   std::vector<Entry> entries_;
   size_t key_words_ = 0;
   uint64_t clock_ = 0;
-  std::array<uint64_t, kMostPlans / 2> recent_{};
-  size_t next_recent_ = 0;
 };
+
+/// Made at load time, so that fork() takes its lock after those of the recorders.
+[[maybe_unused]] const PlanCache& early_plan_cache = PlanCache::instance();
 
 }  // namespace
 
-Ref<const Plan> find_plan(const Trace& trace, bool& compiled) {
+Ref<const Plan> find_plan(const Trace& trace, TraceHistory& history, bool& compiled) {
   const int threads = available_threads();
   const uint64_t hash = hash_of_key(trace.key(), threads);
-  bool seen = false;
-  Ref<const Plan> plan = PlanCache::instance().find(hash, trace.key(), threads, seen);
-  if (!plan && (seen || trace.bytes() > kBytesPerOpWorthCompiling * trace.ops().size())) {
+  if (!deserves_plan(trace, hash, history)) return {};
+  Ref<const Plan> plan = PlanCache::instance().find(hash, trace.key(), threads);
+  if (!plan) {
     plan = compile(trace);
     PlanCache::instance().insert(hash, plan);
     compiled = true;

@@ -184,3 +184,26 @@ def test_a_long_chain_is_built_run_and_freed():
         return x
 
     assert float(traced(body, SCALAR)(tf.constant(2.0))) == 2
+
+
+def test_jacobians_with_unknown_sizes():
+    scale, unused = tf.Variable([2.0, 3.0]), tf.Variable(1.0)
+
+    def jacobians(x):
+        with tf.GradientTape() as outer:
+            outer.watch(x)
+            with tf.GradientTape(persistent=True) as tape:
+                tape.watch(x)
+                y = tf.sin(x) * scale
+            by_row = tape.batch_jacobian(y, x)
+        assert tape.jacobian(y, unused) is None
+        full = tape.jacobian(y, [x, scale, unused], unconnected_gradients="zero")
+        return by_row, *full, outer.gradient(by_row, x)
+
+    traced = tf.function(jacobians).get_concrete_function(tf.TensorSpec([None, 2]))
+    assert traced.structured_outputs[1].shape.as_list() == [None, 2, None, 2]
+    for rows in (0, 1, 3):
+        x = tf.random.stateless_normal((rows, 2), [1, 2])
+        for found, expected in zip(traced(x)[:4], jacobians(x)):
+            np.testing.assert_allclose(found, expected, rtol=1e-6, strict=True)
+    np.testing.assert_allclose(traced(x)[4], -tf.sin(x) * scale, rtol=1e-5)

@@ -277,3 +277,21 @@ def test_threads_share_a_function():
     for thread in threads:
         thread.join()
     assert results == {k: [600.0 * k] * 50 for k in range(4)}
+
+
+def test_gradients_work_while_weights_slots_and_batches_are_made():
+    class Rate(tf.keras.optimizers.schedules.LearningRateSchedule):
+        def __call__(self, step):
+            return tf.constant(0.1)
+
+    layer = tf.keras.layers.Dense(1, use_bias=False, kernel_initializer="ones")
+    optimizer = tf.keras.optimizers.SGD(Rate(), momentum=0.5)
+
+    @tf.function
+    def train(batches):
+        for x in batches:
+            slopes = tf.gradients(layer(x), layer.weights)
+            optimizer.apply_gradients(zip(slopes, layer.weights))
+
+    train(tf.data.Dataset.from_tensors([[1.0]]).repeat(2))
+    np.testing.assert_allclose(layer.kernel, [[0.75]], rtol=1e-6)

@@ -210,6 +210,7 @@ def try_layer(row, trials, rng, rounds):
 
     inputs = tf.nest.map_structure(np.asarray, row.inputs(tf))
     defaults = parameters_of(getattr(tf.keras.layers, row.name))[1]
+    defaults.pop("power_iterations", None)  # asks for work that takes no memory
     trials.spoil(call_new, [{"inputs": inputs, **row.options}], defaults, rng, rounds)
     layer = row.make(tf.keras)
     row.call(layer, inputs)

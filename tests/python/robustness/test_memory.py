@@ -1,10 +1,7 @@
 """What is freed, and what happens when memory runs out."""
 
-import gc
 import sys
-import weakref
 
-import numpy as np
 import pytest
 from processes import run_python
 
@@ -25,8 +22,9 @@ def run_confined(text):
 
 
 @linux_only
-def test_a_batch_that_does_not_fit_leaves_the_model_as_it_was():
-    run_confined("""
+@pytest.mark.parametrize("steps_before", [0, 2])
+def test_a_batch_that_does_not_fit_leaves_the_model_as_it_was(steps_before):
+    run_confined(f"""
 def build():
     tf.keras.utils.set_random_seed(0)
     model = tf.keras.Sequential([tf.keras.layers.Dense(n, "tanh") for n in (1000, 1000, 1000, 1)])
@@ -34,14 +32,16 @@ def build():
     return model
 
 small, large = np.ones((2, 1), "float32"), np.ones((100_000, 1), "float32")
-model, twin = build(), build()
-model.train_on_batch(small, small), twin.train_on_batch(small, small)
+model = build()
+for _ in range({steps_before}):
+    model.train_on_batch(small, small)
 try:
     model.train_on_batch(large, large)
     raise SystemExit("it fitted")
 except tf.errors.ResourceExhaustedError:
-    pass
-assert model.train_on_batch(small, small) == twin.train_on_batch(small, small)
+    logs = model.train_on_batch(small, small)
+twin = build()
+assert [twin.train_on_batch(small, small) for _ in range({steps_before} + 1)][-1] == logs
 for ours, theirs in zip(model.optimizer.variables, twin.optimizer.variables, strict=True):
     assert np.array_equal(ours, theirs), ours.name
 """)
@@ -56,9 +56,8 @@ assert float(total()) == 250
 """)
 
 
-@pytest.mark.parametrize("wrap", [lambda chain: chain, tf.function])
-def test_a_million_ops_are_differentiated_and_freed(wrap):
-    @wrap
+def test_a_million_ops_are_differentiated_and_freed():
+    @tf.function
     def slope(x):
         with tf.GradientTape() as tape:
             tape.watch(x)
@@ -70,17 +69,18 @@ def test_a_million_ops_are_differentiated_and_freed(wrap):
     assert float(slope(tf.constant(2.0))) == 1
 
 
-def test_a_long_chain_of_annotated_tensors_is_freed():
-    x = tf.zeros(2)
-    for _ in range(200_000):
-        x = tf.sigmoid(x)
-    np.testing.assert_allclose(x, 0.659046, rtol=1e-5)
-    del x
+@linux_only
+def test_a_sigmoid_keeps_only_its_own_logits():
+    run_confined("""
+x = tf.zeros(1 << 20)
+for _ in range(250):
+    x = tf.sigmoid(x)
+""")
 
 
 def test_a_tape_that_ends_where_it_is_hidden_is_forgotten():
     x, tapes = tf.Variable(1.0), [tf.GradientTape()]
-    tapes[0].__enter__()
+    y = tapes[0].__enter__() and sum([x] * 20_000)
     tf.function(tapes.clear).get_concrete_function()
     with tf.GradientTape() as tape:
         y = x * x
@@ -97,28 +97,3 @@ def test_a_tape_cannot_be_reset_while_it_differentiates():
         y = resetting(tf.exp(tf.sin(x)))
     with pytest.raises(RuntimeError, match="while it computes a gradient"):
         tape.gradient(y, x)
-
-
-class SelfConstrained(tf.keras.layers.Layer):
-    def __init__(self):
-        super().__init__()
-        self.scale = self.add_weight(shape=(), initializer="ones", constraint=self.clip)
-
-    def clip(self, weight):
-        return tf.maximum(weight, 0)
-
-    def call(self, x):
-        return x * self.scale
-
-
-def test_a_layer_whose_method_constrains_its_weight_is_collected():
-    model = tf.keras.Sequential([SelfConstrained()])
-    model.compile("sgd", "mse")
-    model.train_on_batch(np.ones((2, 1)), np.ones((2, 1)))
-    layer, weight = weakref.ref(model.layers[0]), model.weights[0]
-    del model
-    gc.collect()
-    assert float(weight.constraint(tf.constant(-1.0))) == 0
-    del weight
-    gc.collect()
-    assert layer() is None

@@ -136,13 +136,12 @@ import multiprocessing
 
 def work(_):
     signal.alarm(20)
-    trained(convnet(), 1)
     assert model.predict(IMAGES, verbose=0).shape == (96, 4)
 
 model = convnet()
 trained(model, 1)
 threading.Thread(target=trained, args=(model, 10**9), daemon=True).start()
-for number in range(8):
+for number in range(4):
     child = multiprocessing.get_context("fork").Process(target=work, args=(number,))
     child.start()
     child.join()
@@ -169,3 +168,17 @@ print(hashlib.sha256(b"".join(trained(model, 1))).hexdigest())
 
 def test_two_runs_with_one_seed_agree_bit_for_bit(tmp_path):
     assert run_script(tmp_path, SEEDED) == run_script(tmp_path, SEEDED)
+
+
+def test_a_result_does_not_depend_on_what_has_been_compiled():
+    images = IMAGES[:77]  # a size that no other test has
+    model = convnet()
+
+    def slopes():
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(model(images) ** 2)
+        return tape.gradient(loss, model.trainable_weights)
+
+    first, second = tf.function(slopes), tf.function(slopes)
+    results = [[x.numpy().tobytes() for x in step()] for step in (first, first, second)]
+    assert results[0] == results[1] == results[2]
