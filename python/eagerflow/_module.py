@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _core, _tracking
 from eagerflow._object import Object, Stateless
 from eagerflow._scopes import name_scope
 
@@ -48,9 +48,15 @@ class Module(Object, native="modules.Module"):
 
         return scoped
 
-    def __getstate__(self) -> Any:
-        if self._native_class is not Module:
-            raise TypeError(f"Copying or pickling a {type(self).__name__} is not implemented.")
-        return _core.get_options(self), vars(self)
+    def _await_restore(self, attributes: list[str]) -> None:
+        """C++ says that a checkpoint has values for more than these attributes hold."""
+        vars(self)["_awaits_restore"] = True
+        _tracking.watch_containers(self, attributes)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if "_awaits_restore" in self.__dict__ and not _core.resume_restore(self):
+            self.__dict__.pop("_awaits_restore", None)
+
+    __getstate__ = Stateless.__getstate__
     __setstate__ = Stateless.__setstate__

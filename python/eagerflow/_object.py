@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from eagerflow import _core, _positions, _renamings, _serialization
+from eagerflow import _core, _positions, _renamings, _serialization, _tracking
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Instance = TypeVar("Instance", bound="Object")
@@ -153,6 +153,10 @@ class Object(_core.ObjectBase):
         """The inverse of `get_config`."""
         return cls(**{key: _serialization.deserialize(value) for key, value in config.items()})
 
+    def _checkpoint_members(self) -> dict[str, Any]:
+        """The attributes that hold state, for C++."""
+        return _tracking.tracked_part(vars(self)) or {}
+
     if TYPE_CHECKING:
 
         def __getattr__(self, option: str) -> Any: ...
@@ -175,6 +179,22 @@ class Stateless(Object):
     def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
         _core.set_options(self, state[0])
         vars(self).update(state[1])
+
+
+class CopiedByConfig:
+    """For an object with state in C++: a copy is constructed anew, and then given that state."""
+
+    _copied_by_config = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from eagerflow.keras.saving import _copies
+
+        return _copies.reduce(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        from eagerflow.keras.saving import _copies
+
+        return _copies.deep_copy(self, memo)
 
 
 def resolve(base: type[Object], identifier: Any) -> Any:

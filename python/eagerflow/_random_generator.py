@@ -58,6 +58,12 @@ class Generator:
     def __reduce__(self) -> tuple[type[Generator], tuple[None, tuple[int, int]]]:
         return type(self), (None, self._stream.state())
 
+    def _checkpoint_state(self) -> Tensor:
+        return self.state
+
+    def _restore_checkpoint_state(self, state: Tensor) -> None:
+        self.reset(state)
+
     def reset(self, state: TensorLike) -> None:
         """Goes back to an earlier `state`."""
         numbers = _core.convert_to_tensor(state, dtypes.int64)

@@ -10,6 +10,7 @@
 
 #include "core/fail.h"
 #include "eagerflow/core/host.h"
+#include "eagerflow/model/saving_callbacks.h"
 #include "eagerflow/model/trainer.h"
 #include "eagerflow/nn/registry.h"
 #include "model/objective.h"
@@ -329,6 +330,8 @@ void register_training_classes() {
   register_class<LearningRateScheduler>("LearningRateScheduler");
   register_class<TerminateOnNaN>("TerminateOnNaN");
   register_class<CSVLogger>("CSVLogger");
+  register_class<ModelCheckpoint>("ModelCheckpoint");
+  register_class<BackupAndRestore>("BackupAndRestore");
 }
 
 }  // namespace ef

@@ -191,9 +191,14 @@ void Objective::set_logit_outputs(std::vector<int64_t> outputs) {
 
 Nest Objective::as_probabilities(size_t index, const Nest& prediction) const {
   if (std::count(logit_outputs_.begin(), logit_outputs_.end(), index) == 0) return prediction;
-  // A cross-entropy reads the logits off the result, so a plan drops this op.
+  // The finding may have been loaded from a model with another loss or another last layer.
   const Handle<Loss>& loss = outputs_[index].loss;
-  Tensor probabilities = softmax(prediction, loss ? loss->probability_axis().value_or(-1) : -1);
+  if (!loss || !loss->probability_axis() ||
+      prediction.tensor().annotation(Annotation::SoftmaxLogits).defined()) {
+    return prediction;
+  }
+  // A cross-entropy reads the logits off the result, so a plan drops this op.
+  Tensor probabilities = softmax(prediction, *loss->probability_axis());
   if (Tensor mask = prediction.tensor().annotation(Annotation::Mask); mask.defined()) {
     probabilities.annotate(Annotation::Mask, std::move(mask));
   }

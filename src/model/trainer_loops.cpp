@@ -5,6 +5,7 @@
 #include "eagerflow/core/host.h"
 #include "eagerflow/data/array_batches.h"
 #include "eagerflow/ops/math.h"
+#include "eagerflow/ops/random.h"
 #include "eagerflow/ops/shape.h"
 #include "model/callback_list.h"
 #include "model/training_state.h"
@@ -96,10 +97,17 @@ class FitRun {
     state_.example_count_is_final = examples.has_value();
     if (examples) state_.example_count = *examples;
     model_.stop_training = false;
+    progress_ = {.epoch = options_.initial_epoch};
+    state_.resumed.reset();
+    if (state_.saved_stream && options_.initial_epoch > 0) {
+      RandomStream::global().reset(state_.saved_stream->first, state_.saved_stream->second);
+    }
     callbacks_.notify(CallbackHook::TrainBegin);
+    state_.saved_stream.reset();
+    if (state_.resumed) resume(*state_.resumed);
     Logs logs;
-    for (int64_t epoch = options_.initial_epoch; epoch < options_.epochs; ++epoch) {
-      if (model_.stop_training || !has_batch_for_epoch(epoch)) break;
+    for (int64_t epoch = progress_.epoch; epoch < options_.epochs; ++epoch) {
+      if (model_.stop_training || (progress_.batch == 0 && !has_batch_for_epoch(epoch))) break;
       logs = run_epoch(epoch);
       if (validates_after(epoch + 1)) {
         for (const auto& [name, value] :
@@ -107,9 +115,12 @@ class FitRun {
           logs.set("val_" + name, value);
         }
       }
+      progress_.epoch = epoch + 1;
+      progress_.batch = 0;
+      state_.progress = progress_;
       callbacks_.notify(CallbackHook::EpochEnd, epoch, logs);
     }
-    if (pass_is_open_) batches_.finish();
+    if (progress_.pass_is_open) batches_.finish();
     if (const Handle<Optimizer> optimizer = model_.optimizer()) {
       optimizer->finalize_variable_values(optimizer->trained_variables());
     }
@@ -117,6 +128,25 @@ class FitRun {
   }
 
  private:
+  /// Brings the data to where an earlier run had got: sources may count their passes, and draw
+  /// from the global stream when one begins.
+  void resume(const FitProgress& earlier) {
+    const RandomStream& stream = RandomStream::global();
+    const int64_t counter = stream.counter();
+    for (int64_t pass = 1; pass <= earlier.passes; ++pass) {
+      yield_before(pass);
+      stream.reset(stream.seed(), earlier.pass_counter);
+      batches_.start();
+      if (pass < earlier.passes || !earlier.pass_is_open) batches_.finish();
+    }
+    for (int64_t batch = 0; earlier.pass_is_open && batch < earlier.taken; ++batch) {
+      yield_before(batch);
+      if (!batches_.next()) break;
+    }
+    stream.reset(stream.seed(), counter);
+    progress_ = earlier;
+  }
+
   bool validates_after(int64_t epochs) const {
     if (!validation_) return false;
     const auto& listed = options_.validation_epochs;
@@ -127,16 +157,19 @@ class FitRun {
   /// The next batch of the pass that is open, or of a new one. Nothing ends the pass.
   std::optional<Nest> next_batch() {
     if (waiting_) return std::exchange(waiting_, std::nullopt);
-    if (!std::exchange(pass_is_open_, true)) {
+    if (!std::exchange(progress_.pass_is_open, true)) {
+      ++progress_.passes;
+      progress_.pass_counter = RandomStream::global().counter();
       batches_.start();
-      examples_in_pass_ = 0;
+      progress_.taken = progress_.examples_in_pass = 0;
     }
     std::optional<Nest> data = batches_.next();
+    ++progress_.taken;
     if (!data) {
-      pass_is_open_ = false;
+      progress_.pass_is_open = false;
       batches_.finish();
-      if (!state_.example_count_is_final && examples_in_pass_ > 0) {
-        state_.example_count = examples_in_pass_;
+      if (!state_.example_count_is_final && progress_.examples_in_pass > 0) {
+        state_.example_count = progress_.examples_in_pass;
         state_.example_count_is_final = true;
       }
     }
@@ -146,7 +179,7 @@ class FitRun {
   /// Whether there is any data left. A source of known length is not read ahead, so that it may
   /// depend on what the callbacks do when the epoch begins.
   bool has_batch_for_epoch(int64_t epoch) {
-    pass_is_older_ = pass_is_open_;
+    progress_.pass_is_older = progress_.pass_is_open;
     const std::optional<int64_t> count = batches_.batch_count();
     if (count > 0) return true;
     if (!count) waiting_ = next_batch_of_epoch();
@@ -159,7 +192,7 @@ class FitRun {
   /// An epoch of a fixed number of steps may finish one pass and begin another.
   std::optional<Nest> next_batch_of_epoch() {
     std::optional<Nest> data = next_batch();
-    return !data && std::exchange(pass_is_older_, false) ? next_batch() : data;
+    return !data && std::exchange(progress_.pass_is_older, false) ? next_batch() : data;
   }
 
   void report_shortage() {
@@ -174,7 +207,8 @@ class FitRun {
     callbacks_.notify(CallbackHook::EpochBegin, epoch);
     Nest result;
     bool user_code_ran = true;
-    for (int64_t batch = 0; batch != options_.steps_per_epoch && !model_.stop_training; ++batch) {
+    const int64_t limit = options_.steps_per_epoch.value_or(INT64_MAX);
+    for (int64_t batch = progress_.batch; batch < limit && !model_.stop_training; ++batch) {
       yield_before(batch);
       std::optional<Nest> data = next_batch_of_epoch();
       if (!data) {
@@ -182,14 +216,16 @@ class FitRun {
         break;
       }
       if (!state_.example_count_is_final) {
-        examples_in_pass_ += batch_size_of(*data);
-        state_.count_examples(examples_in_pass_);
+        progress_.examples_in_pass += batch_size_of(*data);
+        state_.count_examples(progress_.examples_in_pass);
       }
       if (!options_.class_weight.empty()) data = with_class_weights(*data, options_.class_weight);
       user_code_ran = user_code_ran || callbacks_.overrides(CallbackHook::TrainBatchBegin);
       callbacks_.notify(CallbackHook::TrainBatchBegin, batch);
       if (user_code_ran) state_.check_trainable(model_, true);
       result = state_.run_step(model_, Phase::Train, *data);
+      progress_.batch = batch + 1;
+      state_.progress = progress_;
       user_code_ran = callbacks_.wants_logs(CallbackHook::TrainBatchEnd);
       Logs logs = user_code_ran ? state_.logs_of(model_, result) : Logs();
       callbacks_.notify(CallbackHook::TrainBatchEnd, batch, logs);
@@ -205,10 +241,8 @@ class FitRun {
   CallbackList callbacks_;
 
   std::optional<Nest> waiting_;
-  bool pass_is_open_ = false;
-  /// Whether the open pass began in an earlier epoch.
-  bool pass_is_older_ = false;
-  int64_t examples_in_pass_ = 0;
+  /// It is copied to the model's state after each step, since a callback may fit the model too.
+  FitProgress progress_;
   bool reported_shortage_ = false;
 };
 

@@ -10,8 +10,26 @@ namespace ef {
 
 enum class Phase : uint8_t { Train, Test, Predict };
 
+/// How far fit() has got. Backups store it as a vector of int64.
+struct FitProgress {
+  /// The step that comes next.
+  int64_t epoch = 0;
+  int64_t batch = 0;
+  /// The passes over the data that were begun, and the batches taken from one that is open.
+  int64_t passes = 0;
+  int64_t taken = 0;
+  int64_t pass_is_open = 0;
+  /// Whether the open pass began in an earlier epoch.
+  int64_t pass_is_older = 0;
+  int64_t examples_in_pass = 0;
+  /// Of the global random stream, when the last pass began.
+  int64_t pass_counter = 0;
+};
+
 class TrainingState {
  public:
+  static TrainingState& of(Trainer& model) { return *model.state_; }
+
   /// Runs the step of `phase`, or what the model's peer overrides it with, inside a Step.
   Nest run_step(Trainer& model, Phase phase, const Nest& data);
   /// Reads what a step of training or testing returned, or the metrics that it stands for.
@@ -43,6 +61,12 @@ class TrainingState {
   /// Stands in for `example_count` in a model that is evaluated before it is trained.
   int64_t evaluated_examples = 0;
   std::atomic<const StepLog*> last_log = nullptr;
+
+  FitProgress progress;
+  /// Where the fit() that is beginning should go on from.
+  std::optional<FitProgress> resumed;
+  /// The global stream's seed and counter when a model that was loaded had been saved.
+  std::optional<std::pair<int64_t, int64_t>> saved_stream;
 
  private:
   StepSite sites_[3];

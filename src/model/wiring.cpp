@@ -123,7 +123,10 @@ void Wiring::order_layers() {
     }
     for (const Tensor& parent : parents(*node)) {
       int& parent_depth = node_depths[node_of(parent)];
-      parent_depth = std::max(parent_depth, depth + 1);
+      // An op counts once, as in Keras, however many nodes it is made of.
+      const Node* source = node_of(parent);
+      const bool counts = source && (source->kind == Node::Kind::Layer || source->origins);
+      parent_depth = std::max(parent_depth, depth + counts);
     }
   }
   std::ranges::reverse(calls_);

@@ -154,6 +154,12 @@ Variable Layer::add_weight(WeightOptions options) {
     fail(ErrorKind::Value, "add_weight: '{}' needs known, non-negative sizes, but its shape is {}.",
          options.name, options.shape);
   }
+  if (weight_budget && (*weight_budget -= options.shape.size().value()) < 0) {
+    weight_budget = 0;
+    fail(ErrorKind::Value,
+         "The model's config asks for more weights than its file holds: '{}' has shape {}.",
+         options.name, options.shape);
+  }
   if (!options.initializer) options.initializer = is_floating(type) ? "glorot_uniform" : "zeros";
 
   const GraphScope no_graph(nullptr);

@@ -12,6 +12,7 @@
 #include "eagerflow/runtime/step.h"
 #include "nn/layer_call.h"
 #include "nn/layer_state.h"
+#include "nn/module_tree.h"
 
 namespace ef {
 namespace {
@@ -215,6 +216,9 @@ void Layer::ensure_built(const Value& shapes, const CallOptions& options) {
   const GraphScope no_graph(nullptr);
   const UnobservedScope no_observers;
   const KeptDraws kept;
+  const Ref<DelayedRestore> restore = ModuleTree::members_of(*this).delayed_restore;
+  const RandomStream& stream = RandomStream::global();
+  const int64_t earlier_draws = stream.counter();
   if (overridden(kLayerBuildMethod)) {
     object_host().build_layer(*this, shapes, options);
     state_->build_shapes = shapes;
@@ -222,6 +226,8 @@ void Layer::ensure_built(const Value& shapes, const CallOptions& options) {
   } else {
     build_natively(shapes, options);
   }
+  resume_restore(*this);
+  if (restore && restore->replaces_draws_of(*this)) stream.reset(stream.seed(), earlier_draws);
 }
 
 void Layer::build_natively(const Value& shapes, const CallOptions& options) {
@@ -234,6 +240,7 @@ void Layer::build_natively(const Value& shapes, const CallOptions& options) {
     state_->build_shapes = shapes;
   }
   built_ = true;
+  resume_restore(*this);
 }
 
 void Layer::track_layer_options() {

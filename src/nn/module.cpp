@@ -104,6 +104,7 @@ Variable Module::track(Variable variable) {
   if (!variable.defined()) fail(ErrorKind::Value, "track: the variable is undefined.");
   members_->variables.push_back({variable, variable.trainable()});
   ModuleTree::invalidate(*this);
+  if (!peer()) resume_restore(*this);
   return variable;
 }
 

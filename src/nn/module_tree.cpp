@@ -106,6 +106,15 @@ Ref<const ModuleTree> ModuleTree::of(const Module& root) {
   return tree;
 }
 
+bool resume_restore(Module& module) {
+  auto& members = ModuleTree::members_of(module);
+  // It is taken away meanwhile, since restoring may set attributes of a peer.
+  if (const Ref<DelayedRestore> restore = std::exchange(members.delayed_restore, {})) {
+    restore->resume(module, members.saved_node);
+  }
+  return static_cast<bool>(members.delayed_restore);
+}
+
 uint64_t structure_version(const Module& root) { return ModuleTree::of(root)->version; }
 
 }  // namespace ef

@@ -177,6 +177,31 @@ std::span<const Variable> Optimizer::slots_of(const Variable& variable) const {
   return updater_->entry_of(variable).slots;
 }
 
+std::vector<std::pair<std::string, Variable>> Optimizer::named_slots_of(
+    const Variable& variable) const {
+  const Updater::Entry& entry = updater_->entry_of(variable);
+  std::vector<std::pair<std::string, Variable>> slots = entry.named_slots;
+  if (entry.average.defined()) slots.emplace_back(Updater::kAverage, entry.average);
+  if (entry.gradient_sum.defined()) slots.emplace_back(Updater::kGradientSum, entry.gradient_sum);
+  return slots;
+}
+
+Variable Optimizer::make_slot(const Variable& variable, std::string_view name) {
+  build({&variable, 1});
+  Updater::Entry& entry = updater_->entry_of(variable);
+  for (const auto& [slot_name, slot] : named_slots_of(variable)) {
+    if (slot_name == name) return slot;
+  }
+  const Step at_once(nullptr, Step::Mode::Immediate);
+  if (name == Updater::kAverage && common_.use_ema) {
+    return entry.average = updater_->add_state(entry, name);
+  }
+  if (name == Updater::kGradientSum && common_.gradient_accumulation_steps > 1) {
+    return entry.gradient_sum = updater_->add_state(entry, name);
+  }
+  return {};
+}
+
 Variable Optimizer::add_variable(const Tensor& initial_value, std::string name) {
   return track(Variable(initial_value, false, std::move(name)));
 }

@@ -10,6 +10,7 @@
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
+#include "nn/module_tree.h"
 
 namespace ef {
 namespace {
@@ -200,6 +201,7 @@ void Optimizer::Updater::build_late(std::span<const Variable> variables) {
   const Step at_once(nullptr, Step::Mode::Immediate);
   optimizer_.call_peer(kOptimizerBuild, {Value::list({variables.begin(), variables.end()})});
   optimizer_.build(variables);
+  resume_restore(optimizer_);
 }
 
 Variable Optimizer::Updater::add_state(const Entry& entry, std::string_view name,
@@ -214,7 +216,7 @@ Variable Optimizer::Updater::add_state(const Entry& entry, std::string_view name
 void Optimizer::Updater::accumulate(Updates& updates, int64_t period, bool due) {
   for (auto& [entry, gradient] : updates) {
     Variable& sum = entry->gradient_sum;
-    if (!sum.defined()) sum = add_state(*entry, "gradient_accumulator");
+    if (!sum.defined()) sum = add_state(*entry, kGradientSum);
     const Tensor total = sum.snapshot() + gradient;
     sum.restore(due ? zeros_like(total) : total);
     if (due) gradient = total / period;
@@ -244,7 +246,7 @@ void Optimizer::Updater::update_averages(const Updates& updates, int64_t step) {
   const std::optional<int64_t> frequency = options_.ema_overwrite_frequency;
   for (const auto& [entry, gradient] : updates) {
     const double kept = entry->average.defined() ? options_.ema_momentum : 0;
-    if (!entry->average.defined()) entry->average = add_state(*entry, "average");
+    if (!entry->average.defined()) entry->average = add_state(*entry, kAverage);
     const Tensor average =
         kept * entry->average.snapshot() + (1 - kept) * entry->variable.snapshot();
     entry->average.restore(average);

@@ -15,6 +15,9 @@ extern Method kUpdateStep;
 /// The state for each variable, and the course of one call of apply_gradients().
 class Optimizer::Updater {
  public:
+  static constexpr std::string_view kAverage = "average";
+  static constexpr std::string_view kGradientSum = "gradient_accumulator";
+
   struct Entry {
     Variable variable;
     size_t index = 0;
@@ -38,6 +41,7 @@ class Optimizer::Updater {
   void add(const Variable& variable);
   /// Gives an entry the slots that the options now call for, keeping those that it has had.
   void fit_slots(Entry& entry);
+  Variable add_state(const Entry& entry, std::string_view name, double initial_value = 0);
   bool is_exempt(const Variable& variable) const;
   /// Throws unless some variable has a gradient, and each gradient fits its variable.
   void check(std::span<const Tensor> gradients, std::span<const Variable> variables);
@@ -56,7 +60,6 @@ class Optimizer::Updater {
   /// A variable of no fixed shape may have changed it.
   static void check_current_shape(const Update& update);
   void build_late(std::span<const Variable> variables);
-  Variable add_state(const Entry& entry, std::string_view name, double initial_value = 0);
   void accumulate(Updates& updates, int64_t period, bool due);
   void clip(Updates& updates) const;
   void update_averages(const Updates& updates, int64_t step);

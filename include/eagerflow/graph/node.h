@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "eagerflow/core/nest.h"
 #include "eagerflow/runtime/context.h"
 
 namespace ef {
@@ -58,6 +59,8 @@ struct Node final : RefCounted {
   /// A placeholder's name, and the user's line that made it.
   std::string name;
   std::string location;
+  /// For the host's use: its record of the call, on a model's tensors, that returned the outputs.
+  mutable Ref<HostValue> origins;
 };
 
 /// The node that computes a tensor; null for one that is not symbolic.

@@ -28,6 +28,8 @@ class Model : public Trainer {
   /// Makes this a functional model.
   void wire(const Nest& inputs, const Nest& outputs);
   bool is_wired() const { return static_cast<bool>(wiring_); }
+  /// Null unless it is wired.
+  const Wiring* wiring() const { return wiring_.get(); }
   /// The symbolic tensors of a functional model.
   Nest input(int index = 0) const override;
   Nest output(int index = 0) const override;

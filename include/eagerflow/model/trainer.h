@@ -173,6 +173,7 @@ class Trainer : public Layer {
   bool stop_predicting = false;
 
  private:
+  friend class TrainingState;
   std::unique_ptr<TrainingState> state_;
 };
 

@@ -94,6 +94,10 @@ class Optimizer : public Module {
 
   /// The slots of a variable that it was built for, in the order of slots().
   std::span<const Variable> slots_of(const Variable& variable) const;
+  /// All its state for a variable that it was built for: the slots, and any average or sum.
+  std::vector<std::pair<std::string, Variable>> named_slots_of(const Variable& variable) const;
+  /// One of those, which is made if it is not there yet. Undefined if it keeps none of this name.
+  Variable make_slot(const Variable& variable, std::string_view name);
   /// Changes one variable and its slots.
   virtual void update_step(const Tensor& gradient, const Variable& variable, double learning_rate);
 

@@ -84,7 +84,7 @@ class VariationalWeights {
     int spatial_rank = 0;
   };
 
-  VariationalWeights() { register_probability_classes(); }
+  explicit VariationalWeights(Layer& owner) : stream_(owner) { register_probability_classes(); }
 
   void build(Layer& layer, const WeightFunctions& kernel, const WeightFunctions& bias,
              const Shape& kernel_shape, std::optional<int64_t> seed);
@@ -116,7 +116,7 @@ class WithRandomWeights : public Base {
   using Base::Base;
   void list_attributes(FieldList& fields) override { random_weights.list_attributes(fields); }
 
-  VariationalWeights random_weights;
+  VariationalWeights random_weights{*this};
 
  protected:
   virtual VariationalWeights::Estimator estimator() const = 0;

@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/internal.h"
 #include "eagerflow/runtime/context.h"
+#include "origins.h"
 
 namespace ef::python {
 namespace {
@@ -172,11 +173,12 @@ PyObject* call_on_tensors(PyObject* self, PyObject* const* arguments, size_t cou
     }
     TensorObjects converted;
     share_dtype(*function.type, signature.shared_dtype, passed, converted);
-    if (GraphBuilder* builder = builder_for_variables(*function.type, passed)) {
-      const GraphScope scope(builder);
-      return function.type->invoke(function.function, passed);
-    }
-    return function.type->invoke(function.function, passed);
+    std::optional<GraphScope> scope;
+    if (GraphBuilder* builder = builder_for_variables(*function.type, passed))
+      scope.emplace(builder);
+    nb::object result = function.type->invoke(function.function, passed);
+    if (is_symbolic_result(result.ptr())) note_origin(self, arguments, count, keywords, result);
+    return result;
   });
 }
 

@@ -110,5 +110,11 @@ NB_MODULE(_core, m) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate_error);
   rethrower = nb::cpp_function([] { throw; }).release();
-  for (const Registration* entry = first_registration; entry; entry = entry->next) entry->fill(m);
+  // After each family, how many names the module has. They are in the order of their definition.
+  nb::list family_ends;
+  for (const Registration* entry = first_registration; entry; entry = entry->next) {
+    entry->fill(m);
+    family_ends.append(nb::make_tuple(entry->family, PyDict_Size(PyModule_GetDict(m.ptr()))));
+  }
+  m.attr("_family_ends") = family_ends;
 }

@@ -8,6 +8,7 @@
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/runtime/context.h"
 #include "operands.h"
+#include "origins.h"
 
 namespace ef::python {
 namespace {
@@ -22,27 +23,45 @@ bool is_foreign_operand(PyObject* object) {
                                    !nb::hasattr(object, "__tf_tensor__")));
 }
 
-PyObject* apply_binary(BinaryOp op, PyObject* x, PyObject* y) noexcept {
+/// `name` is that of the function in Python's module `operator`.
+nb::object operator_result(Tensor value, std::initializer_list<PyObject*> operands,
+                           const char* name) {
+  const bool symbolic = value.is_symbolic();
+  nb::object result = wrap(std::move(value));
+  if (symbolic) note_origin(nb::str(name), operands.begin(), std::ssize(operands), nullptr, result);
+  return result;
+}
+
+PyObject* apply_binary(BinaryOp op, const char* name, PyObject* x, PyObject* y) noexcept {
   return guarded([&] {
-    if (is_tensor(x) && is_tensor(y)) return wrap(op(unbox<Tensor>(x), unbox<Tensor>(y)));
+    if (is_tensor(x) && is_tensor(y)) {
+      return operator_result(op(unbox<Tensor>(x), unbox<Tensor>(y)), {x, y}, name);
+    }
     if (is_foreign_operand(x) || is_foreign_operand(y)) return nb::borrow(Py_NotImplemented);
     Operand left = to_operand(x, dtype_if_tensor(y));
-    return wrap(op(std::move(left), to_operand(y, dtype_if_tensor(x))));
+    return operator_result(op(std::move(left), to_operand(y, dtype_if_tensor(x))), {x, y}, name);
   });
 }
 
-template <BinaryOp Op>
+struct OperatorName {
+  constexpr OperatorName(const char* name) {
+    for (int i = 0; name[i]; ++i) text[i] = name[i];
+  }
+  char text[12] = {};
+};
+
+template <BinaryOp Op, OperatorName Name>
 PyObject* binary_slot(PyObject* x, PyObject* y) {
-  return apply_binary(Op, x, y);
+  return apply_binary(Op, Name.text, x, y);
 }
 
-template <Tensor (*Op)(const Tensor&)>
+template <Tensor (*Op)(const Tensor&), OperatorName Name>
 PyObject* unary_slot(PyObject* x) {
-  return guarded([&] { return wrap(Op(to_tensor(x))); });
+  return guarded([&] { return operator_result(Op(to_tensor(x)), {x}, Name.text); });
 }
 
 PyObject* power_slot(PyObject* x, PyObject* y, PyObject* modulus) {
-  return modulus == Py_None ? apply_binary(pow, x, y) : Py_NewRef(Py_NotImplemented);
+  return modulus == Py_None ? apply_binary(pow, "pow", x, y) : Py_NewRef(Py_NotImplemented);
 }
 
 Tensor matmul_operands(Operand a, Operand b) {
@@ -75,7 +94,8 @@ PyObject* compare_slot(PyObject* x, PyObject* y, int operation) {
   constexpr BinaryOp kComparisons[] = {
       less,    less_equal,   compare_any_shapes<true>, compare_any_shapes<false>,
       greater, greater_equal};
-  return apply_binary(kComparisons[operation], x, y);
+  constexpr const char* kNames[] = {"lt", "le", "eq", "ne", "gt", "ge"};
+  return apply_binary(kComparisons[operation], kNames[operation], x, y);
 }
 
 nb::object python_scalar(nb::handle self, const char* conversion) {
@@ -194,21 +214,21 @@ Tensor escaping_value(nb::handle object) {
 std::vector<PyType_Slot> with_operators(std::initializer_list<PyType_Slot> slots) {
   std::vector<PyType_Slot> all = {
       slot(Py_tp_richcompare, compare_slot),
-      slot(Py_nb_add, binary_slot<add>),
-      slot(Py_nb_subtract, binary_slot<subtract>),
-      slot(Py_nb_multiply, binary_slot<multiply>),
-      slot(Py_nb_true_divide, binary_slot<divide>),
-      slot(Py_nb_floor_divide, binary_slot<floor_divide>),
-      slot(Py_nb_remainder, binary_slot<floor_mod>),
-      slot(Py_nb_matrix_multiply, binary_slot<matmul_operands>),
-      slot(Py_nb_and, binary_slot<bitwise_and>),
-      slot(Py_nb_or, binary_slot<bitwise_or>),
-      slot(Py_nb_xor, binary_slot<bitwise_xor>),
+      slot(Py_nb_add, binary_slot<add, "add">),
+      slot(Py_nb_subtract, binary_slot<subtract, "sub">),
+      slot(Py_nb_multiply, binary_slot<multiply, "mul">),
+      slot(Py_nb_true_divide, binary_slot<divide, "truediv">),
+      slot(Py_nb_floor_divide, binary_slot<floor_divide, "floordiv">),
+      slot(Py_nb_remainder, binary_slot<floor_mod, "mod">),
+      slot(Py_nb_matrix_multiply, binary_slot<matmul_operands, "matmul">),
+      slot(Py_nb_and, binary_slot<bitwise_and, "and_">),
+      slot(Py_nb_or, binary_slot<bitwise_or, "or_">),
+      slot(Py_nb_xor, binary_slot<bitwise_xor, "xor">),
       slot(Py_nb_power, power_slot),
-      slot(Py_nb_negative, unary_slot<negative>),
-      slot(Py_nb_positive, unary_slot<identity>),
-      slot(Py_nb_absolute, unary_slot<abs>),
-      slot(Py_nb_invert, unary_slot<bitwise_not>),
+      slot(Py_nb_negative, unary_slot<negative, "neg">),
+      slot(Py_nb_positive, unary_slot<identity, "pos">),
+      slot(Py_nb_absolute, unary_slot<abs, "abs">),
+      slot(Py_nb_invert, unary_slot<bitwise_not, "invert">),
   };
   all.insert(all.end(), slots);
   return all;

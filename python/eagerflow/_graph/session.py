@@ -85,17 +85,23 @@ class Session:
         leaves = nest.flatten(fetches)
         tensors = [self._tensor_for(leaf) for leaf in leaves]
         feeds = [pair for item in (feed_dict or {}).items() for pair in self._feeds(*item)]
-        with self.graph._lock:
-            taken = self._values.move_in()
-            try:
-                results = self._runner.run(tensors, [f for f, _ in feeds], [v for _, v in feeds])
-            finally:
-                self._values.give_back(taken)
+        with self._own_values():
+            results = self._runner.run(tensors, [f for f, _ in feeds], [v for _, v in feeds])
         values = [
             None if isinstance(leaf, Operation) else result.numpy()
             for leaf, result in zip(leaves, results, strict=True)
         ]
         return nest.pack_sequence_as(fetches, values)
+
+    @contextlib.contextmanager
+    def _own_values(self) -> Iterator[None]:
+        """While it is open, the graph's variables hold this session's values."""
+        with self.graph._lock:
+            taken = self._values.move_in()
+            try:
+                yield
+            finally:
+                self._values.give_back(taken)
 
     def make_callable(self, fetches: Any, feed_list: Any = None) -> Callable[..., Any]:
         """A function that runs `fetches`, with one argument for each tensor in `feed_list`."""

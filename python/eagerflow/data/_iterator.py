@@ -34,6 +34,12 @@ class Iterator(_core.PipelineIterator):
             raise TypeError("A graph cannot loop over an iterator: call next() in a tf.while_loop.")
         return self
 
+    def _checkpoint_state(self) -> Tensor:
+        return _core.constant(self._position(), "int64")
+
+    def _restore_checkpoint_state(self, state: Tensor) -> None:
+        self._restore(state.numpy().tolist())
+
     def next(self) -> Any:
         """The next element. Raises StopIteration at the end."""
         return self.__next__()
@@ -93,6 +99,12 @@ class NumpyIterator:
         return _as_numpy(next(self._iterator))
 
     next = __next__
+
+    def _checkpoint_state(self) -> Tensor:
+        return self._iterator._checkpoint_state()
+
+    def _restore_checkpoint_state(self, state: Tensor) -> None:
+        self._iterator._restore_checkpoint_state(state)
 
 
 def _as_numpy(element: Any) -> Any:

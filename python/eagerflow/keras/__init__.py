@@ -13,6 +13,7 @@ from eagerflow.keras import (
     models,
     optimizers,
     regularizers,
+    saving,
 )
 from eagerflow.keras.initializers import Initializer
 from eagerflow.keras.layers import Input, InputSpec, Layer

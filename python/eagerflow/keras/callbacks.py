@@ -224,6 +224,45 @@ class LearningRateScheduler(Callback, native="callbacks.LearningRateScheduler"):
         return self.schedule(epoch)
 
 
+class ModelCheckpoint(Callback, native="callbacks.ModelCheckpoint"):
+    """Saves the model or its weights after each epoch, or after every `save_freq` batches.
+
+    `filepath` may hold `{epoch}`, `{batch}` and logged names, and its suffix chooses the format.
+    With `save_best_only`, it saves only when `monitor` has improved.
+    """
+
+    _unimplemented_options = {"options": None, "load_weights_on_restart": False}
+
+    def _option_for_cpp(self, name: str, value: Any) -> Any:
+        return os.fspath(value) if name == "filepath" else value
+
+    def _file_path(self, fields: dict[str, Any]) -> str:
+        counts = {name: int(fields[name]) for name in ("epoch", "batch") if name in fields}
+        try:
+            return str(self.filepath.format_map(fields | counts))
+        except KeyError as error:
+            raise KeyError(
+                f"ModelCheckpoint: `filepath` names {error}, but the logs hold only {list(fields)}."
+            ) from None
+
+    def _save(self, path: str) -> None:
+        (self.model.save_weights if self.save_weights_only else self.model.save)(path)
+
+
+class BackupAndRestore(Callback, native="callbacks.BackupAndRestore"):
+    """Makes a `fit` that was interrupted go on, when it is run again, from its last backup."""
+
+    _unimplemented_options = {"save_before_preemption": False}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # A backup is replaced atomically, so it needs no second copy.
+        kwargs.pop("double_checkpoint", None)
+        super().__init__(*args, **kwargs)
+
+    def _option_for_cpp(self, name: str, value: Any) -> Any:
+        return os.fspath(value) if name == "backup_dir" else value
+
+
 class TerminateOnNaN(Callback, native="callbacks.TerminateOnNaN"):
     """Ends training after a batch whose loss is NaN or infinite."""
 
@@ -276,6 +315,7 @@ class CallbackList:
 
 
 __all__ = [
+    "BackupAndRestore",
     "CSVLogger",
     "Callback",
     "CallbackList",
@@ -283,6 +323,7 @@ __all__ = [
     "History",
     "LambdaCallback",
     "LearningRateScheduler",
+    "ModelCheckpoint",
     "ProgbarLogger",
     "ReduceLROnPlateau",
     "TerminateOnNaN",

@@ -6,6 +6,7 @@ tracebacks have no frames of the library's to hide, and attention picks its own 
 
 from collections.abc import Callable
 
+from eagerflow._serialization import enable_unsafe_deserialization
 from eagerflow.keras.backend import (
     backend,
     epsilon,
@@ -24,6 +25,7 @@ __all__ = [
     "enable_flash_attention",
     "enable_interactive_logging",
     "enable_traceback_filtering",
+    "enable_unsafe_deserialization",
     "epsilon",
     "floatx",
     "image_data_format",

@@ -13,7 +13,7 @@ from eagerflow._core import (
     sparse_top_k_categorical_accuracy,
     top_k_categorical_accuracy,
 )
-from eagerflow._object import Object, forwarding, resolve
+from eagerflow._object import CopiedByConfig, Object, forwarding, resolve
 from eagerflow._serialization import serialize
 from eagerflow.keras import _lookup, initializers
 from eagerflow.keras.losses import (
@@ -48,7 +48,7 @@ from eagerflow.keras.losses import (
 )
 
 
-class Metric(Object, native="metrics.Metric"):
+class Metric(CopiedByConfig, Object, native="metrics.Metric"):
     """The base class. A subclass makes its state with `add_weight`, and defines `update_state` and
     `result`.
     """

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from eagerflow import _core, _serialization, nest
+from eagerflow import _core, _origins, _plain_data, _serialization, nest
 from eagerflow._core import Tensor
+from eagerflow.keras import _graph_config, _graph_reader
+from eagerflow.keras._cloning import clone_model
 from eagerflow.keras._trainer import Trainer
-from eagerflow.keras.layers._core_layers import Input, InputLayer
+from eagerflow.keras.layers._core_layers import Input
 from eagerflow.keras.layers._layer import Layer
+from eagerflow.keras.saving import _model_config, load_model, load_weights, save_model, save_weights
 
-__all__ = ["Model", "Sequential"]
+__all__ = ["Model", "Sequential", "clone_model", "load_model", "model_from_json", "save_model"]
 
 
 class Model(Trainer, native="layers.Model"):
@@ -18,6 +21,8 @@ class Model(Trainer, native="layers.Model"):
     A functional model fixes only its wiring: each layer's `call` runs on every step. Inside a step,
     its symbolic tensors stand for their values, so a loss may use them.
     """
+
+    _is_model = True
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # Some programs write `super().__init__(self)`.
@@ -85,11 +90,60 @@ class Model(Trainer, native="layers.Model"):
 
         self(nest.map_structure(sample, inputs), training=training)
 
+    def _is_configured_by_wiring(self) -> bool:
+        """False for a subclass whose constructor makes the layers."""
+        given = vars(self).get("_constructor_arguments")
+        was_given_tensors = given and list(_origins.tensors_in([given.args, given.kwargs]))
+        inherits = type(self).__init__ is self._native_class.__init__
+        return _core.model_is_wired(self) and bool(inherits or was_given_tensors)
+
     def get_config(self) -> dict[str, Any]:
-        """The constructor's arguments, as plain data."""
-        if type(self) is Model and _core.model_is_wired(self):
-            raise NotImplementedError("The config of a functional model is not implemented.")
-        return super().get_config()
+        """The wiring and the layers of a functional model, or else the constructor's arguments."""
+        if not self._is_configured_by_wiring():
+            return super().get_config()
+        with _serialization.session():
+            return {
+                "name": self.name,
+                "trainable": self.trainable,
+                **_graph_config.graph_config(self),
+            }
+
+    @classmethod
+    def from_config(
+        cls, config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None
+    ) -> Any:
+        """The inverse of `get_config`. It also reads the configs of Keras 2."""
+        with _serialization.custom_object_scope(custom_objects), _serialization.session():
+            if "input_layers" not in config:
+                return super().from_config(config)
+            graph = _graph_reader.WiredGraph(config)
+            known = ("layers", "input_layers", "output_layers", "trainable", "dtype")
+            options = {key: value for key, value in config.items() if key not in known}
+            model = cls(
+                inputs=graph.inputs, outputs=graph.outputs, **_serialization.deserialize(options)
+            )
+        model._add_terms(graph.terms)
+        model._configured_order = {entry["name"]: i for i, entry in enumerate(config["layers"])}
+        # The layers' own configs say whether they train.
+        _core.set_field(model, "trainable", config.get("trainable", True))
+        return model
+
+    def _add_terms(self, terms: Iterable[tuple[Tensor, str]]) -> None:
+        for value, metric_name in terms:
+            if metric_name:
+                self.add_metric(value, metric_name)
+            else:
+                self.add_loss(value)
+
+    def to_json(self, **kwargs: Any) -> str:
+        """The config as text for `model_from_json`. The keywords go to `json.dumps`."""
+        return _plain_data.to_json(_model_config.describe(self, include_optimizer=False), **kwargs)
+
+    get_compile_config = _model_config.compile_config
+    compile_from_config = _model_config.compile_as
+    save = save_model
+    save_weights = save_weights
+    load_weights = load_weights
 
 
 class Sequential(Model, native="layers.Sequential"):
@@ -134,19 +188,40 @@ class Sequential(Model, native="layers.Sequential"):
 
     def get_config(self) -> dict[str, Any]:
         """The model's name and the configs of its layers."""
-        layers = self.layers
-        if _core.model_is_wired(self) and isinstance(self.input, Tensor):
-            shape, dtype = tuple(self.input.shape), self.input.dtype
-            layers.insert(0, InputLayer(batch_shape=shape, dtype=dtype, name=self.input_names[0]))
-        common = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype}
-        return {**common, "layers": _serialization.serialize(layers)}
+        if type(self).__init__ is not Sequential.__init__ and "_constructor_arguments" in vars(
+            self
+        ):
+            return Layer.get_config(self)
+        with _serialization.session():
+            layers = _serialization.serialize(self.layers)
+        # One that its first call built has an input from the moment that it is asked for.
+        start = getattr(self, "input", None) if self.built else None
+        if isinstance(start, Tensor):
+            layers.insert(0, _graph_config.input_entry(start, self.input_names[0]))
+        return {
+            "name": self.name,
+            "trainable": self.trainable,
+            "dtype": self.dtype,
+            "layers": layers,
+        }
 
     @classmethod
     def from_config(
         cls, config: Mapping[str, Any], custom_objects: Mapping[str, Any] | None = None
-    ) -> "Sequential":
-        """The inverse of `get_config`."""
+    ) -> Any:
+        """The inverse of `get_config`. It also reads the configs of Keras 2."""
+        if "layers" not in config:
+            return super().from_config(config, custom_objects)
         layers = _serialization.deserialize(config["layers"], custom_objects, family="layers")
-        return cls(
-            layers, config.get("trainable", True), config.get("name"), dtype=config.get("dtype")
-        )
+        model = cls(layers, name=config.get("name"), dtype=config.get("dtype"))
+        if not model.built and config.get("build_input_shape"):
+            model.build(tuple(config["build_input_shape"]))
+        _core.set_field(model, "trainable", config.get("trainable", True))
+        return model
+
+
+def model_from_json(json_string: str, custom_objects: Mapping[str, Any] | None = None) -> Any:
+    """The model that `to_json` described, with new weights."""
+    loading = _serialization.Session(from_file=True)
+    with _serialization.custom_object_scope(custom_objects), _serialization.session(loading):
+        return _model_config.revive(_plain_data.from_json(json_string), compile=False)

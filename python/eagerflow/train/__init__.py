@@ -1,4 +1,4 @@
-"""The messages that TFRecord files hold."""
+"""Checkpoints, and the messages that TFRecord files hold."""
 
 from eagerflow._examples import (
     BytesList,
@@ -11,9 +11,20 @@ from eagerflow._examples import (
     Int64List,
     SequenceExample,
 )
+from eagerflow.train._checkpoint import Checkpoint, CheckpointManager, CheckpointOptions
+from eagerflow.train._checkpoint_files import (
+    get_checkpoint_state,
+    latest_checkpoint,
+    list_variables,
+    load_checkpoint,
+    load_variable,
+)
 
 __all__ = [
     "BytesList",
+    "Checkpoint",
+    "CheckpointManager",
+    "CheckpointOptions",
     "Example",
     "Feature",
     "FeatureList",
@@ -22,4 +33,9 @@ __all__ = [
     "FloatList",
     "Int64List",
     "SequenceExample",
+    "get_checkpoint_state",
+    "latest_checkpoint",
+    "list_variables",
+    "load_checkpoint",
+    "load_variable",
 ]

@@ -94,7 +94,7 @@ class ConvLSTMCell final : public RecurrentCell {
   }
 
   Shape state_shape_;
-  LayerStream stream_;
+  LayerStream stream_{*this};
 };
 
 }  // namespace

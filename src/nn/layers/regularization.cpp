@@ -4,18 +4,23 @@
 
 #include "eagerflow/ops/dropout.h"
 #include "nn/layers/support.h"
+#include "nn/module_tree.h"
 
 namespace ef {
 
+LayerStream::LayerStream(Module& owner) {
+  ModuleTree::members_of(owner).streams.push_back(stream_);
+}
+
 void LayerStream::seed(std::optional<int64_t> seed) {
-  if (stream_ && seed == seed_) return;
+  if (std::exchange(started_, true) && seed == seed_) return;
   seed_ = seed;
-  stream_ = seed ? RandomStream(*seed) : RandomStream::from_global();
+  stream_.reset(seed ? *seed : RandomStream::from_global().seed());
 }
 
 Tensor LayerStream::next_key() {
-  if (!stream_) seed(seed_);
-  return stream_->next_key();
+  if (!started_) seed(seed_);
+  return stream_.next_key();
 }
 
 void Dropout::configure() {

@@ -79,7 +79,7 @@ def test_a_download_is_checked_and_kept(served, cache, monkeypatch):
     served["mnist.npz"] = archive.getvalue()
     with pytest.raises(OSError, match="checksum"):
         mnist.load_data()
-    assert not cache.exists()
+    assert not list(cache.glob("*"))
 
     monkeypatch.setattr(mnist, "_SHA256", hashlib.sha256(archive.getvalue()).hexdigest())
     assert mnist.load_data()[0][1].tolist() == [1, 2]

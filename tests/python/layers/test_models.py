@@ -87,9 +87,7 @@ def test_build_from_a_shape():
 def test_a_sequential_config_round_trip():
     model = keras.Sequential([keras.Input((3,)), L.Dense(2, "relu"), L.Lambda(tf.square)], "name")
     config = json.loads(json.dumps(model.get_config()))
-    with pytest.raises(ValueError, match="custom_objects"):
-        keras.Sequential.from_config(config)
-    copy = keras.Sequential.from_config(config, {"square": tf.square})
+    copy = keras.Sequential.from_config(config)
     copy.set_weights(model.get_weights())
     assert copy.name == "name" and np.array_equal(copy(X), model(X))
 

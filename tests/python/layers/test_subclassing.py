@@ -4,7 +4,6 @@ import abc
 import copy
 import gc
 import inspect
-import pickle
 import warnings
 import weakref
 
@@ -347,11 +346,6 @@ def test_a_subclass_gets_a_config_from_its_arguments():
         L.deserialize(config)
     block = L.deserialize(config, {"Block": Block})
     assert (block.name, block.width, block.inner.units) == ("block", 3, 2)
-
-
-def test_a_layer_is_never_copied_without_its_weights():
-    with pytest.raises(TypeError, match="not implemented"):
-        pickle.dumps(L.Dense(1))
 
 
 class Cyclic(keras.Model):

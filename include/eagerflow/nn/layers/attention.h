@@ -56,7 +56,7 @@ class MultiHeadAttention : public Configured<MultiHeadAttentionOptions, MaskPass
  private:
   Handle<Layer> add_projection(const char* name, const Shape& inputs, const Shape& outputs);
 
-  LayerStream stream_;
+  LayerStream stream_{*this};
 };
 
 }  // namespace ef

@@ -83,7 +83,7 @@ class AugmentingLayer : public ImageLayer {
   virtual Tensor augment(const Tensor& images) = 0;
   static bool augments() { return TrainingScope::current().value_or(true); }
 
-  LayerStream stream_;
+  LayerStream stream_{*this};
 };
 
 struct RandomCropOptions {

@@ -26,7 +26,7 @@ class PairwiseAttention : public MaskPassingLayer {
 
  private:
   double dropout_ = 0;
-  LayerStream stream_;
+  LayerStream stream_{*this};
 };
 
 struct AttentionLayerOptions {

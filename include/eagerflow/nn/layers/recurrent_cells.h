@@ -95,7 +95,7 @@ class StandardCell : public RecurrentCell {
 
   CellKind family_;
   CellOptions options_;
-  LayerStream stream_;
+  LayerStream stream_{*this};
 };
 
 template <CellKind Kind>

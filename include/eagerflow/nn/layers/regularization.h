@@ -10,13 +10,18 @@ namespace ef {
 /// A layer's own random stream: its draws depend on no other layer's.
 class LayerStream {
  public:
+  LayerStream() = default;
+  /// The stream is saved with its owner: declare it as `LayerStream stream_{*this};`.
+  explicit LayerStream(Module& owner);
+
   /// Starts the stream, unless it was started with this seed. With none it draws one.
   void seed(std::optional<int64_t> seed);
   Tensor next_key();
 
  private:
   std::optional<int64_t> seed_;
-  std::optional<RandomStream> stream_;
+  bool started_ = false;
+  RandomStream stream_{0};
 };
 
 struct DropoutOptions {
@@ -36,7 +41,7 @@ class Dropout : public Configured<DropoutOptions, MaskPassingLayer> {
   Tensor forward(const Tensor& input) override;
 
  protected:
-  LayerStream stream_;
+  LayerStream stream_{*this};
 };
 
 /// Dropout that keeps the mean and the variance of SELU activations.
@@ -86,7 +91,7 @@ class GaussianNoise : public Configured<GaussianNoiseOptions, MaskPassingLayer> 
   Tensor forward(const Tensor& input) override;
 
  private:
-  LayerStream stream_;
+  LayerStream stream_{*this};
 };
 
 /// Adds a penalty on its input, for each example, to the loss.

@@ -9,12 +9,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from eagerflow import _core
+
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Splits: TypeAlias = tuple[tuple[Array, Array], tuple[Array, Array]]
 Folder: TypeAlias = str | os.PathLike[str] | None
 
 ORIGIN = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 _TIMEOUT_SECONDS = 30
+
+
+class _ChecksumError(OSError, ValueError):
+    """Keras raises the second."""
 
 
 def cache_folder(cache_dir: Folder = None) -> Path:
@@ -28,32 +34,49 @@ def fetched(path: Path, name: str, checksum: str, advice: str = "") -> Path:
     Only a whole download with the right checksum ever appears at `path`. That is its SHA-256
     or, where no other is published, its MD5.
     """
-    if path.exists():
-        return path
+    if not path.exists():
+        download(ORIGIN + name, path, checksum, advice)
+    return path
 
-    # These take longer to import than a cached dataset takes to find.
+
+def has_checksum(path: Path, checksum: str, algorithm: str = "auto") -> bool:
+    """Whether the file has this SHA-256 or MD5. "auto" tells them apart by their length."""
     import hashlib
+
+    if algorithm == "auto":
+        algorithm = "md5" if len(checksum) == 32 else "sha256"
+    digest = hashlib.new(algorithm)
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest() == checksum.lower()
+
+
+def download(
+    url: str, path: Path, checksum: str | None, advice: str = "", algorithm: str = "auto"
+) -> None:
+    """Replaces `path` by a download that is whole and has the checksum, if one is given."""
+    # These take longer to import than a cached dataset takes to find.
     import http.client
-    import tempfile
+    import shutil
     import urllib.request
 
-    url = ORIGIN + name
+    def write(temporary: str) -> None:
+        with open(temporary, "wb") as file:
+            shutil.copyfileobj(response, file)
+        if getattr(response, "length", None):
+            raise OSError("the connection ended early")
+        if checksum and not has_checksum(Path(temporary), checksum, algorithm):
+            raise _ChecksumError("its checksum is wrong")
+
     try:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
             print(f"Downloading {url}", flush=True)
-            content = response.read()
-        if hashlib.new("md5" if len(checksum) == 32 else "sha256", content).hexdigest() != checksum:
-            raise OSError("its checksum is wrong")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            partial = Path(folder, name)
-            partial.write_bytes(content)
-            partial.replace(path)
+            _core.write_atomically(str(path), write)
     except (OSError, http.client.HTTPException) as error:
-        raise OSError(
+        raise (_ChecksumError if isinstance(error, _ChecksumError) else OSError)(
             f"could not download {url} ({error}). Get that file, and save it as {path}{advice}."
         ) from error
-    return path
 
 
 @contextmanager

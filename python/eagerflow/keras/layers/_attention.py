@@ -18,6 +18,7 @@ class MultiHeadAttention(Layer, native="layers.MultiHeadAttention"):
     `return_attention_scores`. Unless it returns the scores, its memory is linear in the lengths.
     """
 
+    _derived_config_keys = ("query_shape", "key_shape", "value_shape")
     _unimplemented_options = {"softmax_robust_masking": False}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -144,7 +144,31 @@ class Lambda(Layer):
         return (None, *self._output_shape)
 
     def get_config(self) -> dict[str, Any]:
-        """The constructor's arguments. A function is given by its name, never by its code."""
+        """The constructor's arguments. A function goes by its name, and a lambda by its code."""
         own = {"function": self.function, "mask": self.mask, "arguments": self.arguments}
         own["output_shape"] = self._output_shape
         return {**super().get_config(), **_serialization.serialize(own)}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Any:
+        """The inverse of `get_config`. A custom object with the layer's name is its function."""
+        from eagerflow.keras._config_ops import function_named
+
+        options = dict(config)
+        given = _serialization.find_custom(config.get("name"))
+        for key in ("function", "output_shape", "mask"):
+            # Keras 2 says in further keys what each of these is.
+            kind, value = options.pop(f"{key}_type", None), options.get(key)
+            options.pop("module" if key == "function" else f"{key}_module", None)
+            if kind == "lambda":
+                parts = dict(zip(("code", "defaults", "closure"), value, strict=True))
+                value = {"class_name": "__lambda__", "config": parts}
+            if given is not None and key == "function":
+                value = given
+            elif given is not None and key == "output_shape" and isinstance(value, Mapping):
+                value = None  # running the function shows it
+            value = _serialization.deserialize(value)
+            if isinstance(value, str):
+                value = _serialization.find_custom(value) or function_named(value) or value
+            options[key] = value
+        return super().from_config(options)

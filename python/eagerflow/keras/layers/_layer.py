@@ -4,14 +4,18 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from eagerflow import _core, _serialization, nest
 from eagerflow._core import Tensor, Variable
 from eagerflow._module import Module
-from eagerflow._object import forwarding, instantiated
+from eagerflow._object import CopiedByConfig, forwarding, instantiated
 from eagerflow.dtypes import as_dtype
 from eagerflow.keras import activations
+from eagerflow.keras.layers._saved_parts import SavedParts
+
+# Keras 2's configs do not say what kind of object these are.
+_OPTIONS_THAT_ARE_LAYERS = ("layer", "backward_layer", "cell", "cells")
 
 
 def _marking_built(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -42,7 +46,7 @@ def _shapes(symbolic_tensors: Callable[[int], Any], first_seen: Any = None, inde
         return first_seen
 
 
-class Layer(Module, _core.LayerBase, native="layers.Layer"):
+class Layer(CopiedByConfig, SavedParts, Module, _core.LayerBase, native="layers.Layer"):
     """A function with weights. A subclass defines `call`, and may make its weights in `build`.
 
     Calling a layer converts and casts its inputs, builds it the first time, and hands `training`
@@ -54,6 +58,8 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
     _batch_input_shape: tuple[int | None, ...] | None = None
     _input_dtype: Any = None
     _input_spec: Any = None
+    #: What Keras's configs hold besides the constructor's arguments.
+    _derived_config_keys: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls, native: str | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(native, **kwargs)
@@ -71,7 +77,8 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         layer = super().__new__(cls)
-        if cls.get_config is Layer.get_config and not cls.__module__.startswith("eagerflow."):
+        has_built_in_config = cls.get_config.__module__.startswith("eagerflow.")
+        if has_built_in_config and not cls.__module__.startswith("eagerflow."):
             # In a namespace, where a layer among them is not taken for a member.
             vars(layer)["_constructor_arguments"] = SimpleNamespace(args=args, kwargs=kwargs)
         return layer
@@ -305,6 +312,18 @@ class Layer(Module, _core.LayerBase, native="layers.Layer"):
         common = ("name", "trainable", "dtype")
         kept = {key: config[key] for key in common if takes_any or key in signature.parameters}
         return {**_serialization.serialize({**given, **arguments.kwargs}), **kept}
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Any:
+        """The inverse of `get_config`."""
+        options = {}
+        for key, value in config.items():
+            if key == "vocabulary":
+                _serialization.refuse_file_name(key, value)
+            if key not in cls._derived_config_keys:
+                family = "layers" if key in _OPTIONS_THAT_ARE_LAYERS else None
+                options[key] = _serialization.deserialize(value, family=family)
+        return cls(**options)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={self.name}, built={self.built}>"

@@ -102,6 +102,9 @@ class _SequenceLayer(Layer):
         whole = isinstance(states, list | tuple) and len(states) == len(self.states or ())
         _core.rnn_reset_states(self, [] if states is None else states if whole else [states])
 
+    def _checkpoint_members(self) -> dict[str, Any]:
+        return {**super()._checkpoint_members(), "states": self.states}
+
     def reset_state(self) -> None:
         """Makes the carried states zero."""
         self.reset_states()

@@ -6,7 +6,7 @@ from typing import Any
 
 from eagerflow import _core, _serialization, nest
 from eagerflow._core import GradientTape, Tensor, Variable
-from eagerflow._object import Object, forwarding
+from eagerflow._object import CopiedByConfig, Object, forwarding
 from eagerflow.keras import _lookup, initializers
 
 
@@ -17,7 +17,7 @@ class _Variables(list[Variable]):
         return list(self)
 
 
-class Optimizer(Object, native="optimizers.Optimizer"):
+class Optimizer(CopiedByConfig, Object, native="optimizers.Optimizer"):
     """The base class. A subclass defines `update_step` and, if it keeps state, `build`.
 
     An update is made whole or not at all. A later call may bring variables that are new to a
@@ -173,6 +173,10 @@ class Optimizer(Object, native="optimizers.Optimizer"):
     def scale_loss(self, loss: Any) -> Any:
         """The loss itself, since float32 gradients need no scaling."""
         return loss
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain data."""
+        return {**super().get_config(), **({"decay": self.decay} if self.decay else {})}
 
     def get_weights(self) -> list[Any]:
         """The values of `variables`, as arrays."""

@@ -2,12 +2,13 @@
 
 from eagerflow._serialization import (
     custom_object_scope,
+    deserialize_keras_object,
     get_custom_objects,
     get_registered_name,
+    get_registered_object,
     register_keras_serializable,
 )
 from eagerflow._serialization import custom_object_scope as CustomObjectScope
-from eagerflow._serialization import deserialize as deserialize_keras_object
 from eagerflow._serialization import serialize as serialize_keras_object
 from eagerflow.keras._batches import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from eagerflow.keras._progress import Progbar
@@ -21,6 +22,7 @@ from eagerflow.keras.config import (
 )
 from eagerflow.keras.utils._basics import normalize, pad_sequences, set_random_seed, to_categorical
 from eagerflow.keras.utils._folders import image_dataset_from_directory, text_dataset_from_directory
+from eagerflow.keras.utils._get_file import get_file
 from eagerflow.keras.utils._images import array_to_img, img_to_array, load_img, save_img
 from eagerflow.keras.utils._plot import plot_model
 from eagerflow.keras.utils._timeseries import timeseries_dataset_from_array

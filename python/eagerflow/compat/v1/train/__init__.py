@@ -10,6 +10,7 @@ from eagerflow.compat.v1.train._optimizers import (
     Optimizer,
     RMSPropOptimizer,
 )
+from eagerflow.compat.v1.train._saver import Saver
 from eagerflow.compat.v1.train._steps import (
     cosine_decay,
     create_global_step,
@@ -22,5 +23,6 @@ from eagerflow.compat.v1.train._steps import (
     piecewise_constant_decay,
     polynomial_decay,
 )
+from eagerflow.train._checkpoint_files import CheckpointReader as NewCheckpointReader
 
 __getattr__ = _inherit.inheriting(__name__, "train")
