@@ -112,6 +112,8 @@
 #include "eagerflow/ops/random_counts.h"
 #include "eagerflow/ops/recurrent.h"
 #include "eagerflow/ops/reduce.h"
+#include "eagerflow/ops/sampled_losses.h"
+#include "eagerflow/ops/segments.h"
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/ops/softmax.h"
 #include "eagerflow/ops/sparse.h"

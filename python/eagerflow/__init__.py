@@ -34,6 +34,8 @@ from eagerflow._core import (
     cosh,
     cumsum,
     divide,
+    dynamic_partition,
+    dynamic_stitch,
     einsum,
     ensure_shape,
     equal,
@@ -48,7 +50,10 @@ from eagerflow._core import (
     gradients,
     greater,
     greater_equal,
+    histogram_fixed_width,
+    histogram_fixed_width_bins,
     identity,
+    is_symbolic_tensor,
     is_tensor,
     less,
     less_equal,
@@ -81,6 +86,7 @@ from eagerflow._core import (
     repeat,
     reshape,
     reverse,
+    reverse_sequence,
     roll,
     round,
     scalar_mul,
@@ -140,16 +146,26 @@ from eagerflow._graph.tensor_array import TensorArray
 from eagerflow._module import Module
 from eagerflow._ragged import RaggedTensor, RaggedTensorSpec
 from eagerflow._scopes import device, get_current_name_scope, name_scope
+from eagerflow._small_ops import (
+    broadcast_dynamic_shape,
+    broadcast_static_shape,
+    get_static_value,
+    identity_n,
+    shape_n,
+    vectorized_map,
+)
 from eagerflow._sparse import SparseTensor, SparseTensorSpec
 from eagerflow._stand_in import install_as_tensorflow
 from eagerflow._tensor_spec import IndexedSlices, TensorSpec
 from eagerflow._unique import unique, unique_with_counts
+from eagerflow.debugging import assert_equal, assert_greater, assert_less, assert_rank
 from eagerflow.dtypes import *
 from eagerflow.initializers import Constant as constant_initializer
 from eagerflow.initializers import Ones as ones_initializer
 from eagerflow.initializers import RandomNormal as random_normal_initializer
 from eagerflow.initializers import RandomUniform as random_uniform_initializer
 from eagerflow.initializers import Zeros as zeros_initializer
+from eagerflow.linalg import norm
 
 __version__ = "0.1.0"
 
@@ -161,6 +177,7 @@ if TYPE_CHECKING:
         bitwise,
         config,
         data,
+        debugging,
         image,
         io,
         keras,

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
+from eagerflow._composite import CompositeTensor
+
 __all__ = ["assert_same_structure", "flatten", "is_nested", "map_structure", "pack_sequence_as"]
 
 
@@ -15,23 +17,25 @@ def is_nested(seq: Any) -> bool:
 
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
-    """The leaves, depth first."""
+    """The leaves, depth first. With `expand_composites`, ragged and sparse tensors are opened."""
+    if expand_composites and isinstance(structure, CompositeTensor):
+        return list(structure._components)
     if not is_nested(structure):
         return [structure]
-    return [leaf for child in _children(structure) for leaf in flatten(child)]
+    return [leaf for child in _children(structure) for leaf in flatten(child, expand_composites)]
 
 
 def pack_sequence_as(
     structure: Any, flat_sequence: Sequence[Any], expand_composites: bool = False
 ) -> Any:
     """The inverse of `flatten`: `structure` with its leaves taken from `flat_sequence`."""
-    count = len(flatten(structure))
+    count = len(flatten(structure, expand_composites))
     if count != len(flat_sequence):
         raise ValueError(
             f"pack_sequence_as: the structure {_outline(structure)} has {count} leaves, "
             f"but the sequence has {len(flat_sequence)}."
         )
-    return _pack(structure, iter(flat_sequence))
+    return _pack(structure, iter(flat_sequence), expand_composites)
 
 
 def map_structure(
@@ -47,8 +51,9 @@ def map_structure(
         raise ValueError("map_structure: at least one structure is needed.")
     for other in structure[1:]:
         assert_same_structure(structure[0], other, check_types)
-    results = [func(*leaves) for leaves in zip(*map(flatten, structure), strict=True)]
-    return _pack(structure[0], iter(results))
+    flat = [flatten(each, expand_composites) for each in structure]
+    results = [func(*leaves) for leaves in zip(*flat, strict=True)]
+    return _pack(structure[0], iter(results), expand_composites)
 
 
 def assert_same_structure(
@@ -99,10 +104,12 @@ def _children(container: Any) -> Iterable[Any]:
     return list(container)
 
 
-def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
+def _pack(structure: Any, leaves: Iterator[Any], expand_composites: bool) -> Any:
+    if expand_composites and isinstance(structure, CompositeTensor):
+        return structure._of([next(leaves) for _ in structure._components])
     if not is_nested(structure):
         return next(leaves)
-    children = [_pack(child, leaves) for child in _children(structure)]
+    children = [_pack(child, leaves, expand_composites) for child in _children(structure)]
     if isinstance(structure, Mapping):
         by_key = dict(zip(_sorted_keys(structure), children, strict=True))
         return _refilled(structure, [by_key[key] for key in structure])

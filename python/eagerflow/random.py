@@ -3,6 +3,7 @@
 from eagerflow._core import (
     categorical,
     fold_in,
+    log_uniform_candidate_sampler,
     set_seed,
     stateless_binomial,
     stateless_categorical,
@@ -12,6 +13,7 @@ from eagerflow._core import (
     stateless_truncated_normal,
     stateless_uniform,
     truncated_normal,
+    uniform_candidate_sampler,
 )
 from eagerflow._core import random_gamma as gamma
 from eagerflow._core import random_normal as normal
@@ -27,6 +29,7 @@ __all__ = [
     "fold_in",
     "gamma",
     "get_global_generator",
+    "log_uniform_candidate_sampler",
     "normal",
     "poisson",
     "set_global_generator",
@@ -42,4 +45,5 @@ __all__ = [
     "stateless_uniform",
     "truncated_normal",
     "uniform",
+    "uniform_candidate_sampler",
 ]

@@ -9,16 +9,11 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/shape.h"
+#include "ops/matrix_support.h"
 #include "ops/support.h"
 
 namespace ef {
 namespace {
-
-void check_square_matrices(std::string_view op, const Tensor& x) {
-  check_floating(op, x);
-  if (x.rank() >= 2 && !differ(x.dim(-1), x.dim(-2))) return;
-  fail("{}: the last two axes must hold square matrices, but the shape is {}.", op, x.shape());
-}
 
 /// Calls `body(T{}, index)` for each matrix of the output.
 template <class Body>
@@ -93,28 +88,37 @@ constexpr Primitive kTriangularSolve{
 
 Tensor cholesky(const Tensor& x) { return dispatch_widened(kCholesky, {x}); }
 
-Tensor triangular_solve(const Tensor& matrix, const Tensor& rhs, bool lower, bool adjoint) {
-  check_square_matrices("triangular_solve", matrix);
-  check_same_dtype("triangular_solve", matrix, rhs);
+void check_square_matrices(std::string_view op, const Tensor& x) {
+  check_floating(op, x);
+  if (x.rank() >= 2 && !differ(x.dim(-1), x.dim(-2))) return;
+  fail("{}: the last two axes must hold square matrices, but the shape is {}.", op, x.shape());
+}
+
+LinearSystem broadcast_system(std::string_view op, const Tensor& matrix, const Tensor& rhs) {
+  check_square_matrices(op, matrix);
+  check_same_dtype(op, matrix, rhs);
   if (rhs.rank() < 2 || differ(rhs.dim(-2), matrix.dim(-1))) {
-    fail("triangular_solve: the matrix is {}, so the right-hand side cannot be {}.", matrix.shape(),
+    fail("{}: the matrix is {}, so the right-hand side cannot be {}.", op, matrix.shape(),
          rhs.shape());
   }
   const auto batch_of = [](const Tensor& x) { return x.shape().subshape(0, x.rank() - 2); };
   const Shape a = batch_of(matrix);
   const Shape b = batch_of(rhs);
-  const Attrs attrs{lower, adjoint};
-  if (a == b && a.fully_known()) return dispatch_widened(kTriangularSolve, {matrix, rhs}, attrs);
+  if (a == b && a.fully_known()) return {matrix, rhs};
   // Only an op's result has an expression for each broadcast size that is not known.
-  const Shape batch = a.fully_known() && b.fully_known()
-                          ? broadcast_shapes("triangular_solve", a, b)
-                          : (zeros(a) + zeros(b)).shape();
+  const Shape batch = a.fully_known() && b.fully_known() ? broadcast_shapes(op, a, b)
+                                                         : (zeros(a) + zeros(b)).shape();
   const auto whole = [&](const Tensor& x) {
     Shape shape = batch;
     shape.append(Shape{x.dim(-2), x.dim(-1)});
     return broadcast_to(x, shape);
   };
-  return dispatch_widened(kTriangularSolve, {whole(matrix), whole(rhs)}, attrs);
+  return {whole(matrix), whole(rhs)};
+}
+
+Tensor triangular_solve(const Tensor& matrix, const Tensor& rhs, bool lower, bool adjoint) {
+  const LinearSystem system = broadcast_system("triangular_solve", matrix, rhs);
+  return dispatch_widened(kTriangularSolve, {system.matrix, system.rhs}, {lower, adjoint});
 }
 
 Tensor cholesky_solve(const Tensor& factor, const Tensor& rhs) {

@@ -6,7 +6,9 @@
 
 #include "cpu/normalization.h"
 #include "eagerflow/ops/create.h"
+#include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
+#include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/composed_gradient.h"
 #include "ops/support.h"
@@ -275,6 +277,14 @@ Tensor bias_add(const Tensor& x, const Tensor& bias, int axis) {
   Shape shape{bias.dim(0)};
   while (channel_axis + shape.rank() < x.rank()) shape.push_back(1);
   return add(x, shape.rank() == 1 ? bias : reshape(bias, shape));
+}
+
+Tensor local_response_normalization(const Tensor& x, int64_t radius, double bias, double alpha,
+                                    double beta) {
+  check_rank("local_response_normalization", "input", x, 4);
+  if (radius < 0) fail("local_response_normalization: the radius {} is negative.", radius);
+  const Tensor window = band_part(ones({x.dim(3), x.dim(3)}, x.dtype()), radius, radius);
+  return x * exp(-beta * log(bias + alpha * matmul(square(x), window)));
 }
 
 Tensor l2_loss(const Tensor& x) {

@@ -34,8 +34,9 @@ void split_at_white_space(std::string_view text, int64_t max_splits, Pieces& pie
   while (true) {
     size_t begin = end;
     while (begin < text.size() && is_white_space(text[begin])) ++begin;
+    if (max_splits-- == 0) return pieces.push_back(text.substr(begin));
     if (begin == text.size()) return;
-    end = max_splits-- == 0 ? text.size() : begin;
+    end = begin;
     while (end < text.size() && !is_white_space(text[end])) ++end;
     pieces.push_back(text.substr(begin, end - begin));
   }

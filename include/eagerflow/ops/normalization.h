@@ -40,6 +40,10 @@ BatchNormResult batch_norm_training(const Tensor& x, const Tensor& offset, const
 Tensor layer_normalization(const Tensor& x, const Tensor& offset, const Tensor& scale,
                            double epsilon, const Axes& axes = -1);
 
+/// x / (bias + alpha * s)^beta, where s is the sum of the squares of the channels within `radius`.
+Tensor local_response_normalization(const Tensor& x, int64_t radius = 5, double bias = 1,
+                                    double alpha = 1, double beta = 0.5);
+
 /// Half the sum of the squares.
 Tensor l2_loss(const Tensor& x);
 

@@ -9,6 +9,12 @@
 namespace ef::python {
 namespace {
 
+Tensor dropout_by_key(const Tensor& x, nb::handle rate, const Tensor& key,
+                      const Shape& noise_shape) {
+  return is_tensor(rate) || is_variable(rate) ? dropout(x, to_tensor(rate), key, noise_shape)
+                                              : dropout(x, to_real(rate), key, noise_shape);
+}
+
 void bind_softmax(nb::module_& m) {
   def(m, "softmax(logits, axis=None, name=None)",
       "exp(logits), scaled to sum to one along `axis`, by default the last.",
@@ -70,9 +76,12 @@ EF_BINDINGS(neural) {
       "Zeroes each element with probability `rate`, and divides the others by 1 - rate. The mask "
       "has the shape `noise_shape`, which broadcasts to x.",
       [](const Tensor& x, nb::handle rate, const Shape& noise_shape, std::optional<int64_t> seed) {
-        const Tensor key = next_random_key(seed, {x});
-        return is_tensor(rate) || is_variable(rate) ? dropout(x, to_tensor(rate), key, noise_shape)
-                                                    : dropout(x, to_real(rate), key, noise_shape);
+        return dropout_by_key(x, rate, next_random_key(seed, {x}), noise_shape);
+      });
+  def(m, "stateless_dropout(x, rate, seed, noise_shape=None, name=None)",
+      "`dropout`, whose mask depends only on a `seed` of two integers.",
+      [](const Tensor& x, nb::handle rate, const Tensor& seed, const Shape& noise_shape) {
+        return dropout_by_key(x, rate, random_key(seed), noise_shape);
       });
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
 from eagerflow import _core, nest
+from eagerflow._composite import CompositeSpec
 from eagerflow._tensor_spec import TensorSpec
 
 if TYPE_CHECKING:
@@ -116,6 +117,10 @@ def same_constant(value: Any, expected: Any) -> bool:
 
 def conform_argument(spec: Any, value: Any) -> Any:
     """`value` as the tensors that a TensorSpec, or a structure of them, describes."""
+    if isinstance(spec, CompositeSpec):
+        if not spec.is_compatible_with(value):
+            raise TypeError(f"The argument {value!r} does not match {spec} of input_signature.")
+        return value
     if not isinstance(spec, TensorSpec):
         return map_up_to(conform_argument, spec, value)
     try:
@@ -150,7 +155,9 @@ def _checked_signature(signature: Any) -> tuple[Any, ...] | None:
     if signature is None:
         return None
     specs = nest.flatten(signature)
-    if not isinstance(signature, list | tuple) or not all(isinstance(s, TensorSpec) for s in specs):
+    if not isinstance(signature, list | tuple) or not all(
+        isinstance(s, TensorSpec | CompositeSpec) for s in specs
+    ):
         raise TypeError(
             "function: input_signature has to be a list of TensorSpecs, which may be nested, but "
             f"is {signature!r}."

@@ -24,6 +24,18 @@ class LogicalDevice(NamedTuple):
     device_type: str
 
 
+class LogicalDeviceConfiguration(NamedTuple):
+    """One of the parts that a piece of hardware is divided into. Only a GPU's has settings."""
+
+    memory_limit: float | None = None
+    experimental_priority: int | None = None
+    experimental_device_ordinal: int | None = None
+
+
+_cpu_parts: list[LogicalDeviceConfiguration] = []
+_placement = {"soft": True}
+
+
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
     """The hardware of one type, such as "CPU" or "GPU", or of all."""
     return [PhysicalDevice("/physical_device:CPU:0", "CPU")] if device_type in (None, "CPU") else []
@@ -31,7 +43,8 @@ def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice
 
 def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
     """The devices of one type, such as "CPU" or "GPU", or of all."""
-    return [LogicalDevice("/device:CPU:0", "CPU")] if device_type in (None, "CPU") else []
+    count = max(len(_cpu_parts), 1) if device_type in (None, "CPU") else 0
+    return [LogicalDevice(f"/device:CPU:{i}", "CPU") for i in range(count)]
 
 
 def get_visible_devices(device_type: str | None = None) -> list[PhysicalDevice]:
@@ -48,16 +61,50 @@ def set_visible_devices(
             raise ValueError(f"set_visible_devices: there is no device {device!r}.")
 
 
+def get_logical_device_configuration(
+    device: PhysicalDevice,
+) -> list[LogicalDeviceConfiguration] | None:
+    """The parts that `device` was divided into, if it was."""
+    if device not in list_physical_devices():
+        raise ValueError(f"there is no device {device!r}.")
+    return list(_cpu_parts) or None
+
+
+def set_logical_device_configuration(
+    device: PhysicalDevice, logical_devices: Sequence[LogicalDeviceConfiguration]
+) -> None:
+    """Makes the CPU appear as several devices, which share its memory and threads."""
+    get_logical_device_configuration(device)
+    if any(part != LogicalDeviceConfiguration() for part in logical_devices):
+        raise ValueError("a part of the CPU takes no memory limit, priority or ordinal.")
+    _cpu_parts[:] = logical_devices
+
+
+def set_soft_device_placement(enabled: bool) -> None:
+    """Records the setting. Ops run on the CPU either way."""
+    _placement["soft"] = bool(enabled)
+
+
+def get_soft_device_placement() -> bool:
+    """What `set_soft_device_placement` was last given."""
+    return _placement["soft"]
+
+
 __all__ = [
     "LogicalDevice",
+    "LogicalDeviceConfiguration",
     "PhysicalDevice",
     "experimental_functions_run_eagerly",
     "experimental_run_functions_eagerly",
     "functions_run_eagerly",
+    "get_logical_device_configuration",
+    "get_soft_device_placement",
     "get_visible_devices",
     "list_logical_devices",
     "list_physical_devices",
     "run_functions_eagerly",
+    "set_logical_device_configuration",
+    "set_soft_device_placement",
     "set_visible_devices",
     "threading",
 ]

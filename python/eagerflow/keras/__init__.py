@@ -11,7 +11,9 @@ from eagerflow.keras import (
     losses,
     metrics,
     models,
+    ops,
     optimizers,
+    random,
     regularizers,
     saving,
 )

@@ -1,4 +1,4 @@
-"""Keras's process-wide settings."""
+"""Keras's process-wide settings, and Keras 2's spellings of the ops."""
 
 import gc
 from typing import Any
@@ -12,6 +12,8 @@ from eagerflow._core import (
     set_floatx,
     set_image_data_format,
 )
+from eagerflow.keras import _backend_ops
+from eagerflow.keras._backend_ops import *
 
 __all__ = [
     "backend",
@@ -26,6 +28,7 @@ __all__ = [
     "set_image_data_format",
     "set_value",
 ]
+__all__ += _backend_ops.__all__
 
 
 def backend() -> str:

@@ -13,7 +13,13 @@ __all__ = [
     "argmax",
     "argmin",
     "ceil",
+    "check_numerics",
+    "cholesky",
     "confusion_matrix",
+    "cumprod",
+    "depth_to_space",
+    "diag",
+    "diag_part",
     "div",
     "div_no_nan",
     "erf",
@@ -21,17 +27,25 @@ __all__ = [
     "floor_div",
     "floordiv",
     "floormod",
+    "global_norm",
     "is_finite",
     "is_inf",
     "is_nan",
+    "lgamma",
     "lin_space",
     "log",
     "log1p",
     "matrix_band_part",
+    "matrix_determinant",
     "matrix_diag",
     "matrix_diag_part",
+    "matrix_inverse",
+    "matrix_solve",
     "matrix_transpose",
+    "matrix_triangular_solve",
     "mod",
+    "qr",
+    "random_crop",
     "random_normal",
     "random_shuffle",
     "random_uniform",
@@ -44,10 +58,21 @@ __all__ = [
     "reduce_min",
     "reduce_prod",
     "reduce_sum",
+    "regex_replace",
     "rsqrt",
+    "segment_max",
+    "segment_mean",
+    "segment_sum",
+    "self_adjoint_eig",
     "set_random_seed",
+    "space_to_depth",
+    "sparse_tensor_dense_matmul",
+    "sparse_tensor_to_dense",
     "squared_difference",
     "squeeze",
+    "string_join",
+    "string_to_number",
+    "svd",
     "to_double",
     "to_float",
     "to_int32",
@@ -96,6 +121,32 @@ matrix_diag = tf.linalg.diag
 matrix_diag_part = tf.linalg.diag_part
 matrix_transpose = tf.linalg.matrix_transpose
 trace = tf.linalg.trace
+
+check_numerics = tf.debugging.check_numerics
+cholesky = tf.linalg.cholesky
+cumprod = tf.math.cumprod
+depth_to_space = tf.nn.depth_to_space
+diag = tf.linalg.tensor_diag
+diag_part = tf.linalg.tensor_diag_part
+global_norm = tf.linalg.global_norm
+lgamma = tf.math.lgamma
+matrix_determinant = tf.linalg.det
+matrix_inverse = tf.linalg.inv
+matrix_solve = tf.linalg.solve
+matrix_triangular_solve = tf.linalg.triangular_solve
+qr = tf.linalg.qr
+random_crop = tf.image.random_crop
+regex_replace = tf.strings.regex_replace
+segment_max = tf.math.segment_max
+segment_mean = tf.math.segment_mean
+segment_sum = tf.math.segment_sum
+self_adjoint_eig = tf.linalg.eigh
+space_to_depth = tf.nn.space_to_depth
+sparse_tensor_dense_matmul = tf.sparse.sparse_dense_matmul
+sparse_tensor_to_dense = tf.sparse.to_dense
+string_join = tf.strings.join
+string_to_number = tf.strings.to_number
+svd = tf.linalg.svd
 
 random_normal = tf.random.normal
 random_shuffle = tf.random.shuffle

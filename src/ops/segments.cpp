@@ -1,0 +1,212 @@
+#include "eagerflow/ops/segments.h"
+
+#include <limits>
+
+#include "eagerflow/ops/create.h"
+#include "eagerflow/ops/index.h"
+#include "eagerflow/ops/math.h"
+#include "eagerflow/ops/reduce.h"
+#include "eagerflow/ops/shape.h"
+#include "eagerflow/ops/tabulate.h"
+#include "ops/array_support.h"
+
+namespace ef {
+namespace {
+
+template <class T>
+void combine_segments(const KernelCall& call) {
+  const View& out = call.outputs[0];
+  const int64_t width = out.count(1, out.rank());
+  const auto combine = [&](T start, const auto& step) {
+    for (int64_t i = 0, count = out.count(); i < count; ++i) out.as<T>()[i] = start;
+    const T* from = call.inputs[0].as<const T>();
+    for (int64_t id : std::span(call.inputs[1].as<const int64_t>(), call.inputs[1].count())) {
+      T* to = out.as<T>() + (id < 0 ? 0 : id) * width;
+      for (int64_t j = 0; j < width && id >= 0; ++j) to[j] = step(to[j], from[j]);
+      from += width;
+    }
+  };
+  const auto op = call.attrs.as<SegmentOp>(1);
+  using Limits = std::numeric_limits<T>;
+  if (op == SegmentOp::Max)
+    return combine(Limits::lowest(), [](T a, T b) { return b != b ? b : a < b ? b : a; });
+  if (op == SegmentOp::Min)
+    return combine(Limits::max(), [](T a, T b) { return b != b ? b : b < a ? b : a; });
+  // Integers wrap around.
+  using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+  combine(1, [](T a, T b) { return static_cast<T>(Wrapping(a) * Wrapping(b)); });
+}
+
+/// `x`, with axes of size 1 added until it has `rank`.
+Tensor with_trailing_axes(const Tensor& x, int rank) {
+  return x.rank() >= rank ? x : with_trailing_axes(expand_dims(x, -1), rank);
+}
+
+void segment_gradient(Backward& b) {
+  const Tensor &data = b.input(0), &ids = b.input(1);
+  const Dim count = b.attrs()[0];
+  if (count == 0) return b.set(0, zeros_like(data));
+  const auto spread = [&](const Tensor& x) { return gather_unchecked(x, maximum(ids, 0), 0, 0); };
+  const auto peers = [&](const Tensor& flags) {
+    return spread(unsorted_segment_sum(cast(flags, data.dtype()), ids, count));
+  };
+  Tensor share;
+  if (b.attrs().as<SegmentOp>(1) == SegmentOp::Prod) {
+    const Tensor is_zero = equal(data, 0), safe = where(is_zero, 1, data);
+    const Tensor rest = spread(unsorted_segment_reduce(SegmentOp::Prod, safe, ids, count)) / safe;
+    share = where(peers(is_zero) > cast(is_zero, data.dtype()), 0, rest);
+  } else {
+    const Tensor chosen = equal(data, spread(b.output()));
+    share = divide_no_nan(cast(chosen, data.dtype()), peers(chosen));
+  }
+  b.set(0, where(with_trailing_axes(ids, data.rank()) >= 0, share * spread(b.grad()), 0));
+}
+
+void check_ids_within(std::string_view op, const Tensor& ids, int64_t least, int64_t limit) {
+  for (int64_t id : ids.values<int64_t>()) {
+    if (id < least || id >= limit) fail("{}: the id {} is not in [0, {}).", op, id, limit);
+  }
+}
+
+/// Attrs: the number of segments, and Prod, Max or Min.
+constexpr Primitive kCombineSegments{
+    .name = "combine_segments",
+    .infer =
+        [](Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
+          const Shape &data = inputs[0].shape(), &ids = inputs[1].shape();
+          if (ids.rank() > data.rank() || !compatible(data.subshape(0, ids.rank()), ids)) {
+            fail("segments: the data {} must begin with the shape of the ids {}.", data, ids);
+          }
+          check_sizes("segments", "num_segments", attrs.shape(0, 1));
+          outputs.emplace_back(inputs[0].dtype(), replace_axes(data, 0, ids.rank(), {attrs.at(0)}));
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          if (call.outputs[0].dtype == int64) return combine_segments<int64_t>(call);
+          visit_float(call.outputs[0].dtype, [&]<class T>(T) { combine_segments<T>(call); });
+        },
+    .check_values =
+        [](Inputs inputs, const Attrs& attrs) {
+          check_ids_within("segments", inputs[1], std::numeric_limits<int64_t>::min(), attrs[0]);
+        },
+    .gradient = segment_gradient,
+    .saved_inputs = 0b11,
+    .saved_outputs = 0b1,
+};
+
+/// Attrs: a limit.
+constexpr Primitive kCheckedIds{
+    .name = "checked_ids",
+    .infer = infer_like_first_input,
+    .aliasing = Primitive::Aliasing::Identity,
+    .check_values = [](Inputs inputs,
+                       const Attrs& attrs) { check_ids_within("ids", inputs[0], 0, attrs[0]); },
+};
+
+Tensor checked_ids(std::string_view op, const Tensor& ids,
+                   const Dim& limit = std::numeric_limits<int64_t>::max()) {
+  return dispatch(kCheckedIds, {cast(as_indices(op, ids), int64)}, {limit});
+}
+
+Dim count_of_ids(const Tensor& ids) { return (maximum(reduce_max(ids), -1) + 1).element_as_dim(); }
+
+}  // namespace
+
+Tensor unsorted_segment_reduce(SegmentOp op, const Tensor& data, const Tensor& segment_ids,
+                               const Dim& num_segments) {
+  if (op == SegmentOp::Mean) return unsorted_segment_mean(data, segment_ids, num_segments);
+  if (op == SegmentOp::Sum) return unsorted_segment_sum(data, segment_ids, num_segments);
+  if (op == SegmentOp::SqrtN) {
+    const Tensor sums = unsorted_segment_sum(data, segment_ids, num_segments);
+    const Tensor sizes =
+        unsorted_segment_sum(ones_like(segment_ids, data.dtype()), segment_ids, num_segments);
+    return sums / with_trailing_axes(sqrt(maximum(sizes, 1)), sums.rank());
+  }
+  check_dtype("segments", data.dtype(), kNumericTypes & ~dtype_bit(uint64));
+  const Tensor wide = is_integer(data.dtype()) ? cast(data, int64) : widened(data);
+  const Tensor result =
+      dispatch(kCombineSegments, {wide, cast(as_indices("segments", segment_ids), int64)},
+               {num_segments, enum_attr(op)});
+  return (op == SegmentOp::Prod ? cast : saturate_cast)(result, data.dtype());
+}
+
+Tensor segment_reduce(SegmentOp op, const Tensor& data, const Tensor& segment_ids) {
+  check_rank("segments", "segment_ids", segment_ids, 1);
+  const Tensor ids = checked_ids("segments", segment_ids);
+  const Dim count = count_of_ids(ids);
+  const Tensor result = unsorted_segment_reduce(op, data, ids, count);
+  if (op == SegmentOp::Mean) return cast(result, data.dtype());
+  if (op != SegmentOp::Max && op != SegmentOp::Min) return result;
+  const Tensor sizes = unsorted_segment_sum(ones_like(ids), ids, count);
+  return where(with_trailing_axes(sizes, result.rank()) > 0, result, 0);
+}
+
+Tensor bincount(const Tensor& values, const Tensor& weights, const Dim& min_length,
+                const Dim& max_length, bool by_row, DType dtype) {
+  Tensor ids = checked_ids("bincount", values);
+  Dim length = max_dim(count_of_ids(ids), min_length);
+  const bool limited = max_length.known() || max_length.expression();
+  if (limited) length = min_length == max_length ? max_length : min_dim(length, max_length);
+  const Tensor amounts = weights.defined() ? weights : ones_like(ids, dtype);
+  const Tensor limit = dim_tensor(length, int64);
+  if (!by_row || values.rank() < 2) {
+    return unsorted_segment_sum(amounts, limited ? where(ids < limit, ids, -1) : ids, length);
+  }
+  check_rank("bincount", "arr", values, 2);
+  ids = where(ids < limit, ids + expand_dims(range(0, ids.dim(0), 1, int64) * limit, 1), -1);
+  return reshape(unsorted_segment_sum(amounts, ids, ids.dim(0) * length), {ids.dim(0), length});
+}
+
+Tensor histogram_bins(const Tensor& values, const Tensor& value_range, const Dim& bins) {
+  const std::vector<Tensor> ends = unstack(cast(value_range, float64), 0, 2);
+  if (bins.value_or(1) < 1 || (!value_range.is_symbolic() && !(ends[0] < ends[1]).item<bool>())) {
+    fail("histogram: there must be bins, and a range whose ends ascend.");
+  }
+  const Tensor count = cast(dim_tensor(bins), float64);
+  const Tensor places = (cast(values, float64) - ends[0]) / (ends[1] - ends[0]) * count;
+  return cast(clip_by_value(places, 0, count - 1), int32);
+}
+
+std::vector<Tensor> dynamic_partition(const Tensor& data, const Tensor& partitions, int64_t count) {
+  const Tensor ids = expand_dims(checked_ids("dynamic_partition", partitions, count), 0);
+  std::vector<Tensor> parts;
+  for (int64_t i = 0; i < count; ++i)
+    parts.push_back(boolean_mask(expand_dims(data, 0), equal(ids, i)));
+  return parts;
+}
+
+Tensor dynamic_stitch(Inputs indices, Inputs data) {
+  if (indices.empty() || indices.size() != data.size()) {
+    fail("dynamic_stitch: there are {} lists of indices for {} tensors.", indices.size(),
+         data.size());
+  }
+  std::vector<Tensor> places, rows;
+  for (size_t i = 0; i < data.size(); ++i) {
+    const int rank = indices[i].rank();
+    if (rank > data[i].rank() ||
+        !compatible(data[i].shape().subshape(0, rank), indices[i].shape())) {
+      fail("dynamic_stitch: the data {} must begin with the shape of the indices {}.",
+           data[i].shape(), indices[i].shape());
+    }
+    places.push_back(reshape(checked_ids("dynamic_stitch", indices[i]), {-1, 1}));
+    rows.push_back(
+        reshape(data[i], replace_axes(data[i].shape(), 0, rank, {indices[i].shape().size()})));
+  }
+  const Tensor ids = concat(places, 0), all = concat(rows, 0);
+  return tensor_scatter_nd_update(
+      zeros(replace_axes(all.shape(), 0, 1, {count_of_ids(ids)}), all.dtype()), ids, all);
+}
+
+Tensor reverse_sequence(const Tensor& x, const Tensor& lengths, int sequence_axis, int batch_axis) {
+  const int batch = normalize_axis("reverse_sequence", batch_axis, x.rank());
+  int sequence = normalize_axis("reverse_sequence", sequence_axis, x.rank());
+  if (sequence == batch) fail("reverse_sequence: the two axes must differ.");
+  const Tensor limits =
+      expand_dims(checked_ids("reverse_sequence", lengths, x.dim(sequence) + 1), 1);
+  const Tensor steps = range(0, x.dim(sequence), 1, int64);
+  sequence += sequence < batch;
+  const Tensor sources = where(steps < limits, limits - 1 - steps, steps);
+  return move_axis(gather_unchecked(move_axis(x, batch, 0), sources, sequence, 1), 0, batch);
+}
+
+}  // namespace ef
