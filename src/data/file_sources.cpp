@@ -168,8 +168,9 @@ Nest tuple_of_columns(Inputs columns) { return Nest::tuple({columns.begin(), col
 class CsvStream final : public Stream {
  public:
   CsvStream(const std::string& path, io::Compression compression, Inputs defaults,
-            const io::CsvFormat& format, bool header)
-      : file_(path, compression, format),
+            const io::CsvFormat& format, bool header, std::atomic<bool>& reported)
+      : reported_(reported),
+        file_(path, compression, format),
         table_(defaults, format),
         several_columns_(defaults.size() > 1 ||
                          (!format.columns.empty() && format.columns[0] > 0)) {
@@ -189,6 +190,9 @@ class CsvStream final : public Stream {
       if (several_columns_ && record->is_blank()) continue;
       const std::string cause = table_.add(*record);
       if (!cause.empty()) complaint_ = file_.complaint(cause);
+      if (cause.empty() && record->is_only_delimiters() && !reported_.exchange(true)) {
+        host().report(file_.complaint("it has no values, so it gives a row of defaults"));
+      }
     }
     const int64_t rows = table_.rows();
     if (rows > 0) return Chunk::of_rows(tuple_of_columns(table_.take({rows})), rows);
@@ -197,6 +201,8 @@ class CsvStream final : public Stream {
   }
 
  private:
+  /// Whether the user has been told of a spreadsheet's empty row in this dataset.
+  std::atomic<bool>& reported_;
   io::CsvFile file_;
   io::CsvTable table_;
   bool several_columns_;
@@ -242,8 +248,9 @@ Dataset csv_records(const Files& files, const std::vector<Tensor>& defaults,
     values.push_back(value.computed());
     spec.push_back(spec_tensor({value.dtype(), {}}));
   }
+  const auto reported = std::make_shared<std::atomic<bool>>(false);
   const auto open = [=](const std::string& path, io::Compression compression) -> StreamPtr {
-    return std::make_unique<CsvStream>(path, compression, values, format, header);
+    return std::make_unique<CsvStream>(path, compression, values, format, header, *reported);
   };
   return records_of_files("csv_records", files, tuple_of_columns(spec), open);
 }

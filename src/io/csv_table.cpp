@@ -95,6 +95,10 @@ bool CsvRecord::is_blank() const {
          fields[0].text.find_first_not_of(" \t") == std::string_view::npos;
 }
 
+bool CsvRecord::is_only_delimiters() const {
+  return fields.size() > 1 && std::ranges::all_of(fields, &std::string_view::empty, &Field::text);
+}
+
 void check_csv_arguments(std::string_view op, Inputs defaults, const CsvFormat& format) {
   if (defaults.empty()) fail("{}: `record_defaults` must describe at least one column.", op);
   for (const Tensor& value : defaults) {

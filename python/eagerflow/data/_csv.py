@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+import warnings
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +17,7 @@ from eagerflow.data._readers import CsvDataset
 
 _INTEGER = re.compile(rb"\s*[+-]?\d{1,19}\s*")
 _REAL = re.compile(rb"\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)\s*", re.IGNORECASE)
+_FIRST_LINE = "A header has to be the first line, with no title above it."
 # Each can hold what those before it can.
 _ZEROS = (np.int32(0), np.int64(0), np.float32(0), np.float64(0), "")
 
@@ -28,8 +30,18 @@ def _narrowest_type(field: bytes) -> int:
     return 3 if float(np.finfo("float32").max) < abs(float(field)) < np.inf else 2
 
 
-def _inferred_default(fields: list[bytes]) -> Any:
-    return _ZEROS[max(map(_narrowest_type, fields), default=-1)]
+def _inferred_default(name: str, fields: dict[str, bytes]) -> Any:
+    """`fields` are a column's values that are not missing, by where they stand."""
+    types = {place: _narrowest_type(field) for place, field in fields.items()}
+    texts = [place for place, narrowest in types.items() if _ZEROS[narrowest] == ""]
+    if 0 < 2 * len(texts) < len(types):
+        warnings.warn(
+            f"make_csv_dataset: the column {name!r} is mostly numbers, but is read as text because "
+            f"of {fields[texts[0]].decode(errors='replace')!r} in {texts[0]}. Mend that, or pass "
+            "`na_value` or `column_defaults`.",
+            stacklevel=3,
+        )
+    return _ZEROS[max(types.values(), default=-1)]
 
 
 def _header_names(path: str, records: list[list[bytes]], encoding: str) -> list[str]:
@@ -97,7 +109,7 @@ def make_csv_dataset(
 
     names = None if column_names is None else list(column_names)
     wanted = 2**62 if num_rows_for_inference is None else num_rows_for_inference
-    sample: list[list[bytes]] = []
+    sample: dict[str, list[bytes]] = {}
     for encoded in paths.numpy():
         path = os.fsdecode(encoded)
         count = header + (wanted - len(sample) if column_defaults is None else 0)
@@ -109,27 +121,27 @@ def make_csv_dataset(
             raise ValueError(f"make_csv_dataset: '{path}' has the columns {found}, not {names}.")
         assert names is not None
         for number, record in enumerate(records[header:], 1):
+            place = f"'{path}', record {number}"
             if len(record) == len(names):
-                sample.append(record)
+                sample[place] = record
             elif not ignore_errors:
                 raise ValueError(
-                    f"make_csv_dataset: '{path}', record {number}: it has {len(record)} fields, "
-                    f"but the columns are {names}."
+                    f"make_csv_dataset: {place}: it has {len(record)} fields, but the columns are "
+                    f"{names}. {_FIRST_LINE}"
                 )
 
     assert names is not None
     columns = _positions(range(len(names)) if select_columns is None else select_columns, names)
     keys = [names[column] for column in columns]
     if len(set(keys)) != len(keys):
-        raise ValueError(f"make_csv_dataset: a column's name is repeated in {keys}.")
+        raise ValueError(f"make_csv_dataset: '{path}' repeats a name in {keys}. {_FIRST_LINE}")
     if label_name is not None and label_name not in keys:
         raise ValueError(f"make_csv_dataset: there is no column {label_name!r} among {keys}.")
     if column_defaults is None:
-        missing = b"", na_value.encode()
-        column_defaults = [
-            _inferred_default([record[i] for record in sample if record[i] not in missing])
-            for i in columns
-        ]
+        missing, column_defaults = (b"", na_value.encode()), []
+        for i in columns:
+            fields = {place: row[i] for place, row in sample.items() if row[i] not in missing}
+            column_defaults.append(_inferred_default(names[i], fields))
     if len(column_defaults) != len(keys):
         raise ValueError(f"make_csv_dataset: {len(column_defaults)} defaults for columns {keys}.")
 

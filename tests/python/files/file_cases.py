@@ -1,10 +1,14 @@
 """Programs that read and write files, for Eagerflow and for TensorFlow alike.
 
 Each case takes the framework and an empty folder. The conformance run compares what they return.
+Running this file with TensorFlow prints fixtures/results.json.
 """
 
 import gzip
 import io
+import json
+import re
+import tempfile
 import zlib
 from pathlib import Path
 
@@ -430,3 +434,30 @@ def image_generators(tf, folder):
         image_folder(folder), (6, 8), batch_size=3, seed=2, subset="training"
     )
     return [found, files[0], files[1], files.filenames, files.classes, files.class_indices]
+
+
+# The other cases' pixels depend on the version of Pillow that encodes them.
+STORED = [name for name in CASES if not re.search("image|png|jpeg|gif", name)]
+
+
+def described(value):
+    """What JSON can hold."""
+    if isinstance(value, dict):
+        return {key: described(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [described(item) for item in value]
+    if hasattr(value, "numpy"):
+        return f"{value.dtype.name} {value.shape.as_list()} {np.asarray(value.numpy()).tolist()}"
+    return repr(value)
+
+
+def stored_form(tf, name):
+    with tempfile.TemporaryDirectory() as folder:
+        return described(CASES[name](tf, Path(folder)))
+
+
+if __name__ == "__main__":
+    import tensorflow
+
+    rows = (f'"{name}": {json.dumps(stored_form(tensorflow, name))}' for name in STORED)
+    print("{\n" + ",\n".join(rows) + "\n}")

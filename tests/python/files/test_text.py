@@ -68,6 +68,14 @@ def test_ambiguous_files_are_refused(tmp_path):
         read(tf.data.TextLineDataset(put(tmp_path, "c.txt", b"a\rb\r")))
 
 
+def test_doubtful_rows_are_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match="'n' is mostly numbers.*'Total' in .*a.csv', record 3"):
+        assert table(put(tmp_path, "a.csv", CLEAN + b"Total,\n"))["n"] == [b"1", b"2", b"Total"]
+    with pytest.warns(UserWarning, match="b.csv', line 4: it has no values") as reports:
+        assert table(put(tmp_path, "b.csv", CLEAN + b",\n,\n"))["n"] == [1, 2, 0, 0]
+    assert len(reports) == 1
+
+
 def test_csv_agrees_with_pythons_reader_across_blocks(tmp_path):
     rng = np.random.default_rng(0)
     pieces = np.array(["a", "bcd", '"', ",", "\n", "\r\n", " "])
