@@ -36,7 +36,7 @@ POSITIONS: dict[str, dict[str, int]] = {
     "layers.StringLookup": {"sparse": 9, "encoding": 10, "name": 11, "salt": 12},
     "layers.TextVectorization": {"sparse": 9, "encoding": 11, "name": 12},
     "losses.Dice": {"axis": 2},
-    "losses.SparseCategoricalCrossentropy": {"reduction": 2, "axis": 3, "name": 4, "dtype": 5},
+    "losses.SparseCategoricalCrossentropy": {"reduction": 2},
     "losses.Tversky": {"axis": 4},
     "metrics.AUC": {"name": 3, "dtype": 4},
 }

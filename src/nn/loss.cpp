@@ -73,6 +73,7 @@ void from_value(const Value& value, Reduction& reduction) {
 std::string Loss::name() const {
   if (common_.name) return *common_.name;
   std::string name = to_snake_case(is_library_class() ? class_of(*this)->name : class_name());
+  if (name == "huber" && is_library_class()) return "huber_loss";  // as Keras logs it
   std::erase_if(name, [](char letter) { return letter == '<' || letter == '>'; });  // "<lambda>"
   return name;
 }

@@ -12,8 +12,8 @@ def config_of(instance):
 
 
 def cleaned(value):
-    if isinstance(value, np.ndarray):
-        return value.tolist()
+    if hasattr(value, "__array__"):
+        return np.asarray(value).tolist()
     if isinstance(value, list | tuple):
         return [cleaned(item) for item in value]
     if not isinstance(value, dict):

@@ -56,7 +56,7 @@ RESULTS = [
         r"transformer / Keras 3 / float32",
     ),
     *because(
-        "Rounding errors grow tenfold in a few steps: a change in the last bit of the first "
+        "Rounding errors grow from step to step: a change in the last bit of the first "
         "weights moves TensorFlow's own losses as far. The run in float64 is held to the limit.",
         "workloads",
         r"resnet20 / Keras 3 / float32",
@@ -92,7 +92,7 @@ CONFIG_ENTRIES = [
     *because(
         "These names appear in no log and no file name, so they are not imitated.",
         CONFIGS,
-        r"(schedule|optimizer AdamW|optimizer RMSprop|loss Huber) .*/ config / name: ",
+        r"(schedule|optimizer AdamW|optimizer RMSprop) .*/ config / name: ",
     ),
     *because(
         "IoU counts in float64, so that sample weights need not be whole numbers.",
@@ -139,10 +139,11 @@ SIGNATURES = [
         r".* / (labels|logits|input|axis|num_tokens): defaults to '\(required\)'",
     ),
     *because(
-        "The base classes take Keras 2's order, which subclasses use. Loss takes Keras 3's too.",
+        "These have Keras 2's order, which more programs use. Loss takes Keras 3's too.",
         "signatures",
         r"tf.keras.(Loss|Metric) / \w+: should be at position 0",
         r"tf.keras.Model.compiled_loss / y:",
+        r"tf.keras.layers.\w+.adapt / steps: should be at position 1",
     ),
     *because(
         "Programs pass a name, a dtype, and any option after the sixth by keyword.",
@@ -188,6 +189,9 @@ NOT_IMPLEMENTED = because(
     r"tf.keras.layers.\w+ / (sparse|\w*robust_masking): is not taken",
     r"tf.keras.utils.Progbar / stateless_metrics: ",
     r"tf.keras.(utils|preprocessing).\w+ / format: is not taken",
+    r"tf.keras.\S+ / (input_axes|from_sorted_ids): is taken only as a keyword",
+    r"tf.(ragged|Ragged)\S+ / (row_splits_dtype|flat_values_spec): is not taken",
+    r"tf.sparse.\w+ / (threshold|output_is_sparse): is not taken",
     r"tf.Graph.unique_name / mark_as_used: is not taken",
     r"tf.compat.v1.Session.make_callable / accept_options: is not taken",
     r"tf.compat.v1.train.\S+ / (use_own_namescope\w+|skip_gradients_aggregation): is not taken",

@@ -118,3 +118,14 @@ def test_takes_an_empty_batch_and_float64(row):
     assert row.call(layer, arrays).dtype == tf.float32
     empty = row.call(layer, tf.nest.map_structure(lambda x: x[:0], arrays))
     assert empty.shape == (0, *expected.shape[1:])
+
+
+@pytest.mark.parametrize(
+    "row", [row for row in ROWS if re.fullmatch("Random(Rotation|Translation|Zoom)", row.name)]
+)
+def test_the_gradient_of_a_warp_is_its_transpose(row):
+    layer, x = built(row), row.inputs(tf)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        loss = tf.reduce_sum(layer(x, training=True) * tf.cos(7 * tf.stop_gradient(x)))
+    assert float(tf.reduce_sum(tape.gradient(loss, x) * x)) == pytest.approx(float(loss), abs=1e-4)

@@ -139,7 +139,8 @@ def test_metric_subclasses():
     model.evaluate(10 * X, X, verbose=0)
     results = model.evaluate(X, X, batch_size=3, verbose=0, return_dict=True)
     assert results == {
-        "loss": 0, "largest": 8, "twice": 16, "shifted": 5.5, "huber": 0, "mean_absolute_error": 0
+        "loss": 0, "largest": 8, "twice": 16, "shifted": 5.5, "huber_loss": 0,
+        "mean_absolute_error": 0,
     }  # fmt: skip
 
 
