@@ -71,7 +71,8 @@ def cases(n):
 
 def best_microseconds(function):
     times = []
-    while len(times) < 3 or sum(times) < SECONDS_PER_CASE:
+    deadline = time.perf_counter() + SECONDS_PER_CASE
+    while len(times) < 3 or time.perf_counter() < deadline:
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)

@@ -1,7 +1,7 @@
 """Linear algebra."""
 
+import typing
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from eagerflow import _core
 from eagerflow._core import (
@@ -73,14 +73,14 @@ __all__ = [
 ]
 
 
-class Qr(NamedTuple):
+class Qr(typing.NamedTuple):
     """An orthonormal matrix and an upper-triangular one."""
 
     q: Tensor
     r: Tensor
 
 
-class LogMatrixDeterminant(NamedTuple):
+class LogMatrixDeterminant(typing.NamedTuple):
     """A determinant's sign, and the logarithm of its magnitude."""
 
     sign: Tensor

@@ -103,6 +103,22 @@ constexpr Primitive kCheckedIds{
                        const Attrs& attrs) { check_ids_within("ids", inputs[0], 0, attrs[0]); },
 };
 
+/// Attrs: the length. Ids beyond it are dropped.
+constexpr Primitive kCountIds{
+    .name = "count_ids",
+    .infer = [](Inputs, const Attrs& attrs,
+                OutputTypes& outputs) { outputs.emplace_back(int64, attrs.shape(0, 1)); },
+    .kernel =
+        [](const KernelCall& call) {
+          const std::span counts(call.outputs[0].as<int64_t>(), call.outputs[0].count());
+          for (int64_t& count : counts) count = 0;
+          for (uint64_t id :
+               std::span(call.inputs[0].as<const uint64_t>(), call.inputs[0].count())) {
+            if (id < counts.size()) ++counts[id];
+          }
+        },
+};
+
 Tensor checked_ids(std::string_view op, const Tensor& ids,
                    const Dim& limit = std::numeric_limits<int64_t>::max()) {
   return dispatch(kCheckedIds, {cast(as_indices(op, ids), int64)}, {limit});
@@ -147,9 +163,11 @@ Tensor bincount(const Tensor& values, const Tensor& weights, const Dim& min_leng
   Dim length = max_dim(count_of_ids(ids), min_length);
   const bool limited = max_length.known() || max_length.expression();
   if (limited) length = min_length == max_length ? max_length : min_dim(length, max_length);
+  by_row = by_row && values.rank() >= 2;
+  if (!by_row && !weights.defined()) return cast(dispatch(kCountIds, {ids}, {length}), dtype);
   const Tensor amounts = weights.defined() ? weights : ones_like(ids, dtype);
   const Tensor limit = dim_tensor(length, int64);
-  if (!by_row || values.rank() < 2) {
+  if (!by_row) {
     return unsorted_segment_sum(amounts, limited ? where(ids < limit, ids, -1) : ids, length);
   }
   check_rank("bincount", "arr", values, 2);

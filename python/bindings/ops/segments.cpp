@@ -137,6 +137,8 @@ EF_BINDINGS(sampled_losses) {
       "sampled_values=None, remove_accidental_hits=True, seed=None, name='sampled_softmax_loss')",
       "Each example's cross-entropy over its labels and classes that are drawn by Zipf's law.",
       &sampled_loss<sampled_softmax_loss>);
+  def(m, "sigmoid_logits(x)", "The tensor that `x` is the sigmoid of, or None.",
+      [](const Tensor& x) { return Nest(x.annotation(Annotation::SigmoidLogits)); });
   def(m,
       "local_response_normalization(input, depth_radius=5, bias=1, alpha=1, beta=0.5, name=None)",
       "Divides by `(bias + alpha * s) ** beta`, where s sums the squares of nearby channels.",

@@ -7,6 +7,7 @@ import eagerflow as tf
 
 TESTED_ELSEWHERE = dict.fromkeys(
     [
+        "as_string",
         "assert_equal",
         "assert_greater",
         "assert_less",

@@ -250,7 +250,10 @@ def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> 
     """The cross-entropy of each element."""
     output = floats(output)
     target = convert_to_tensor(target, output.dtype)
-    return losses.binary_crossentropy(target, output, from_logits, axis=())
+    logits = output if from_logits else _core.sigmoid_logits(output)
+    if logits is not None:
+        return _core.sigmoid_cross_entropy_with_logits(target, logits)
+    return losses.binary_crossentropy(target[..., None], output[..., None])
 
 
 def categorical_crossentropy(
