@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -20,20 +20,20 @@ class DecodeError(errors.InvalidArgumentError, ValueError):
 class _Repeated(list[Any]):
     """A list that checks what is added to it."""
 
-    def __init__(self, convert: Callable[[Any], Any], values: Iterable[Any]) -> None:
-        super().__init__()
+    def __init__(self, convert: Callable[[Any], Any], values: Iterable[Any] | None) -> None:
+        """`convert` maps the values that are added to those that are kept."""
         self._convert = convert
-        self.extend(values)
+        if values is not None:
+            self.extend(values)
 
     def append(self, value: Any) -> None:
-        super().append(self._convert(value))
+        self.extend([value])
 
     def extend(self, values: Iterable[Any]) -> None:
         if isinstance(values, str | bytes):
             raise TypeError(f"expected a list of values, but got {values[:20]!r}.")
-        super().extend(
-            map(self._convert, values.tolist() if type(values) is np.ndarray else values)
-        )
+        is_array = isinstance(values, np.ndarray | _core.Tensor)
+        super().extend(self._convert(np.asarray(values).tolist() if is_array else values))
 
     def add(self, **fields: Any) -> Any:
         self.append(fields)
@@ -83,6 +83,10 @@ class _Message:
     def _is_present(self) -> bool:
         raise NotImplementedError
 
+    def _become(self, other: _Message) -> None:
+        vars(self).clear()
+        vars(self).update(vars(other))
+
     def _block(self, name: str) -> Iterator[str]:
         yield name + " {"
         yield from ("  " + line for line in self._lines())
@@ -111,7 +115,7 @@ class _Message:
 
     def ParseFromString(self, serialized: bytes) -> int:
         """Replaces the contents by what these bytes hold, and returns their length."""
-        vars(self).update(vars(self.FromString(serialized)))
+        self._become(self.FromString(serialized))
         return len(serialized)
 
     def MergeFrom(self, other: _Message) -> None:
@@ -120,9 +124,7 @@ class _Message:
 
     def CopyFrom(self, other: _Message) -> None:
         """Replaces the contents by another message's."""
-        duplicate = self._of(other)
-        vars(self).clear()
-        vars(self).update(vars(duplicate))
+        self._become(self._of(other))
 
     def Clear(self) -> None:
         """Empties the message."""
@@ -152,7 +154,7 @@ class _ValueList(_Message):
     _format: ClassVar[Callable[[Any], str]]
 
     def __init__(self, value: Iterable[Any] | None = None) -> None:
-        self.value = _Repeated(type(self)._convert, () if value is None else value)
+        self.value = _Repeated(type(self)._convert, value)
 
     def _to_nest(self) -> Any:
         return _core.constant(list(self.value), self._dtype)
@@ -171,23 +173,22 @@ class _ValueList(_Message):
         return self._given or bool(self.value)
 
 
-def _as_bytes(value: Any) -> bytes:
-    if not isinstance(value, bytes):
-        raise TypeError(f"a BytesList holds bytes, not {type(value).__name__}. Use .encode().")
-    return bytes(value)
+def _as_bytes(values: Iterable[Any]) -> Iterator[bytes]:
+    for value in values:
+        if not isinstance(value, bytes):
+            raise TypeError(f"a BytesList holds bytes, not {type(value).__name__}. Use .encode().")
+        yield bytes(value)
 
 
-def _as_float(value: Any) -> float:
-    if isinstance(value, str | bytes):
-        raise TypeError(f"a FloatList holds numbers, but got {value!r}.")
-    return float(np.float32(float(value)))
+def _as_floats(values: Iterable[Any]) -> Sequence[float]:
+    return array.array("f", values)
 
 
-def _as_int64(value: Any) -> int:
-    number = operator.index(value)
-    if not -(2**63) <= number < 2**63:
-        raise ValueError(f"an Int64List cannot hold {number}.")
-    return int(number)
+def _as_integers(values: Iterable[Any]) -> Sequence[int]:
+    try:
+        return array.array("q", values)
+    except OverflowError:
+        raise ValueError("a value of an Int64List does not fit in 64 bits.") from None
 
 
 _ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), *range(127, 256))} | {
@@ -202,7 +203,7 @@ def _quoted(value: bytes) -> str:
 
 def _shortest(value: float) -> str:
     text = f"{value:.6g}"
-    return text if _as_float(float(text)) == value else f"{value:.9g}"
+    return text if _as_floats([float(text)])[0] == value else f"{value:.9g}"
 
 
 class BytesList(_ValueList):
@@ -214,13 +215,13 @@ class BytesList(_ValueList):
 class FloatList(_ValueList):
     """32-bit floats, in `value`."""
 
-    _kind, _dtype, _convert, _format = 1, "float32", _as_float, _shortest
+    _kind, _dtype, _convert, _format = 1, "float32", _as_floats, _shortest
 
 
 class Int64List(_ValueList):
     """64-bit integers, in `value`."""
 
-    _kind, _dtype, _convert, _format = 2, "int64", _as_int64, str
+    _kind, _dtype, _convert, _format = 2, "int64", _as_integers, str
 
 
 class _Composite(_Message):
@@ -297,7 +298,7 @@ class FeatureList(_Message):
     _kind = 5
 
     def __init__(self, feature: Iterable[Any] | None = None) -> None:
-        self.feature = _Repeated(Feature._of, () if feature is None else feature)
+        self.feature = _Repeated(lambda steps: map(Feature._of, steps), feature)
 
     def _to_nest(self) -> Any:
         return [step._to_nest() for step in self.feature]

@@ -103,6 +103,16 @@ CONFIG_ENTRIES = [
 
 SIGNATURES = [
     *because(
+        "A ragged feature's partitions and other options are not implemented.",
+        "signatures",
+        r"tf.io.RaggedFeature / \w+: is not taken",
+    ),
+    *because(
+        "Protobuf's classes have no signatures to compare. The suite `files` checks what they do.",
+        "signatures",
+        r"tf\.train\.(\w*Example|Feature\w*|\w+List)(\.\w+)?: no oracle",
+    ),
+    *because(
         "Eagerflow's own names, and a few more spellings than TensorFlow has.",
         "signatures",
         r"tf\.(explain|install_as_tensorflow|keras.activations.builtin_name): no oracle",

@@ -13,6 +13,7 @@ struct Files {
   Files(Dataset names) : paths(std::move(names)) {}
   Files(const std::vector<std::string>& names)
       : paths(Dataset::from_tensor_slices(constant(names))) {}
+  Files(std::initializer_list<std::string> names) : Files(std::vector<std::string>(names)) {}
 
   Dataset paths;
   io::Compression compression = io::Compression::None;

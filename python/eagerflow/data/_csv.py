@@ -101,8 +101,8 @@ def make_csv_dataset(
     they are given. With `num_epochs=None` it repeats for ever. `encoding` is the header's.
     """
     codecs.lookup(encoding)
-    paths = _core.matching_files(path_vector("make_csv_dataset", file_pattern))
-    if not len(paths):
+    paths = _core.matching_files(path_vector("make_csv_dataset", file_pattern)).numpy().tolist()
+    if not paths:
         raise ValueError(f"make_csv_dataset: no file matches {file_pattern!r}.")
     if column_names is None and not header:
         raise ValueError("make_csv_dataset: files without a header need `column_names`.")
@@ -110,7 +110,7 @@ def make_csv_dataset(
     names = None if column_names is None else list(column_names)
     wanted = 2**62 if num_rows_for_inference is None else num_rows_for_inference
     sample: dict[str, list[bytes]] = {}
-    for encoded in paths.numpy():
+    for encoded in paths:
         path = os.fsdecode(encoded)
         count = header + (wanted - len(sample) if column_defaults is None else 0)
         format_ = field_delim, use_quote_delim, compression_type or ""

@@ -204,9 +204,12 @@ class GFile:
             "write", file_content.encode() if isinstance(file_content, str) else file_content
         )
 
-    def seek(self, offset: int, whence: int = 0) -> None:
-        """Moves to a byte, counted from the start (0), from here (1) or from the end (2)."""
-        self._call("seek", offset, whence)
+    def seek(self, offset: int | None = None, whence: int = 0, position: int | None = None) -> None:
+        """Moves to a byte, counted from the start (0), from here (1) or from the end (2).
+
+        `position` is an older name for `offset`.
+        """
+        self._call("seek", position if offset is None else offset, whence)
 
     def seekable(self) -> bool:
         """True."""

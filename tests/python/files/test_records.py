@@ -75,6 +75,8 @@ def test_messages_copy_what_they_are_given():
     assert feature.int64_list.value == [0, 1]
     assert feature.float_list.value == [] and feature.WhichOneof("kind") == "int64_list"
     assert pickle.loads(pickle.dumps(feature)) == feature
+    feature.ParseFromString(b"")
+    assert feature.WhichOneof("kind") is None
 
 
 def test_a_mapped_parser_runs_on_chunks_and_fails_at_the_bad_element():
