@@ -81,7 +81,6 @@ def _against_zero(op: Callable[[Any, Any], Tensor], sign: str, name: str) -> Cal
 
 
 assert_equal = _comparison(_core.equal, "==", "assert_equal")
-assert_none_equal = _comparison(_core.not_equal, "!=", "assert_none_equal")
 assert_less = _comparison(_core.less, "<", "assert_less")
 assert_less_equal = _comparison(_core.less_equal, "<=", "assert_less_equal")
 assert_greater = _comparison(_core.greater, ">", "assert_greater")
@@ -90,6 +89,17 @@ assert_positive = _against_zero(_core.greater, ">", "assert_positive")
 assert_negative = _against_zero(_core.less, "<", "assert_negative")
 assert_non_positive = _against_zero(_core.less_equal, "<=", "assert_non_positive")
 assert_non_negative = _against_zero(_core.greater_equal, ">=", "assert_non_negative")
+
+
+def assert_none_equal(
+    x: TensorLike,
+    y: TensorLike,
+    summarize: int | None = None,
+    message: Any = None,
+    name: str | None = None,
+) -> _Result:
+    """Asserts that `x != y` everywhere."""
+    return _require(_core.not_equal(x, y), "x != y", message, summarize, x=x, y=y)
 
 
 def assert_near(

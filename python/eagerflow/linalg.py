@@ -32,7 +32,6 @@ from eagerflow._core import (
     trace,
     triangular_solve,
 )
-from eagerflow._core import matrix_transpose as adjoint
 from eagerflow._typing import TensorLike
 
 __all__ = [
@@ -85,6 +84,11 @@ class LogMatrixDeterminant(typing.NamedTuple):
 
     sign: Tensor
     log_abs_determinant: Tensor
+
+
+def adjoint(matrix: TensorLike, name: str | None = None) -> Tensor:
+    """The transpose of each matrix."""
+    return matrix_transpose(matrix)
 
 
 def qr(input: TensorLike, full_matrices: bool = False, name: str | None = None) -> Qr:

@@ -87,6 +87,7 @@ def linalg(name, reference, cases=SQUARES, **options):
 
 ROWS = [
     linalg("inv", np.linalg.inv, derivatives=2),
+    linalg("adjoint", turned),
     linalg("det", np.linalg.det),
     linalg("slogdet", lambda x: tuple(np.linalg.slogdet(x))),
     linalg(
@@ -179,13 +180,13 @@ ROWS = [
     Row(
         "histogram_fixed_width",
         lambda x, *_: np.int32([2, 1, 2]),
-        [(given([-5, 0.5, 1.5, 2.5, 9]), [0, 3], 3)],
+        [(given([-5, 0.5, 1.5, 2.5, 9]), given([0, 3]), 3)],
         derivatives=0,
     ),
     Row(
         "histogram_fixed_width_bins",
         lambda x, *_: np.int32([0, 1, 2]),
-        [(given([-5, 1.5, 9]), [0, 3], 3)],
+        [(given([-5, 1.5, 9]), given([0, 3]), 3)],
         derivatives=0,
     ),
     Row(
