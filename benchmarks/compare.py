@@ -91,6 +91,15 @@ class Comparison:
     def pipelines(self):
         return self.beside_tensorflow("pipelines.py")
 
+    def op_families(self):
+        return self.beside_tensorflow("op_families.py")
+
+    def layer_families(self):
+        return self.beside_tensorflow("layer_families.py")
+
+    def memory(self):
+        return self.environments.run("eagerflow", "memory.py", [])
+
     def step_costs(self):
         return self.environments.run("eagerflow", "step_costs.py", [])
 
@@ -120,6 +129,9 @@ def main():
         "fixed_costs",
         "control_flow",
         "pipelines",
+        "op_families",
+        "layer_families",
+        "memory",
         "scaled",
         "avx2",
         "shared_cores",
@@ -140,7 +152,9 @@ def main():
     for framework in ("tf", "torch", "jax"):
         comparison.environments.install(framework)
     for suite in ["machine", *options.suites]:
-        results[suite] = results.get(suite, {}) | getattr(comparison, suite)()
+        some_workloads = options.workloads is not report.TARGETS
+        kept = results.get(suite, {}) if some_workloads else {}
+        results[suite] = kept | getattr(comparison, suite)()
         stored.write_text(json.dumps(results, indent=1) + "\n")
     report.write(results, ROOT / "docs")
 

@@ -2,6 +2,7 @@
 
 import html
 import re
+import statistics
 
 from peers import EAGERFLOW, EAGERFLOW_EAGER, TF_GRAPH
 
@@ -129,6 +130,28 @@ def beside_tensorflow_table(results, suite):
     )
 
 
+def families_table(results):
+    rows = []
+    for title, suite in (("ops, run at once", "op_families"), ("layers", "layer_families")):
+        ours, theirs = (results[suite][each.label] for each in (EAGERFLOW, TF_GRAPH))
+        speedups = {case: theirs[case] / ours[case] for case in ours if case != "peak_mb"}
+        least = sorted(speedups, key=speedups.get)[:3]
+        rows.append(
+            [
+                title,
+                str(len(speedups)),
+                f"{statistics.median(speedups.values()):.1f}x",
+                "; ".join(f"{case} {speedups[case]:.2f}x" for case in least),
+            ]
+        )
+    return table(["", "cases", "median speed-up", "the three least"], rows)
+
+
+def memory_table(results):
+    rows = [[case, f"{kib} KiB"] for case, kib in results["memory"].items() if case != "peak_mb"]
+    return table(["", "growth of resident memory"], rows)
+
+
 def step_costs_table(results):
     costs = results["step_costs"]
     return table(["", "cost"], [[case, costs[case]] for case in costs if case != "peak_mb"])
@@ -178,6 +201,8 @@ SECTIONS = {
     "conditions": conditions_table,
     "overheads": overheads_table,
     "fixed costs": fixed_costs_table,
+    "families": families_table,
+    "memory": memory_table,
     "step costs": step_costs_table,
     "styles": styles_table,
     "control flow": lambda results: beside_tensorflow_table(results, "control_flow"),
