@@ -10,7 +10,6 @@ import numpy as np
 from eagerflow import _core, dtypes, nest
 from eagerflow._core import (
     equal,
-    gradients,
     greater,
     greater_equal,
     less,
@@ -18,30 +17,25 @@ from eagerflow._core import (
     maximum,
     minimum,
     not_equal,
-    shape,
 )
 from eagerflow._graph import effects
-from eagerflow.keras import ops
-from eagerflow.keras.activations import relu
+from eagerflow.keras import activations, losses, ops
 from eagerflow.keras.ops import (
     abs,
     all,
     any,
-    arange,
     binary_crossentropy,
     cast,
     categorical_crossentropy,
     cos,
     elu,
     exp,
-    in_top_k,
     log,
     logsumexp,
     max,
     mean,
     min,
     ndim,
-    ones_like,
     prod,
     round,
     sigmoid,
@@ -50,15 +44,12 @@ from eagerflow.keras.ops import (
     softmax,
     softplus,
     softsign,
-    sparse_categorical_crossentropy,
     square,
     stack,
     std,
-    stop_gradient,
     sum,
     tanh,
     var,
-    zeros_like,
 )
 
 __all__ = [
@@ -189,6 +180,21 @@ def ones(shape: Any, dtype: Any = None, name: str | None = None) -> Any:
     return _variable_if_fixed(ops.ones(shape, dtype), shape, name)
 
 
+def zeros_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """Zeros of the shape of `x`."""
+    return ops.zeros_like(x, dtype)
+
+
+def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """Ones of the shape of `x`."""
+    return ops.ones_like(x, dtype)
+
+
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = "int32") -> Any:
+    """Evenly spaced values, up to but without `stop`."""
+    return cast(ops.arange(start, stop, step), dtype)
+
+
 def eye(size: int, dtype: Any = None, name: str | None = None) -> Any:
     """A variable that holds an identity matrix."""
     return variable(ops.eye(size), dtype, name)
@@ -228,6 +234,38 @@ def update_add(x: Any, increment: Any) -> Any:
 def update_sub(x: Any, decrement: Any) -> Any:
     """Subtracts from a variable."""
     return x.assign_sub(decrement)
+
+
+def shape(x: Any) -> Any:
+    """The sizes, as a tensor."""
+    return _core.shape(x)
+
+
+def gradients(loss: Any, variables: Any) -> Any:
+    """A list of the gradients, in a graph or inside `tf.function`."""
+    return _core.gradients(loss, variables)
+
+
+def stop_gradient(variables: Any) -> Any:
+    """The same value, or list of values, through which no gradient flows."""
+    return nest.map_structure(_core.stop_gradient, variables)
+
+
+def relu(x: Any, alpha: float = 0.0, max_value: Any = None, threshold: float = 0.0) -> Any:
+    """`keras.activations.relu`, whose slope below `threshold` is called `alpha`."""
+    return activations.relu(x, alpha, max_value, threshold)
+
+
+def in_top_k(predictions: Any, targets: Any, k: Any) -> Any:
+    """Whether each target is among the `k` classes that score highest."""
+    return ops.in_top_k(targets, predictions, k)
+
+
+def sparse_categorical_crossentropy(
+    target: Any, output: Any, from_logits: bool = False, axis: int = -1, ignore_class: Any = None
+) -> Any:
+    """The cross-entropy of class numbers, for scores along `axis`."""
+    return losses.sparse_categorical_crossentropy(target, output, from_logits, ignore_class, axis)
 
 
 def int_shape(x: Any) -> tuple[int | None, ...] | None:

@@ -145,7 +145,7 @@ space_to_depth = tf.nn.space_to_depth
 sparse_tensor_dense_matmul = tf.sparse.sparse_dense_matmul
 sparse_tensor_to_dense = tf.sparse.to_dense
 string_join = tf.strings.join
-string_to_number = tf.strings.to_number
+string_to_number = renaming(tf.strings.to_number, string_tensor="input")
 svd = tf.linalg.svd
 
 random_normal = tf.random.normal

@@ -445,8 +445,8 @@ def argsort(x: Any, axis: int | None = -1) -> Any:
     return _core.argsort(ravel(x)) if axis is None else _core.argsort(x, axis)
 
 
-def top_k(x: Any, k: Any, sorted: bool = True) -> Any:
-    """The `k` largest elements along the last axis, and their positions."""
+def top_k(x: Any, k: Any, sorted: bool = True, is_stable: bool = True) -> Any:
+    """The `k` largest elements along the last axis and their positions, always in stable order."""
     return _top_k.top_k(x, k)
 
 
