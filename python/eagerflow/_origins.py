@@ -35,7 +35,7 @@ def pure_functions() -> Mapping[str, Callable[..., Any]]:
     """The functions that a config may name."""
     namespace = vars(_core)
     names, chosen, start = list(namespace), _PURE_OTHERS.split(), 0
-    for family, end in namespace["_family_ends"]:
+    for family, end in namespace["__family_ends__"]:
         chosen += names[start:end] if family in _PURE_FAMILIES.split() else []
         start = end
     ops = {name: namespace[name] for name in chosen if type(namespace[name]) is type(_core.add)}

@@ -179,11 +179,15 @@ def _config_of(obj: Any, current: Session) -> _Config:
         config=serialize(obj.get_config()),
         registered_name=None if is_builtin else get_registered_name(kind),
     )
+    if is_builtin and config["config"].get("name", "") is None:
+        del config["config"]["name"]  # Keras refuses it
     if is_builtin and kind.__name__ in ("Model", "Sequential"):
         config["module"] = "keras"
         if "input_layers" in config["config"]:
             config.update(module="keras.src.models.functional", class_name="Functional")
             config["registered_name"] = "Functional"
+    if hasattr(kind, "_wired_input_shape") and (shape := obj._wired_input_shape()):
+        config["build_config"] = {"input_shape": shape}  # without which Keras builds no Sequential
     if current.live:
         config["class"] = kind
     if isinstance(obj, _core.LayerBase):
@@ -257,17 +261,18 @@ def _object_from(config: Mapping[str, Any], family: str | None) -> Any:
             family = next((each for each in _FAMILIES if each in module), named)
         if family is None and (from_keras or not config.get("registered_name")):
             return config
-        kind = _builtin_class(family if from_keras or "module" not in config else None, plain_name)
+        may_be_built_in = from_keras or "module" not in config
+        kind = _builtin_class((family or "") if may_be_built_in else "", plain_name)
     return kind.from_config(options) if hasattr(kind, "from_config") else kind(**options)
 
 
-def _builtin_class(family: str | None, name: str) -> Any:
+def _builtin_class(family: str, name: str) -> Any:
     import eagerflow
 
     for package in ("keras", "probability") if family else ():
         getattr(eagerflow, package)  # which declares its classes
         with suppress(ValueError):
-            return _python_builtins.get((family or "", name)) or _core.class_named(family, name)
+            return _python_builtins.get((family, name)) or _core.class_named(family, name)
     raise UnknownObjectError(
         f"The config names the class {name!r}, which is not known. Pass it in `custom_objects`, or "
         "decorate it with keras.utils.register_keras_serializable()."

@@ -19,7 +19,7 @@ def tracked_part(value: Any, depth: int = 0) -> Any:
         return value
     if depth > _MAX_DEPTH or not isinstance(value, list | tuple | dict):
         return None
-    parts = {}
+    parts: dict[str, Any] = {}
     names = value if isinstance(value, dict) else getattr(value, "_fields", range(len(value)))
     items = value.values() if isinstance(value, dict) else value
     for count, (name, item) in enumerate(zip(names, items, strict=True)):

@@ -81,9 +81,9 @@ def load_all(form, files):
 def compare(form, ours, theirs):
     (keras,) = theirs
     request = pickle.dumps((form, ours["files"]))
-    reply = subprocess.run(
-        [keras["python"], __file__], input=request, capture_output=True, check=True
-    )
+    # Isolated, so that Eagerflow does not stand in for TensorFlow there too.
+    command = [keras["python"], "-E", __file__]
+    reply = subprocess.run(command, input=request, capture_output=True, check=True)
     for reader, files, results in (
         ("Keras", ours["files"], pickle.loads(reply.stdout)),
         ("Eagerflow", keras["files"], load_all(form, keras["files"])),
@@ -97,4 +97,5 @@ def compare(form, ours, theirs):
 
 
 if __name__ == "__main__":
+    assert "eagerflow" not in sys.modules
     sys.stdout.buffer.write(pickle.dumps(load_all(*pickle.load(sys.stdin.buffer))))

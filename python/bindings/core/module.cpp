@@ -116,5 +116,5 @@ NB_MODULE(_core, m) {
     entry->fill(m);
     family_ends.append(nb::make_tuple(entry->family, PyDict_Size(PyModule_GetDict(m.ptr()))));
   }
-  m.attr("_family_ends") = family_ends;
+  m.attr("__family_ends__") = family_ends;
 }

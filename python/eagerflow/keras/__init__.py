@@ -1,5 +1,6 @@
 """Keras: layers, models, and what trains them."""
 
+from eagerflow import _namespace
 from eagerflow.keras import (
     activations,
     backend,
@@ -25,3 +26,6 @@ from eagerflow.keras.models import Model, Sequential
 from eagerflow.keras.optimizers import Optimizer
 from eagerflow.keras.regularizers import Regularizer
 from eagerflow.version import KERAS_VERSION as __version__
+
+# A plain `import eagerflow.keras` does not pass through the loader, which would do this.
+_namespace.add_getters()

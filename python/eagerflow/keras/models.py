@@ -186,6 +186,9 @@ class Sequential(Model, native="layers.Sequential"):
         """Removes the last layer, and returns it."""
         return _core.sequential_pop(self)
 
+    def _wired_input_shape(self) -> Any:
+        return self.input_shape if _core.model_is_wired(self) else None
+
     def get_config(self) -> dict[str, Any]:
         """The model's name and the configs of its layers."""
         if type(self).__init__ is not Sequential.__init__ and "_constructor_arguments" in vars(

@@ -20,6 +20,12 @@ class CheckpointOptions:
     enable_async: bool = False
 
 
+def _default_session() -> Any:
+    from eagerflow._graph.session import get_default_session
+
+    return get_default_session()
+
+
 class LoadStatus:
     """How far a restore has got. A value whose variable does not exist yet waits for it."""
 
@@ -54,9 +60,7 @@ class LoadStatus:
 
     def run_restore_ops(self, session: Any = None) -> None:
         """Gives a session, by default the current one, the values that were restored."""
-        from eagerflow.compat import v1
-
-        session = session or v1.get_default_session()
+        session = session or _default_session()
         if session is not None and self._repeat is not None:
             with session._own_values():
                 self._repeat()
@@ -65,7 +69,7 @@ class LoadStatus:
         """Initializes a session's variables, and then gives it the values that were restored."""
         from eagerflow.compat import v1
 
-        session = session or v1.get_default_session()
+        session = session or _default_session()
         if session is not None:
             session.run(v1.global_variables_initializer())
             self.run_restore_ops(session)

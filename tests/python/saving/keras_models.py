@@ -65,6 +65,24 @@ def attention(keras):
 MODELS = {make.__name__: make for make in (sequential, functional, recurrent, attention)}
 
 
+def adapted(keras, texts=("b a a", "c a", "d b")):
+    layers = keras.layers
+    words = layers.TextVectorization(output_mode="tf_idf")
+    labels = layers.StringLookup(output_mode="one_hot")
+    for layer in (words, labels):
+        layer.adapt(np.array(texts, object))
+    text = keras.Input((1,), dtype="string")
+    return keras.Model(
+        text,
+        layers.Dense(2)(
+            layers.Concatenate()([layers.Flatten()(words(text)), layers.Flatten()(labels(text))])
+        ),
+    )
+
+
+TEXTS = np.array([["c a"], ["b x b"]], object)
+
+
 def data_for(name, shapes):
     random = np.random.default_rng(0)
     x = [random.normal(size=(8, *shape)).astype("float32") for shape in shapes]
@@ -104,6 +122,12 @@ def write_fixtures(folder):
                 before = np.asarray(model(x)).tolist()
                 model.train_on_batch(x, y)
                 expected[f"{writer}_{name}"] = [before, np.asarray(model(x)).tolist()]
+        model, path = adapted(keras), Path(scratch, "keras3_adapted.keras")
+        model.save(path)
+        archive.write(path, path.name)
+        expected[path.stem] = np.asarray(
+            model(keras.ops.convert_to_tensor(TEXTS, "string"))
+        ).tolist()
         archive.writestr("predictions.json", json.dumps(expected))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from saving.keras_models import MODELS, data_for, trained
+from saving.keras_models import MODELS, TEXTS, adapted, data_for, trained
 
 import eagerflow as tf
 import eagerflow.probability as tfp
@@ -246,3 +246,47 @@ def test_other_dtypes_and_frozen_layers(dtype, path):
         (w.dtype, w.trainable) for w in model.weights
     ]
     close(loaded(X), model(X))
+
+
+def test_vocabularies_that_keras_adapted():
+    with zipfile.ZipFile(FIXTURES / "written_by_keras.zip") as archive:
+        path = archive.extract("keras3_adapted.keras")
+        expected = json.loads(archive.read("predictions.json"))["keras3_adapted"]
+    other = adapted(keras, ("w x", "y", "z"))
+    other.load_weights(path)
+    for model in (keras.models.load_model(path), other):
+        close(model(tf.constant(TEXTS)), expected)
+
+
+@pytest.mark.parametrize("path", [*WHOLE, "w.weights.h5"])
+def test_what_was_adapted_is_saved(path):
+    def numeric(values):
+        stack = [layers.Normalization(), layers.Discretization(num_bins=3)]
+        for layer in stack:
+            layer.adapt(values)
+        return keras.Sequential([keras.Input((3,)), *stack])
+
+    for model, other, x in (
+        (adapted(keras), adapted(keras, ("w x", "y", "z")), tf.constant(TEXTS)),
+        (numeric(X), numeric(X + 5), X),
+    ):
+        if path in WHOLE:
+            close(reloaded(model, path)(x), model(x))
+        else:
+            model.save_weights(path)
+        other.load_weights(path)
+        close(other(x), model(x))
+
+
+@pytest.mark.parametrize("path", WHOLE)
+def test_a_generator_in_a_layer_goes_on(path):
+    class Noise(layers.Layer):
+        def __init__(self, **kwargs):
+            super().__init__(**kwargs)
+            self.generator = tf.random.Generator.from_non_deterministic_state()
+
+        def call(self, x):
+            return x + self.generator.normal(tf.shape(x))
+
+    model = keras.Sequential([keras.Input((3,)), Noise()])
+    close(reloaded(model, path, custom_objects={"Noise": Noise})(X), model(X))

@@ -190,7 +190,7 @@ def test_a_config_that_asks_for_absurd_weights():
     path = rewritten(lambda stack: stack[1]["config"].update(units=10**9))
     with pytest.raises(ValueError, match="more weights than its file holds"):
         keras.models.load_model(path)
-    layers.Dense(1 << 12).build((None, 1 << 12 + 1))
+    layers.Dense(1 << 12, kernel_initializer="zeros").build((None, 5000))  # the limit has ended
 
 
 @pytest.mark.parametrize(
@@ -245,3 +245,10 @@ def test_files_of_the_wrong_kind():
     Path("saved/variables/variables.index").write_bytes(b"\0")
     with pytest.raises(ValueError, match="To convert it"):
         keras.models.load_model("saved")
+
+
+def test_a_config_reads_no_vocabulary_from_another_file():
+    Path("secret.txt").write_text("word")
+    planted = {"class_name": "StringLookup", "config": {"vocabulary": "secret.txt"}}
+    with pytest.raises(ValueError, match="reads no other file"):
+        keras.models.load_model(rewritten(lambda stack: stack.append(planted)))

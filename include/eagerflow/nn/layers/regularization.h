@@ -10,7 +10,6 @@ namespace ef {
 /// A layer's own random stream: its draws depend on no other layer's.
 class LayerStream {
  public:
-  LayerStream() = default;
   /// The stream is saved with its owner: declare it as `LayerStream stream_{*this};`.
   explicit LayerStream(Module& owner);
 

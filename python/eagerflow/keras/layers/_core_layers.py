@@ -161,7 +161,7 @@ class Lambda(Layer):
             kind, value = options.pop(f"{key}_type", None), options.get(key)
             options.pop("module" if key == "function" else f"{key}_module", None)
             if kind == "lambda":
-                parts = dict(zip(("code", "defaults", "closure"), value, strict=True))
+                parts = dict(zip(("code", "defaults", "closure"), options[key], strict=True))
                 value = {"class_name": "__lambda__", "config": parts}
             if given is not None and key == "function":
                 value = given

@@ -318,8 +318,6 @@ class Layer(CopiedByConfig, SavedParts, Module, _core.LayerBase, native="layers.
         """The inverse of `get_config`."""
         options = {}
         for key, value in config.items():
-            if key == "vocabulary":
-                _serialization.refuse_file_name(key, value)
             if key not in cls._derived_config_keys:
                 family = "layers" if key in _OPTIONS_THAT_ARE_LAYERS else None
                 options[key] = _serialization.deserialize(value, family=family)

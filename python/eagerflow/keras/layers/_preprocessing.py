@@ -1,12 +1,13 @@
 """Layers that turn numbers, categories and text into features."""
 
 import os
+from collections.abc import Mapping, MutableMapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from eagerflow import _core, _serialization
+from eagerflow import _core, _plain_data, _serialization
 from eagerflow._composite import CompositeTensor
 from eagerflow.dtypes import float64, int64, string
 from eagerflow.keras._batches import batch_source, step_limit
@@ -19,6 +20,24 @@ _ADAPT_BATCH_SIZE = 1024
 
 
 class _Adaptable(Layer):
+    #: The options that `adapt` sets, which checkpoints save. Without the first there is no state.
+    _state_options: ClassVar[tuple[str, ...]] = ()
+
+    def _checkpoint_state(self) -> Any:
+        config = _core.get_options(self)
+        if not self._state_options or config[self._state_options[0]] is None:
+            return None
+        values = {name: config[name] for name in self._state_options}
+        plain = {k: _as_list(x) if isinstance(x, _core.Tensor) else x for k, x in values.items()}
+        return _plain_data.to_json(plain)
+
+    def _restore_checkpoint_state(self, state: _core.Tensor) -> None:
+        self._take_state(_plain_data.from_json(state.numpy()))
+
+    def _take_state(self, options: dict[str, Any]) -> None:
+        for name in self._state_options:
+            setattr(self, name, options[name])
+
     def adapt(self, data: Any, batch_size: int | None = None, steps: int | None = None) -> None:
         """Sets the layer's state from an array, or from a dataset or an iterable of batches."""
         if isinstance(data, list | tuple) and data and isinstance(data[0], str | bytes):
@@ -57,6 +76,7 @@ class Normalization(_Adaptable, native="layers.Normalization"):
 class Discretization(_Adaptable, native="layers.Discretization"):
     """The bin that each value falls in. Give `bin_boundaries`, or `num_bins` and call `adapt`."""
 
+    _state_options = ("bin_boundaries",)
     _unimplemented_options = {"sparse": False}
 
 
@@ -94,6 +114,7 @@ class _Lookup(_Adaptable):
 
     def _option_for_cpp(self, name: str, value: Any) -> Any:
         if name == "vocabulary" and value is not None:
+            _serialization.refuse_file_name(name, value)
             return self._tokens(value)
         if name == "idf_weights" and value is not None:
             return _core.convert_to_tensor(np.asarray(value, float))
@@ -131,6 +152,25 @@ class _Lookup(_Adaptable):
         if config.get("vocabulary") is not None:
             config["vocabulary"] = [_as_text(token) for token in config["vocabulary"]]
         return config
+
+    _state_options = ("vocabulary", "idf_weights")
+
+    def _take_state(self, options: dict[str, Any]) -> None:
+        self.set_vocabulary(list(options["vocabulary"]), options["idf_weights"])
+
+    def save_own_variables(self, store: MutableMapping[str, Any]) -> None:
+        """Keras keeps the weights of "tf_idf" among the variables."""
+        if self.idf_weights is not None:
+            store["idf_weights"] = np.asarray(self.idf_weights, "float32")
+
+    def load_own_variables(self, store: Mapping[str, Any]) -> None:
+        """Keeps those weights for `load_assets`."""
+        self._stored_idf_weights = store.get("idf_weights")
+
+    def load_assets(self, dir_path: str) -> None:
+        """Reads a vocabulary that Keras has adapted."""
+        weights = vars(self).pop("_stored_idf_weights", None)
+        self.set_vocabulary(Path(dir_path, "vocabulary.txt"), weights)
 
 
 class StringLookup(_Lookup, native="layers.StringLookup"):

@@ -60,7 +60,7 @@ def _module_from(config: Any, extras: dict[str, Any], tensors: dict[str, Any], g
         made = _serialization.deserialize(config)
         _paths.build_as_saved(made, extras["built"])
         for path, module in _paths.objects_by_path(made):
-            vars(module).update(extras["settings"].get(path, {}))
+            module.__dict__.update(extras["settings"].get(path, {}))
             if extras["frozen"].get(path, None) is getattr(module, "trainable", "unknown"):
                 module.trainable = not module.trainable
         if config.get("compile_config"):

@@ -63,6 +63,9 @@ def _save_hdf5(model: Any, path: str, include_optimizer: bool) -> None:
         root.attrs["training_config"] = _plain_data.to_json(compiled)
         if model.optimizer is not None and model.optimizer.built:
             root.items["optimizer_weights"] = _legacy.optimizer_group(model)
+    if config["class_name"] == "Sequential" and config["config"]["layers"]:
+        # Keras takes an entry without a module for the sign of this format, and only then builds.
+        config["config"]["layers"][0].pop("module")
     root.attrs["model_config"] = _plain_data.to_json(config)
     _write_hdf5(path, root, model)
 
@@ -214,7 +217,9 @@ def load_model(
         with _weights_limited_to(root.element_count()):
             if not members:
                 return _load_hdf5(root, path, compile)
-            model = _model_config.revive(_plain_data.from_json(members[_CONFIG]), compile)
+            config = _plain_data.from_json(members[_CONFIG])
+            _weights.add_vocabularies(config, root, members)
+            model = _model_config.revive(config, compile)
             _weights.load(model, root, members, whole_model=True)
             return model
 

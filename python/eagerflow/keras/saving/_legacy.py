@@ -18,7 +18,7 @@ _MODELS_OWN = "top_level_model_weights"
 
 def _names(group: Group, attribute: str) -> list[str]:
     """A long list comes in numbered parts."""
-    parts = (group.attrs.get(f"{attribute}{number}") for number in itertools.count())
+    parts = (group.attrs.get(f"{attribute}{number}", []) for number in itertools.count())
     joined = itertools.chain.from_iterable(itertools.takewhile(bool, parts))
     return list(group.attrs.get(attribute, joined))
 

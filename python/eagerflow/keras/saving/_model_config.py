@@ -88,7 +88,7 @@ def describe(model: Any, include_optimizer: bool = True) -> dict[str, Any]:
 def revive(config: Mapping[str, Any], compile: bool = True) -> Any:
     """The inverse of `describe`."""
     model = _serialization.deserialize(config, family="layers")
-    if not isinstance(model, _core.LayerBase):
+    if not hasattr(model, "build_from_config"):
         raise ValueError(f"The config describes {model!r}, which is no model.")
     if config.get("build_config"):
         _paths.build_as_saved(model, {"": config["build_config"]})

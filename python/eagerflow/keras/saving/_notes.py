@@ -11,12 +11,19 @@ _ATTRIBUTE = "eagerflow"
 _VERSION = 1
 
 
+def _generators_of(module: Any) -> dict[str, Any]:
+    """Its attributes that have a state but are no modules."""
+    others = {name: x for name, x in vars(module).items() if not isinstance(x, _core.ObjectBase)}
+    return {name: x for name, x in others.items() if hasattr(type(x), "_checkpoint_state")}
+
+
 def add_to(root: Group, model: Any) -> None:
     """Notes the random counters, what training found out, vocabularies and how it was built."""
     positions = {id(variable): index for index, variable in enumerate(model.variables)}
     state, trained = {}, {}
     for path, module in _paths.objects_by_path(model):
-        if extra := _core.extra_state(module):
+        generators = {name: x._checkpoint_state() for name, x in _generators_of(module).items()}
+        if extra := {**_core.extra_state(module), **generators}:
             state[path] = {
                 k: _plain_data.encode(x, _serialization.serialize) for k, x in extra.items()
             }
@@ -57,4 +64,7 @@ class Notes:
         for path, module in _paths.objects_by_path(model) if state else ():
             for attribute, tensor in state.get(path, {}).items():
                 value = _plain_data.decode(tensor, _serialization.deserialize)
-                _core.set_extra_state(module, attribute, value)
+                if (generator := _generators_of(module).get(attribute)) is not None:
+                    generator._restore_checkpoint_state(value)
+                else:
+                    _core.set_extra_state(module, attribute, value)

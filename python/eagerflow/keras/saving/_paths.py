@@ -2,10 +2,11 @@
 
 import collections
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from eagerflow import _core
+from eagerflow._module import Module
 from eagerflow.keras._graph_config import is_functional
 from eagerflow.keras.layers import Bidirectional, Layer
 from eagerflow.keras.metrics import Metric
@@ -38,16 +39,21 @@ def _name_in_container(item: Any) -> str:
     return "functional" if is_plain else _core.to_snake_case(type(item).__name__)
 
 
+def numbered(names: Iterable[str]) -> Iterator[str]:
+    """The names, with a number after each that comes again."""
+    counts: collections.Counter[str] = collections.Counter()
+    for name in names:
+        yield f"{name}_{counts[name]}" if counts[name] else name
+        counts[name] += 1
+
+
 def _walk(value: Any, path: str, seen: set[int], as_configured: bool) -> _Walk:
     if isinstance(value, list | tuple | dict):
-        counts: collections.Counter[str] = collections.Counter()
-        for item in value.values() if isinstance(value, dict) else value:
-            name = _name_in_container(item)
-            suffix = f"_{counts[name]}" if counts[name] else ""
-            counts[name] += 1
-            yield from _walk(item, f"{path}{name}{suffix}/", seen, as_configured)
+        items = list(value.values() if isinstance(value, dict) else value)
+        for name, item in zip(numbered(map(_name_in_container, items)), items, strict=True):
+            yield from _walk(item, f"{path}{name}/", seen, as_configured)
         return
-    is_saved = isinstance(value, Metric | Optimizer) or hasattr(type(value), "submodules")
+    is_saved = isinstance(value, Metric | Optimizer | Module)
     if not is_saved or isinstance(value, Checkpoint) or id(value) in seen:
         return
     seen.add(id(value))

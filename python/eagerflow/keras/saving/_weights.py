@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eagerflow import _core
+from eagerflow.keras import _config_ops
 from eagerflow.keras.layers import Layer
 from eagerflow.keras.layers._saved_parts import SavedParts, stored_array
 from eagerflow.keras.optimizers import Optimizer
@@ -61,6 +62,20 @@ def _load_assets(module: Any, path: str, members: Mapping[str, bytes]) -> None:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(members[name])
         module.load_assets(folder)
+
+
+def add_vocabularies(entry: Any, root: Group, members: Mapping[str, bytes], path: str = "") -> None:
+    """Puts those that Keras has adapted in a model's config, since wiring needs their sizes."""
+    config = entry["config"]
+    text = members.get(f"assets/{path}vocabulary.txt")
+    if text is not None and config.get("vocabulary", "absent") is None:
+        tokens = [line.decode(errors="surrogateescape") for line in text.splitlines()]
+        config.update(vocabulary=tokens, idf_weights=root.find(f"{path}vars/idf_weights"))
+    if entry["class_name"] in ("Functional", "Sequential"):
+        layers = [each for each in config["layers"] if not _config_ops.is_op(each)]
+        names = _paths.numbered(_core.to_snake_case(each["class_name"]) for each in layers)
+        for name, layer in zip(names, layers, strict=True):
+            add_vocabularies(layer, root, members, f"{path}layers/{name}/")
 
 
 def _store_at(root: Group, path: str) -> dict[str, Any]:
