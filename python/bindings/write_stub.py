@@ -96,7 +96,9 @@ class Generator(StubGen):  # type: ignore[misc]
 
     def put(self, value: Any, name: str | None = None, parent: Any = None) -> None:
         """Writes one member of the module or of a class."""
-        if f"{type(value).__module__}.{type(value).__name__}" == f"{MODULE}.function":
+        if name == "__family_ends__":
+            self.write_ln("__family_ends__: list[tuple[str, int]]")
+        elif f"{type(value).__module__}.{type(value).__name__}" == f"{MODULE}.function":
             if name not in ("__repr__", "__str__", "__reduce__"):
                 self.put_def(name, signature_of(value, is_method=self.depth > 0), value.__doc__)
         elif isinstance(value, WrapperDescriptorType) or name == "__new__":

@@ -13,7 +13,8 @@ from eagerflow import _core
 # The groups of bindings whose functions compute tensors and do nothing else.
 _PURE_FAMILIES = (
     "activations binary_math convolution create image index linalg lookup matmul neural pooling "
-    "random reductions shape special stateless_random strings subscript unary_math"
+    "random reductions sampled_losses segments shape special stateless_random strings "
+    "subscript unary_math"
 )
 _PURE_OTHERS = "activation_named general_elu general_relu softmax_over stop_gradient identity"
 _OPERATORS = (

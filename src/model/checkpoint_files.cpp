@@ -34,7 +34,7 @@ bool is_tensorflow_checkpoint(const std::string& prefix) {
 }  // namespace
 
 void write_checkpoint(const std::string& prefix, const SavedState& state) {
-  if (name_in_folder(prefix).find_first_of("\"\n") != std::string_view::npos) {
+  if (name_in_folder(prefix).find_first_of("\"\r\n") != std::string_view::npos) {
     fail(ErrorKind::Value, "A checkpoint's name cannot hold a quote or a newline: '{}'.", prefix);
   }
   write_tensor_file(tensors_path_of(prefix), state.tensors,
@@ -91,7 +91,7 @@ CheckpointList read_checkpoint_list(const std::string& folder, std::string_view 
   std::vector<double> times;
   std::optional<std::string> latest;
   for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
-    end = text.find('\n', start);
+    end = text.find_first_of("\r\n", start);
     const std::string line = text.substr(start, end - start);
     const std::string value = line.substr(line.find(':') + 1);
     const size_t opening = value.find('"') + 1;

@@ -15,7 +15,6 @@ import tensorflow as tf
 from layers import layer_table
 from saving import keras_models
 
-ORACLES = ("keras3",)
 ROWS = {row.id: row for row in layer_table.ROWS}
 FORMS = {"keras": "m.keras", "h5": "m.h5", "weights": "m.weights.h5"}
 
@@ -68,7 +67,9 @@ def loaded(name, form, content):
 
 
 def observe(form):
-    chosen = [*keras_models.MODELS, *(ROWS if form == "keras" else ())]
+    chosen = [*keras_models.MODELS, *(() if form == "weights" else ROWS)]
+    if tf.keras.Model.__module__.startswith("tf_keras") and form != "h5":
+        chosen = []  # Keras 2's files are promised only in this form
     files = {name: observation.attempt(saved, name, form) for name in chosen}
     return {"files": files, "python": sys.executable}
 
@@ -79,7 +80,7 @@ def load_all(form, files):
 
 
 def compare(form, ours, theirs):
-    (keras,) = theirs
+    keras, keras_2 = theirs
     request = pickle.dumps((form, ours["files"]))
     # Isolated, so that Eagerflow does not stand in for TensorFlow there too.
     command = [keras["python"], "-E", __file__]
@@ -87,6 +88,7 @@ def compare(form, ours, theirs):
     for reader, files, results in (
         ("Keras", ours["files"], pickle.loads(reply.stdout)),
         ("Eagerflow", keras["files"], load_all(form, keras["files"])),
+        ("Eagerflow from Keras 2", keras_2["files"], load_all(form, keras_2["files"])),
     ):
         for name, result in results.items():
             expected = [files[name]["prediction"]]

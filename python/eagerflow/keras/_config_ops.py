@@ -85,11 +85,14 @@ def is_op(entry: Mapping[str, Any]) -> bool:
         return True
     if "module" in entry:
         return (entry["module"] or "").startswith((_OUR_MODULE, "keras.src.ops."))
-    # Keras 3's .h5 files have no modules. There every layer but an input says if it is trainable.
+    # Keras 3's .h5 files have no modules. Ops such as Add share their names with layers.
     nodes = entry.get("inbound_nodes") or [None]
     is_custom = _serialization.find_custom(entry["class_name"]) is not None
     is_keras_3 = isinstance(nodes[0], dict) and "args" in nodes[0]
-    return is_keras_3 and not is_custom and "trainable" not in entry["config"]
+    has_layer_options = "trainable" in entry["config"] or (
+        "dtype" in entry["config"] and entry["class_name"] in vars(eagerflow.keras.layers)
+    )
+    return is_keras_3 and not is_custom and not has_layer_options
 
 
 def _subscript(tensor: Any, key: Any = None, *, slice_spec: Any = None, name: Any = None) -> Any:
@@ -113,6 +116,14 @@ def function_named(name: str) -> Callable[..., Any] | None:
     return pure.get(operators.get(name, name)) or (None if namespace else pure.get(last))
 
 
+def _keras_op(module: str, name: str) -> Callable[..., Any] | None:
+    from eagerflow.keras import ops
+
+    namespace = {"image": ops.image, "linalg": ops.linalg}.get(module.rpartition(".")[2], ops)
+    found = None if name.startswith("_") else vars(namespace).get(name)
+    return found if callable(found) and not isinstance(found, type) else None
+
+
 def op_from(entry: Mapping[str, Any]) -> Callable[..., Any]:
     """The function that an entry stands for."""
     options = {key: value for key, value in entry["config"].items() if key != "name"}
@@ -124,8 +135,7 @@ def op_from(entry: Mapping[str, Any]) -> Callable[..., Any]:
         values = [_serialization.deserialize(options[key]) for key in op.options]
         return lambda *operands: ours(*operands, *values)
     else:
-        ops, snake_name = getattr(eagerflow.keras, "ops", None), _core.to_snake_case(name)
-        function = getattr(ops, snake_name) if snake_name in getattr(ops, "__all__", ()) else None
+        function = _keras_op(entry.get("module") or "", _core.to_snake_case(name))
         options = _serialization.deserialize(options)
     if function is None:
         raise ValueError(f"The config names the op {name!r}, which is not among the known ones.")

@@ -46,6 +46,8 @@ def test_a_config_is_plain_data_and_gives_the_same_config_again(name):
         lambda x: tf.reshape(x, (tf.shape(x)[0], 2, -1))[: tf.shape(x)[0] - 1],
         lambda x: tf.reduce_mean(tf.nn.softmax(x), axis=1, keepdims=True),
         lambda x: tf.einsum("ab,ac->abc", x, keras.activations.relu(x, negative_slope=0.1)),
+        lambda x: keras.ops.concatenate([keras.ops.std(x, 1, True), keras.ops.clip(x, 0, 1)], 1),
+        lambda x: keras.backend.l2_normalize(keras.backend.expand_dims(x), axis=1),
         lambda x: tf.math.top_k(x, 2).values + tf.nn.moments(x, [1], keepdims=True)[1],
     ],
 )
@@ -180,3 +182,9 @@ def test_deepcopy_takes_lambdas_and_keeps_an_optimizer_with_its_model():
     same_outputs(new_model, model)
     new_optimizer.apply([tf.ones_like(x) for x in model.weights])
     assert not np.array_equal(new_model.weights[0], model.weights[0])
+
+
+def test_hard_sigmoid_keeps_the_slope_that_it_had_in_keras_2():
+    config = json.loads(keras.Sequential([layers.Activation("hard_sigmoid")]).to_json())
+    model = keras.models.model_from_json(json.dumps({**config, "keras_version": "2.2.4"}))
+    np.testing.assert_allclose(through_json(model)(X), 0.2 * X + 0.5, rtol=1e-6)

@@ -9,15 +9,23 @@ class Dropout(Layer, native="layers.Dropout"):
     """Zeroes a share `rate` of the elements, and scales up the rest."""
 
 
-class SpatialDropout1D(Layer, native="layers.SpatialDropout1D"):
+class _WholeChannels(Layer):
+    _derived_config_keys = ("noise_shape",)
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments. In Keras 3, `trainable` is not among them."""
+        return {key: value for key, value in super().get_config().items() if key != "trainable"}
+
+
+class SpatialDropout1D(_WholeChannels, native="layers.SpatialDropout1D"):
     """Dropout of whole channels of sequences."""
 
 
-class SpatialDropout2D(Layer, native="layers.SpatialDropout2D"):
+class SpatialDropout2D(_WholeChannels, native="layers.SpatialDropout2D"):
     """Dropout of whole channels of images."""
 
 
-class SpatialDropout3D(Layer, native="layers.SpatialDropout3D"):
+class SpatialDropout3D(_WholeChannels, native="layers.SpatialDropout3D"):
     """Dropout of whole channels of volumes."""
 
 

@@ -181,6 +181,7 @@ def _load_hdf5(root: Group, path: str, compile: bool) -> Any:
     if "model_config" not in root.attrs or not isinstance(weights, Group):
         raise ValueError(f"{path!r} holds only weights: make the model, and call load_weights.")
     config = _plain_data.from_json(root.attrs["model_config"])
+    config["keras_version"] = root.attrs.get("keras_version")
     config["compile_config"] = _plain_data.from_json(root.attrs.get("training_config", "null"))
     model, notes = _model_config.revive(config, compile), _notes.Notes(root)
     notes.build(model)

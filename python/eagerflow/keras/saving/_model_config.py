@@ -85,9 +85,18 @@ def describe(model: Any, include_optimizer: bool = True) -> dict[str, Any]:
     return config
 
 
+def keras_2_hard_sigmoid(x: Any) -> Any:
+    """What "hard_sigmoid" means in Keras 2's files. Keras 3's has the slope 1/6."""
+    return _core.clip_by_value(0.2 * x + 0.5, 0, 1)
+
+
 def revive(config: Mapping[str, Any], compile: bool = True) -> Any:
     """The inverse of `describe`."""
-    model = _serialization.deserialize(config, family="layers")
+    functions = {keras_2_hard_sigmoid.__name__: keras_2_hard_sigmoid}
+    is_keras_2 = str(config.get("keras_version")).startswith("2.")
+    if is_keras_2 and not _serialization.find_custom("hard_sigmoid"):
+        functions["hard_sigmoid"] = keras_2_hard_sigmoid
+    model = _serialization.deserialize(config, functions, family="layers")
     if not hasattr(model, "build_from_config"):
         raise ValueError(f"The config describes {model!r}, which is no model.")
     if config.get("build_config"):
