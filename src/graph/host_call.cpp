@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "eagerflow/core/host.h"
 #include "graph/internal.h"
+#include "ops/described_call.h"
 
 namespace ef {
 namespace {
@@ -66,12 +67,17 @@ std::string format_for_print(const Tensor& tensor, int edge) {
   return text;
 }
 
-class PrintCall final : public HostCall {
+class PrintCall final : public DescribedCall {
  public:
   PrintCall(std::vector<std::string> pieces, const PrintOptions& options)
       : pieces_(std::move(pieces)), options_(options) {}
 
   std::string_view name() const override { return "print"; }
+  CallSettings settings() const override {
+    return {.numbers = {options_.summarize, options_.to_error_stream, options_.quote_strings},
+            .texts = pieces_,
+            .complete = !options_.write};
+  }
 
   Outputs run(Inputs inputs) override {
     std::string text = pieces_[0];
@@ -96,11 +102,12 @@ class PrintCall final : public HostCall {
 };
 
 /// Its inputs are the condition, then the data.
-class AssertCall final : public HostCall {
+class AssertCall final : public DescribedCall {
  public:
   explicit AssertCall(int summarize) : summarize_(summarize) {}
 
   std::string_view name() const override { return "assert"; }
+  CallSettings settings() const override { return {.numbers = {summarize_}}; }
 
   Outputs run(Inputs inputs) override {
     if (std::ranges::all_of(inputs[0].values<bool>(), [](bool holds) { return holds; })) return {};
@@ -114,9 +121,10 @@ class AssertCall final : public HostCall {
   int summarize_;
 };
 
-class GroupCall final : public HostCall {
+class GroupCall final : public DescribedCall {
  public:
   std::string_view name() const override { return "group"; }
+  CallSettings settings() const override { return {}; }
   Outputs run(Inputs /*inputs*/) override { return {}; }
 };
 

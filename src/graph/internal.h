@@ -82,16 +82,25 @@ class ProgramCall : public HostCall {
   /// Adds the node to target_graph().
   Outputs add(Inputs arguments, const OutputTypes& outputs);
 
+  const std::vector<Ref<Program>>& programs() const { return programs_; }
+  size_t argument_count() const { return argument_count_; }
+  /// Whatever else a file needs to know of it.
+  virtual std::vector<int64_t> settings() const { return {}; }
+
  protected:
   Inputs arguments(Inputs inputs) const { return inputs.first(argument_count_); }
   /// Runs one program on `values`. `inputs` are the node's.
   Outputs run_program(size_t index, Outputs values, Inputs inputs) const;
-  const std::vector<Ref<Program>>& programs() const { return programs_; }
 
  private:
   std::vector<Ref<Program>> programs_;
   size_t argument_count_ = 0;
 };
+
+/// What map_fn, scan and the folds have in common. The first `carried` of `arguments` are the
+/// state, and the rest have rows. `step` maps the state and one row of each to the next state and
+/// rows of results. Returns the last state and, unless no step ran, the stacked results.
+Outputs sweep(Inputs arguments, size_t carried, bool reverse, FunctionRef<Outputs(Inputs)> step);
 
 OutputTypes types_of(Inputs tensors);
 /// No rows of the given type; an unknown size counts as 0.

@@ -64,6 +64,9 @@ class SweepCall final : public ProgramCall {
       : ProgramCall({std::move(step)}), op_(op), carried_(carried), reverse_(reverse) {}
 
   std::string_view name() const override { return op_; }
+  std::vector<int64_t> settings() const override {
+    return {static_cast<int64_t>(carried_), reverse_};
+  }
 
   Outputs run(Inputs inputs) override {
     Outputs results =
@@ -203,6 +206,24 @@ Nest fold(std::string_view op, Accumulate accumulate, const Nest& elements, cons
 }
 
 }  // namespace
+
+Outputs sweep(Inputs arguments, size_t carried, bool reverse, FunctionRef<Outputs(Inputs)> step) {
+  const auto as_list = [](Inputs tensors) {
+    return Nest(std::vector(tensors.begin(), tensors.end()));
+  };
+  const auto joined = [](const Nest& first, const Nest& second) {
+    return Nest::list({first, second}).flatten();
+  };
+  const auto nested_step = [&](const Nest& state, const Nest& row) {
+    const Outputs results = step(joined(state, row));
+    return Swept{as_list(Inputs(results).first(carried)),
+                 as_list(Inputs(results).subspan(carried))};
+  };
+  const Swept last = Sweep("scan", as_list(arguments.subspan(carried)),
+                           as_list(arguments.first(carried)), reverse, nested_step)
+                         .run();
+  return Inputs(joined(last.state, last.stacked));
+}
 
 Tensor empty_stack(const TensorType& row) {
   Shape shape{0};

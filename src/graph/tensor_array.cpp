@@ -9,6 +9,7 @@
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/shape.h"
 #include "graph/internal.h"
+#include "ops/described_call.h"
 
 namespace ef {
 
@@ -170,11 +171,15 @@ Shape without_first_axis(const Shape& shape) {
 
 using ArrayMethod = Tensor (*)(const ArrayDescription& array, Inputs inputs);
 
-class ArrayCall final : public HostCall {
+class ArrayCall final : public DescribedCall {
  public:
   ArrayCall(std::string_view name, std::shared_ptr<ArrayDescription> array, ArrayMethod method)
       : name_(name), array_(std::move(array)), method_(method) {}
   std::string_view name() const override { return name_; }
+  CallSettings settings() const override {
+    return {.numbers = {array_->options.dynamic_size},
+            .type = {array_->dtype, array_->options.element_shape}};
+  }
   Outputs run(Inputs inputs) override { return {method_(*array_, inputs)}; }
 
  private:

@@ -10,6 +10,7 @@
 #include "eagerflow/ops/random.h"
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/runtime/step.h"
+#include "ops/described_call.h"
 #include "ops/fresh_key.h"
 
 namespace ef {
@@ -80,7 +81,7 @@ Tensor draw_key(std::optional<int64_t> seed, uint64_t path) {
 }
 
 /// A graph's node that takes a key on each run: from a stream, or else as an op with `seed` does.
-class KeyNode final : public HostCall {
+class KeyNode final : public DescribedCall {
  public:
   KeyNode(std::optional<RandomStream> stream, std::optional<int64_t> seed)
       : stream_(std::move(stream)), seed_(seed) {}
@@ -90,6 +91,9 @@ class KeyNode final : public HostCall {
                                      {TensorType{int64, {2}}})[0];
   }
   std::string_view name() const override { return "random_key"; }
+  CallSettings settings() const override {
+    return {.numbers = seed_ ? std::vector{*seed_} : std::vector<int64_t>(), .stream = stream_};
+  }
   Outputs run(Inputs /*inputs*/) override {
     return {stream_ ? stream_->next_key() : draw_key(seed_, path_)};
   }
@@ -115,6 +119,12 @@ Tensor redrawn_if_fresh_key(const Tensor& operand, GraphBuilder& graph) {
   if (!operand.defined() || operand.storage() != fresh_key.key.storage()) return operand;
   const GraphScope scope(&graph);
   return KeyNode::add(fresh_key.stream, fresh_key.seed);
+}
+
+bool same_stream(const RandomStream& a, const RandomStream& b) {
+  using State = Ref<detail::StreamState>;
+  static_assert(std::is_standard_layout_v<RandomStream> && sizeof(RandomStream) == sizeof(State));
+  return reinterpret_cast<const State&>(a) == reinterpret_cast<const State&>(b);
 }
 
 RandomStream::RandomStream(int64_t seed) : state_(make_ref<detail::StreamState>()) { reset(seed); }

@@ -3,6 +3,8 @@
 #include <Python.h>
 #include <structmember.h>
 
+#include <bit>
+
 #include "core/fail.h"
 #include "core/internal.h"
 #include "eagerflow/graph/function.h"
@@ -70,6 +72,53 @@ nb::object with_arrays_as_tensors(nb::handle argument) {
   return wrap(to_nest(argument, kArrays, &seen), &seen);
 }
 
+/// Adds to `hash` all that would make TensorFlow trace a function again for this argument.
+void hash_argument(PyObject* object, uint64_t& hash, int depth = 0) {
+  constexpr int kMaxDepth = 20;
+  const auto mix = [&](uint64_t value) {
+    hash = (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15;
+  };
+  if (is_tensor(object)) {
+    const Tensor& tensor = unbox<Tensor>(object);
+    mix(static_cast<uint64_t>(tensor.dtype()) + 1);
+    for (const int64_t size : tensor.shape().values()) mix(size);
+  } else if (depth < kMaxDepth && (PyTuple_Check(object) || PyList_Check(object))) {
+    for (Py_ssize_t i = 0; i < Py_SIZE(object); ++i) {
+      hash_argument(PySequence_Fast_GET_ITEM(object, i), hash, depth + 1);
+    }
+  } else if (depth < kMaxDepth && PyDict_Check(object)) {
+    PyObject* key = nullptr;
+    PyObject* value = nullptr;
+    for (Py_ssize_t position = 0; PyDict_Next(object, &position, &key, &value);) {
+      hash_argument(key, hash, depth + 1);
+      hash_argument(value, hash, depth + 1);
+    }
+  } else if (PyBool_Check(object) || PyLong_CheckExact(object) || PyFloat_CheckExact(object) ||
+             PyUnicode_CheckExact(object)) {
+    mix(PyObject_Hash(object));
+  }
+  mix(reinterpret_cast<uintptr_t>(Py_TYPE(object)));
+}
+
+/// A saved model gets a graph for each kind of call that was made. `_calls` has, under the id of
+/// a method's object or of None, a dict of those by their hashes. Only a new kind runs Python.
+void note_call(nb::handle self, nb::handle args, nb::handle kwargs) {
+  constexpr Py_ssize_t kMostKinds = 32;
+  static PyObject* const calls_name = PyUnicode_InternFromString("_calls");
+  const FunctionObject& function = as_function_object(self);
+  PyObject* calls = function.dict ? PyDict_GetItem(function.dict, calls_name) : nullptr;
+  if (!calls || !PyDict_Check(calls)) return;
+  PyObject* owner = PyMethod_Check(function.target) ? PyMethod_GET_SELF(function.target) : Py_None;
+  PyObject* kinds = PyDict_GetItem(calls, checked(PyLong_FromVoidPtr(owner)).ptr());
+  if (kinds && PyDict_Size(kinds) >= kMostKinds) return;
+  uint64_t hash = 0;
+  hash_argument(args.ptr(), hash);
+  if (kwargs) hash_argument(kwargs.ptr(), hash);
+  const nb::int_ key(hash);
+  if (kinds && PyDict_GetItem(kinds, key.ptr())) return;
+  self.attr("_note_call")(key, args, kwargs ? kwargs : nb::none());
+}
+
 nb::object call_target(nb::handle self, nb::object args, nb::object kwargs) {
   const FunctionObject& function = as_function_object(self);
   if (function.has_signature) {
@@ -89,6 +138,7 @@ nb::object call_target(nb::handle self, nb::object args, nb::object kwargs) {
     }
     kwargs = converted;
   }
+  if (!function.has_signature) note_call(self, args, kwargs);
   return checked(PyObject_Call(function.target, args.ptr(), kwargs.ptr()));
 }
 

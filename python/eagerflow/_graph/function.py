@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import weakref
 from collections.abc import Callable
+from types import MethodType
 from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
 
 from eagerflow import _core, nest
 from eagerflow._composite import CompositeSpec
@@ -43,6 +48,24 @@ class Function(_core.FunctionBase):
         super().__init__(target, input_signature is not None)
         functools.update_wrapper(self, target, updated=())
         self.input_signature = _checked_signature(input_signature)
+        self._calls: dict[int, dict[Any, Any]] = {}
+
+    def _kinds_of_call(self) -> dict[Any, Any]:
+        """The arguments that it has had, with specs for tensors; None if they cannot be saved."""
+        target = self.python_function
+        owner = target.__self__ if isinstance(target, MethodType) else None
+        if id(owner) not in self._calls:
+            self._calls[id(owner)] = {}
+            with contextlib.suppress(TypeError):
+                weakref.finalize(owner, self._calls.pop, id(owner), None)
+        return self._calls[id(owner)]
+
+    def _note_call(self, key: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None) -> None:
+        try:
+            described = _described((args, kwargs or {}))
+        except (TypeError, RecursionError):
+            described = None
+        self._kinds_of_call()[repr(described) if key is None else key] = described
 
     def get_concrete_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction:
         """Traces the function into a graph, which is a snapshot of the Python values that it uses.
@@ -57,6 +80,8 @@ class Function(_core.FunctionBase):
                 with _core.BuildScope(False):
                     self._conform(args, kwargs)
             args, kwargs = self.input_signature, {}
+        else:
+            self._note_call(None, args, kwargs)
         return ConcreteFunction(self.python_function, args, kwargs)
 
     def _conform(
@@ -108,6 +133,19 @@ class Function(_core.FunctionBase):
 
     def __repr__(self) -> str:
         return f"<tf.function {getattr(self, '__qualname__', self.python_function)}>"
+
+
+def _described(argument: Any) -> Any:
+    """Plain data that keeps none of the caller's objects alive."""
+    if isinstance(argument, _core.Tensor | np.ndarray | np.generic):
+        return TensorSpec.from_tensor(_core.convert_to_tensor(argument))
+    if argument is None or isinstance(argument, TensorSpec | bool | int | float | str):
+        return argument
+    if isinstance(argument, dict):
+        return {key: _described(item) for key, item in argument.items()}
+    if isinstance(argument, list | tuple):
+        return nest._sequence_of(type(argument), list(map(_described, argument)))
+    raise TypeError
 
 
 def same_constant(value: Any, expected: Any) -> bool:

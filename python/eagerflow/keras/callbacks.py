@@ -1,12 +1,12 @@
 """Code that runs between the steps of fit, evaluate and predict."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from eagerflow import _core, nest
 from eagerflow._object import Object, forwarding
-from eagerflow.keras import _lookup, _progress
+from eagerflow.keras import _history_plot, _lookup, _progress
 
 _Logs = dict[str, Any] | None
 
@@ -147,6 +147,7 @@ class History(Callback, native="callbacks.History"):
         super().__init__()
         self.history: dict[str, list[Any]] = _Series()
         self.epoch: list[int] = []
+        self._logged_at: dict[str, list[int]] = {}
 
     def on_train_begin(self, logs: _Logs = None) -> None:
         """Starts the list of epochs again."""
@@ -157,8 +158,16 @@ class History(Callback, native="callbacks.History"):
         self.epoch.append(epoch)
         for name, value in (logs or {}).items():
             self.history.setdefault(name, []).append(value)
+            self._logged_at.setdefault(name, []).append(epoch + 1)
         if self.model is not None:
             self.model.history = self
+
+    plot = _history_plot.plot
+
+    def _epochs_of(self, name: str) -> Sequence[int]:
+        """Counted from 1. Validation may skip epochs, and the user may change `history`."""
+        epochs, count = self._logged_at.get(name, []), len(self.history[name])
+        return epochs if len(epochs) == count == len(set(epochs)) else range(1, count + 1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return History, (), {"history": self.history, "epoch": self.epoch, "params": self.params}
@@ -314,6 +323,9 @@ class CallbackList:
         return call_each
 
 
+# It is a Callback, so it can be imported only now.
+from eagerflow.keras._tensorboard import TensorBoard  # noqa: E402
+
 __all__ = [
     "BackupAndRestore",
     "CSVLogger",
@@ -326,5 +338,6 @@ __all__ = [
     "ModelCheckpoint",
     "ProgbarLogger",
     "ReduceLROnPlateau",
+    "TensorBoard",
     "TerminateOnNaN",
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 from eagerflow import _core, _origins, _plain_data, _serialization, nest
 from eagerflow._core import Tensor
-from eagerflow.keras import _graph_config, _graph_reader
+from eagerflow.keras import _export, _graph_config, _graph_reader
 from eagerflow.keras._cloning import clone_model
 from eagerflow.keras._trainer import Trainer
 from eagerflow.keras.layers._core_layers import Input
@@ -61,6 +61,8 @@ class Model(Trainer, native="layers.Model"):
 
     input_names = property(_core.model_input_names)
     output_names = property(_core.model_output_names)
+    export = _export.export
+    _serving_function = _export.serving_function
 
     def summary(
         self,
