@@ -5,11 +5,8 @@ import pytest
 import write_api_page
 
 NOT_YET_IMPLEMENTED = """
-    tf.compat.v1.summary.FileWriter tf.distribute.MirroredStrategy
-    tf.distribute.MultiWorkerMirroredStrategy tf.distribute.ReduceOp.SUM tf.distribute.get_strategy
-    tf.keras.callbacks.TensorBoard tf.saved_model.load tf.saved_model.save
-    tf.summary.create_file_writer tf.summary.histogram tf.summary.image tf.summary.scalar
-    tf.summary.trace_export tf.summary.trace_on
+    tf.distribute.MirroredStrategy tf.distribute.MultiWorkerMirroredStrategy
+    tf.distribute.ReduceOp.SUM tf.distribute.get_strategy
 """
 
 

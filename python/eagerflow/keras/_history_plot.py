@@ -42,7 +42,9 @@ def plot(self: Any, to_file: str | os.PathLike[str] | None = None) -> Any:
             if key in series:
                 marker = "o" if len(series[key]) <= 30 else None
                 epochs = self._epochs_of(key)
-                axes.plot(epochs, series[key], color=color, label=label, marker=marker, markersize=3)
+                axes.plot(
+                    epochs, series[key], color=color, label=label, marker=marker, markersize=3
+                )
         axes.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, min_n_ticks=1))
         axes.grid(alpha=0.3)
         if f"val_{name}" in series:

@@ -16,7 +16,7 @@ _Logs = dict[str, Any] | None
 def _as_images(weight: Any) -> Any:
     """A weight as grey images, each scaled to [0, 1]; None if it has more than three real axes."""
     values = _core.squeeze(_core.cast(weight, "float32"))
-    shape = list(values.shape)
+    shape = [size or 0 for size in values.shape]
     if len(shape) == 3:
         values = _core.transpose(values, [2, 0, 1])
     elif len(shape) == 2 and shape[0] > shape[1]:
@@ -51,13 +51,20 @@ class TensorBoard(Callback):
     ) -> None:
         super().__init__()
         # Keras 2 takes these, and does nothing with them.
-        unknown = kwargs.keys() - {"write_grads", "batch_size", "embeddings_layer_names", "embeddings_data"}
+        unknown = kwargs.keys() - {
+            "write_grads",
+            "batch_size",
+            "embeddings_layer_names",
+            "embeddings_data",
+        }
         if unknown:
             raise TypeError(f"TensorBoard: unexpected arguments {sorted(unknown)}.")
         self.update_freq = 1 if update_freq == "batch" else update_freq
-        if self.update_freq != "epoch" and not (isinstance(self.update_freq, int) and self.update_freq > 0):
+        if self.update_freq != "epoch" and not (
+            isinstance(self.update_freq, int) and self.update_freq > 0
+        ):
             raise ValueError(
-                f"TensorBoard: `update_freq` is 'epoch', 'batch' or a count, but got {update_freq!r}."
+                f"TensorBoard: `update_freq` is 'epoch', 'batch' or a count, not {update_freq!r}."
             )
         self.log_dir = os.fspath(log_dir)
         self.histogram_freq = histogram_freq
@@ -80,7 +87,9 @@ class TensorBoard(Callback):
             self._writers[name] = summary.create_file_writer(os.path.join(self.log_dir, name))
         return self._writers[name]
 
-    def _log(self, run: str, prefix: str, logs: dict[str, Any], step: int, suffix: str = "") -> None:
+    def _log(
+        self, run: str, prefix: str, logs: dict[str, Any], step: int, suffix: str = ""
+    ) -> None:
         for name, value in logs.items():
             if isinstance(value, numbers.Real) or tuple(getattr(value, "shape", [1])) == ():
                 with self._run(run).as_default(), summary.record_if(True):

@@ -192,7 +192,9 @@ def _rebuild(
         if "function" not in entry:
             target._saved_variables = [variables[index] for index in entry["variables"]]
             attributes = entry["attributes"].items()
-            vars(target).update({key: resolve(item) for key, item in attributes if is_free_name(key)})
+            vars(target).update(
+                {key: resolve(item) for key, item in attributes if is_free_name(key)}
+            )
     return objects[0]
 
 
@@ -213,7 +215,9 @@ def load(export_dir: str | os.PathLike[str], tags: Any = None, options: Any = No
     try:
         # A C++ program describes no objects.
         everything = [{"variables": range(len(variables)), "attributes": {}}]
-        root = _rebuild(json.loads(objects) if objects else everything, graphs, variables, constants)
+        root = _rebuild(
+            json.loads(objects) if objects else everything, graphs, variables, constants
+        )
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         message = f"Cannot load '{folder}': the description of its objects is damaged ({error!r})."
         raise errors.DataLossError(None, None, message) from None

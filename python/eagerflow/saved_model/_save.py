@@ -114,7 +114,9 @@ class _Contents:
         if not any(items):
             return None
         if isinstance(value, dict):
-            return {"dict": {str(key): item for key, item in zip(value, items, strict=True) if item}}
+            return {
+                "dict": {str(key): item for key, item in zip(value, items, strict=True) if item}
+            }
         return {"list" if isinstance(value, list) else "tuple": items}
 
     def _describe_function(self, function: Function | ConcreteFunction) -> dict[str, Any]:
@@ -156,7 +158,7 @@ def _as_signature(name: str, function: Any) -> ConcreteFunction:
         function = function.get_concrete_function()
     if not isinstance(function, ConcreteFunction):
         raise ValueError(
-            f"The signature {name!r} has to be a tf.function with an input_signature, or a concrete "
+            f"The signature {name!r} must be a tf.function with an input_signature, or a concrete "
             f"function, but is {function!r}."
         )
     results = function.structured_outputs

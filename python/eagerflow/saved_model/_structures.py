@@ -11,7 +11,7 @@ from eagerflow._tensor_spec import TensorSpec
 
 #: Stands for a default that the file could not hold. The graphs have it built in.
 UNSAVED_DEFAULT = object()
-_KINDS = {kind.name: kind for kind in type(inspect.Parameter.KEYWORD_ONLY)}
+_KINDS = inspect._ParameterKind.__members__
 
 
 def encode(value: Any, position_of: Callable[[Any], int] | None = None) -> Any:
@@ -52,7 +52,8 @@ def decoder(encoded: Any) -> Callable[[Any], Any]:
     make: Any = tuple
     if "fields" in encoded:
         # It accepts only identifiers, so no text of the file's runs.
-        make = collections.namedtuple(encoded["name"], encoded["fields"], rename=True)._make
+        named: Any = collections.namedtuple(encoded["name"], encoded["fields"], rename=True)
+        make = named._make
     return lambda tensors: make(items(tensors))
 
 

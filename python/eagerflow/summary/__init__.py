@@ -41,7 +41,9 @@ def histogram(
     description: str | None = None,
 ) -> Tensor:
     """Logs the distribution of a tensor's finite elements, by default in 30 buckets."""
-    return _writer.log("histogram", name, data, step, description, 30 if buckets is None else buckets)
+    return _writer.log(
+        "histogram", name, data, step, description, 30 if buckets is None else buckets
+    )
 
 
 def image(
@@ -79,7 +81,9 @@ def flush(writer: SummaryWriter | None = None, name: str | None = None) -> None:
     """Has nothing to do: each summary is flushed as it is written."""
 
 
-def trace_on(graph: bool = True, profiler: bool = False, profiler_outdir: str | None = None) -> None:
+def trace_on(
+    graph: bool = True, profiler: bool = False, profiler_outdir: str | None = None
+) -> None:
     """Reports, once, that graphs and profiles are not logged."""
     _writer.report_no_graphs()
 

@@ -112,7 +112,7 @@ def log(kind: str, name: str, data: Any, step: Any, description: Any, count: int
     step = _called(state.step if step is None else step)
     if step is None:
         raise ValueError(
-            f"summary.{kind}: no step is set. Give `step`, or call tf.summary.experimental.set_step."
+            f"summary.{kind}: no step is set. Give `step`, or use tf.summary.experimental.set_step."
         )
     tag, file = scoped(name), writer._file
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cpu/reduce.h"
+#include "eagerflow/ops/segments.h"
 #include "model/export/lowering.h"
 #include "model/export/stored_arguments.h"
 
@@ -104,6 +105,14 @@ void lower_gather(Draft& d) {
 void lower_segment_sum(Draft& d) {
   if (d.attrs[0] != 0 || d.attrs[1] != 0) d.refuse("it is part of a gradient");
   d.set("segments", d.size(d.attrs.at(3)));
+}
+
+void lower_combine_segments(Draft& d) {
+  const auto op = d.attrs.as<SegmentOp>(1);
+  d.name = op == SegmentOp::Prod  ? "segment_prod"
+           : op == SegmentOp::Max ? "segment_max"
+                                  : "segment_min";
+  d.set("segments", d.size(d.attrs.at(0)));
 }
 
 void lower_sorted_positions(Draft& d) {
@@ -284,10 +293,13 @@ constexpr LoweringRule kLoweringRules[] = {
     {"batch_norm_sums", leave_out},
     {"broadcast_to", lower_shape},
     {"cast", lower_dtype},
+    {"checked_ids", [](Draft& d) { d.set("limit", d.size(d.attrs.at(0))); }},
+    {"combine_segments", lower_combine_segments},
     {"concat", lower_axis},
     {"convolution", lower_convolution},
     {"convolution_filter_layout", leave_out},
     {"convolution_transpose", lower_convolution},
+    {"count_ids", [](Draft& d) { d.set("length", d.size(d.attrs.at(0))); }},
     {"cumprod", lower_scan},
     {"cumsum", lower_scan},
     {"dims", lower_dims},
@@ -302,12 +314,14 @@ constexpr LoweringRule kLoweringRules[] = {
     {"gather", lower_gather},
     {"layer_norm", lower_layer_norm},
     {"leaky_relu", lower_alpha},
+    {"log_determinant", keep_as_it_is},
     {"matmul",
      [](Draft& d) { d.set("transpose_a", d.attrs[0] != 0).set("transpose_b", d.attrs[1] != 0); }},
     {"max_pool", lower_pool},
     {"mean_field_draw", keep_as_it_is},
     {"one_hot", [](Draft& d) { d.set("depth", d.size(d.attrs.at(0))).set("axis", d.attrs[1]); }},
     {"pad", lower_pad},
+    {"qr", [](Draft& d) { d.set("full_matrices", d.attrs[0] != 0); }},
     {"random_bits", lower_draw},
     {"random_categorical", [](Draft& d) { d.set("samples", d.size(d.attrs.at(0))); }},
     {"random_counts",
@@ -336,6 +350,9 @@ constexpr LoweringRule kLoweringRules[] = {
     {"stack", lower_axis},
     {"strided_slice", lower_indices},
     {"strided_slice_update", lower_indices},
+    {"svd",
+     [](Draft& d) { d.set("full_matrices", d.attrs[0] != 0).set("vectors", d.attrs[1] != 0); }},
+    {"symmetric_eigen", [](Draft& d) { d.set("vectors", d.attrs[0] != 0); }},
     {"tile", [](Draft& d) { d.set("multiples", d.sizes()); }},
     {"transpose", lower_transpose},
     {"triangular_solve",
@@ -362,6 +379,7 @@ constexpr LoweringRule kLoweringRules[] = {
     {"strip_strings", keep_as_it_is},
     {"substr", lower_unit},
     {"unicode_decode", lower_pieces},
+    {"unique_positions", keep_as_it_is},
 };
 
 }  // namespace

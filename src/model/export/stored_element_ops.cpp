@@ -40,6 +40,7 @@ Tensor last_axis_softmax(const Tensor& x) { return softmax(x); }
 Tensor last_axis_log_softmax(const Tensor& x) { return log_softmax(x); }
 Tensor fold_tensor_in(const Tensor& key, const Tensor& data) { return fold_in(key, data); }
 Tensor draw_gamma(const Tensor& key, const Tensor& alpha) { return random_gamma(alpha, key); }
+Tensor solve_system(const Tensor& matrix, const Tensor& rhs) { return solve(matrix, rhs); }
 Tensor dense_entropy(const Tensor& logits, const Tensor& labels) {
   return softmax_cross_entropy_with_logits(labels, logits);
 }
@@ -107,7 +108,6 @@ constexpr OpKind kElementOpKinds[] = {
     binary<floor_divide>("floor_divide"),
     binary<floor_mod>("floor_mod"),
     binary<fold_tensor_in>("fold_in"),
-    binary<gamma_quantile_slope>("gamma_quantile_slope"),
     binary<igamma>("igamma"),
     binary<igammac>("igammac"),
     binary<left_shift>("left_shift"),
@@ -122,6 +122,7 @@ constexpr OpKind kElementOpKinds[] = {
     binary<pow>("pow"),
     binary<draw_gamma>("random_gamma"),
     binary<right_shift>("right_shift"),
+    binary<solve_system>("solve"),
     binary<binary_entropy>("sigmoid_cross_entropy"),
     binary<dense_entropy>("softmax_cross_entropy"),
     binary<sparse_entropy>("sparse_softmax_cross_entropy"),

@@ -3,6 +3,7 @@
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/image.h"
 #include "eagerflow/ops/math.h"
+#include "eagerflow/ops/segments.h"
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/ops/strings.h"
 #include "model/export/stored_arguments.h"
@@ -40,6 +41,14 @@ Outputs run_checked_row_ids(const Call& c) {
   const Tensor earlier = strided_slice(pad(c[0], {1}, {0}), {Slice{0, -1}});
   assert_that(earlier <= c[0], Outputs{constant("the row ids must be sorted and not negative")});
   return {identity(c[0])};
+}
+
+/// Where each distinct value first appears, then the indices and the counts.
+Outputs run_unique_positions(const Call& c) {
+  const Unique found = unique(c[0]);
+  const Tensor firsts = unsorted_segment_reduce(SegmentOp::Min, range(c[0].dim(0)), found.indices,
+                                                found.counts.dim(0));
+  return {firsts, found.indices, found.counts};
 }
 
 image::Alignment alignment_of(const Call& c) {
@@ -85,6 +94,7 @@ constexpr OpKind kInputOpKinds[] = {
     {"checked_row_ids", 1, 1, run_checked_row_ids},
     EF_STORED("find_keys", 1, resource(c.resources.key_indexes, c).find(c[0])),
     EF_STORED("searchsorted", 2, searchsorted(c[0], c[1], c.flag("right"), int64)),
+    {"unique_positions", 1, 1, run_unique_positions},
     {"resize", 1, 1, run_resize},
     {"nearest_positions", 0, 0, run_nearest_positions},
 };

@@ -12,6 +12,7 @@
 #include "eagerflow/ops/pooling.h"
 #include "eagerflow/ops/random.h"
 #include "eagerflow/ops/random_counts.h"
+#include "eagerflow/ops/segments.h"
 #include "eagerflow/ops/shape.h"
 #include "model/export/stored_arguments.h"
 #include "ops/array_support.h"
@@ -112,6 +113,45 @@ Outputs run_mean_field_draw(const Call& c) {
   return {draw.noise, draw.divergence};
 }
 
+Outputs run_slogdet(const Call& c) {
+  const LogDeterminant parts = slogdet(c[0]);
+  return {parts.sign, parts.log_magnitude};
+}
+
+Outputs run_eigh(const Call& c) {
+  if (!c.flag("vectors")) return {eigvalsh(c[0])};
+  const Eigenpairs pairs = eigh(c[0]);
+  return {pairs.values, pairs.vectors};
+}
+
+Outputs run_qr(const Call& c) {
+  const Qr factors = qr(c[0], c.flag("full_matrices"));
+  return {factors.q, factors.r};
+}
+
+Outputs run_svd(const Call& c) {
+  if (!c.flag("vectors")) return {singular_values(c[0])};
+  const Svd factors = svd(c[0], c.flag("full_matrices"));
+  return {factors.s, factors.u, factors.v};
+}
+
+template <SegmentOp Op>
+Tensor run_segments(const Call& c) {
+  return unsorted_segment_reduce(Op, c[0], c[1], c.size("segments"));
+}
+
+Tensor run_checked_ids(const Call& c) {
+  const Tensor limit = dim_tensor(c.size("limit"), int64);
+  assert_that((c[0] >= 0) & (c[0] < limit),
+              Outputs{constant("an id is negative, or not below"), limit});
+  return identity(c[0]);
+}
+
+Tensor run_count_ids(const Call& c) {
+  const Dim length = c.size("length");
+  return bincount(c[0], {}, length, length, false, int64);
+}
+
 /// An op with one output.
 template <Tensor (*Run)(const Call&)>
 constexpr OpKind single(std::string_view name, int min_inputs, int max_inputs = 0) {
@@ -154,6 +194,11 @@ constexpr OpKind kTensorOpKinds[] = {
     single<run_gather_or_zero>("gather_or_zero", 2),
     single<run_flat_index>("flat_index", 1),
     EF_STORED("segment_sum", 2, unsorted_segment_sum(c[0], c[1], c.size("segments"))),
+    single<run_segments<SegmentOp::Prod>>("segment_prod", 2),
+    single<run_segments<SegmentOp::Max>>("segment_max", 2),
+    single<run_segments<SegmentOp::Min>>("segment_min", 2),
+    single<run_checked_ids>("checked_ids", 1),
+    single<run_count_ids>("count_ids", 1),
     EF_STORED("replace_rows", 3, tensor_scatter_nd_update(c[0], expand_dims(c[1], -1), c[2])),
     EF_STORED("repeated_positions", 1, repeat(range(0, c.size("count"), 1, int64), c[0], 0)),
     EF_STORED("argsort", 1, argsort(c[0])),
@@ -173,6 +218,10 @@ constexpr OpKind kTensorOpKinds[] = {
     EF_STORED("matmul", 2, matmul(c[0], c[1], c.flag("transpose_a"), c.flag("transpose_b"))),
     EF_STORED("triangular_solve", 2,
               triangular_solve(c[0], c[1], c.flag("lower"), c.flag("adjoint"))),
+    {"log_determinant", 1, 1, run_slogdet},
+    {"symmetric_eigen", 1, 1, run_eigh},
+    {"qr", 1, 1, run_qr},
+    {"svd", 1, 1, run_svd},
     EF_STORED("convolution", 2, convolution(c[0], c[1], convolution_options(c))),
     EF_STORED("convolution_transpose", 2,
               convolution_transpose(c[0], c[1], c.sizes("output_shape"), convolution_options(c))),

@@ -31,7 +31,9 @@ def loop(x):
         return i + 1, tf.cond(i % 2 == 0, lambda: y * 0.5 + x, lambda: tf.concat([y[1:], y[:1]], 0))
 
     shapes = [tf.TensorShape([]), tf.TensorShape([None, None])]
-    return tf.while_loop(lambda i, y: i < tf.shape(x)[0], body, [0, x], shapes, maximum_iterations=5)
+    return tf.while_loop(
+        lambda i, y: i < tf.shape(x)[0], body, [0, x], shapes, maximum_iterations=5
+    )
 
 
 def arrays(x):
@@ -56,10 +58,16 @@ def constants(x):
 
 
 def effects(x):
-    counter = tf.constant(1.0)
     tf.Assert(tf.size(x) > 0, ["empty"])
     tf.print(end="")
-    return tf.custom_gradient(lambda y: (y + counter, lambda dy: dy))(x)
+    return tf.custom_gradient(lambda y: (y + 1, lambda dy: dy))(x)
+
+
+def updates(x):
+    with tf.init_scope():
+        variable = tf.Variable(ROWS)
+    variable[1:, ::2].assign(x[1:, ::2] * 2)
+    return variable.value()
 
 
 def any_rank(x):
@@ -77,7 +85,9 @@ def windows(x):
 
 def texts(x):
     words = tf.strings.split(tf.strings.regex_replace(tf.strings.lower(x), "[,.]", ""))
-    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["cat", "12"], [5, 7]), -1)
+    table = tf.lookup.StaticHashTable(
+        tf.lookup.KeyValueTensorInitializer(["cat", "12"], [5, 7]), -1
+    )
     return [
         table.lookup(words.flat_values),
         tf.strings.ngrams(words, 2, pad_values="_").to_tensor(),
@@ -96,7 +106,10 @@ def texts(x):
 
 #: A name, a function, its argument, and the shape that it is traced for.
 PROGRAMS = [
-    *((f.__name__, f, ROWS, [None, None]) for f in (branches, loop, sweeps, arrays, constants, effects)),
+    *(
+        (f.__name__, f, ROWS, [None, None])
+        for f in (branches, loop, sweeps, arrays, constants, effects, updates)
+    ),
     ("any_rank", any_rank, ROWS, None),
     ("windows", windows, IMAGES, [None, None, None, 2]),
     ("texts", texts, TEXTS, [None]),
@@ -142,6 +155,10 @@ def draws(key):
         tf.random.stateless_truncated_normal([3], key),
         tf.random.stateless_gamma([2], key, rates),
         tf.random.stateless_categorical([[0.0, 1.0, 2.0]], 4, key),
+        tf.random.stateless_poisson([2], key, rates),
+        tf.random.stateless_binomial([2], key, [9.0, 20.0], rates / 4),
+        _core.stateless_shuffle(tf.range(5), key),
+        _core.stateless_rademacher([4], key),
         tf.random.fold_in(key, 3),
     ]
 

@@ -8,7 +8,8 @@ import pytest
 import eagerflow as tf
 from eagerflow.experimental import dlpack
 
-DTYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()
+DTYPES = ["bool", "float16", "float32", "float64"]
+DTYPES += [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

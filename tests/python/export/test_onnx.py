@@ -16,9 +16,11 @@ from eagerflow import _core
 
 #: Ops that ONNX lacks, or that are translated only in some forms.
 UNTRANSLATED = """
-    atan2 bitwise_and bitwise_or bitwise_xor cholesky cumprod erfinv gather igamma igammac left_shift
-    lgamma polygamma random_.* fold_in dropout truncated_normal repeated_positions replace_rows
-    right_shift segment_sum .*cross_entropy strided_slice_update triangular_solve truncate_divide
+    atan2 bitwise_and bitwise_or bitwise_xor cholesky cumprod erfinv gather igamma igammac
+    left_shift lgamma polygamma random_.* fold_in dropout truncated_normal repeated_positions
+    replace_rows
+    right_shift segment_.* .*cross_entropy strided_slice_update triangular_solve truncate_divide
+    checked_ids count_ids log_determinant qr searchsorted solve svd symmetric_eigen unique_positions
 """
 
 
@@ -76,7 +78,9 @@ def test_an_op_agrees_or_is_refused(row, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "row", [row for row in traced_rows.LAYER_ROWS if "bicubic" not in row.id], ids=lambda row: row.id
+    "row",
+    [row for row in traced_rows.LAYER_ROWS if "bicubic" not in row.id],
+    ids=lambda row: row.id,
 )
 def test_a_layer_agrees(row, tmp_path):
     check(tmp_path / "m", *traced_rows.layer_case(row))

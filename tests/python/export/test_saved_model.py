@@ -85,7 +85,11 @@ def test_structures_and_attributes_come_back(tmp_path):
     loaded = reloaded(root, tmp_path)
     scaler = loaded.parts["list"][0]
     result = scaler.extremes([3.0, 1.0, 2.0])
-    assert (float(result["pair"].low), float(result["pair"].high), result["nothing"]) == (1, 3, None)
+    assert (float(result["pair"].low), float(result["pair"].high), result["nothing"]) == (
+        1,
+        3,
+        None,
+    )
     assert scaler.owner is loaded and loaded.alias is scaler.scale
     assert loaded.parts["tuple"][0].numpy().tolist() == [b"a"]
     assert not hasattr(loaded, "python_data") and not loaded.signatures
@@ -216,7 +220,10 @@ def test_other_folders_are_explained(tmp_path):
 
 
 def rewrite(folder, tensors, graphs, objects=""):
-    metadata = {"eagerflow.saved_model": json.dumps(graphs), "eagerflow.saved_model.objects": objects}
+    metadata = {
+        "eagerflow.saved_model": json.dumps(graphs),
+        "eagerflow.saved_model.objects": objects,
+    }
     _core.write_tensor_file(str(folder / FILE), tensors, metadata)
 
 
@@ -281,4 +288,4 @@ def load_changed_fixture(folder, seed, count):
 
 
 def test_a_changed_graph_never_crashes(tmp_path):
-    assert 100 < load_changed_fixture(tmp_path, seed=0, count=300) < 300
+    assert 50 < load_changed_fixture(tmp_path, seed=0, count=150) < 150

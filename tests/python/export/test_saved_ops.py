@@ -17,8 +17,8 @@ NOT_SAVED = r"""
     .*_grad (?!stop).*_gradients? max_pool_pick .*optimizer_update tally
     base64 decode_\w+ encode_\w+ is_jpeg matching_files parse_\w+ read_file text_of_file
     serialize_tensor write_file
-    format_strings number_to_string unicode_characters unique_positions
-    projective_transform sample_crop
+    format_strings number_to_string unicode_characters
+    draw_candidates gamma_quantile_slope projective_transform sample_crop
 """
 
 

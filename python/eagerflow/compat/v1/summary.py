@@ -8,10 +8,12 @@ from eagerflow import _core
 from eagerflow._core import Tensor
 from eagerflow._graph.graphs import get_default_graph
 from eagerflow._typing import TensorLike
+from eagerflow.compat import _inherit
 from eagerflow.dtypes import string
 from eagerflow.summary import _writer
 
 __all__ = ["FileWriter", "histogram", "image", "merge", "merge_all", "scalar", "text"]
+__getattr__ = _inherit.inheriting(__name__, "summary")
 
 _SUMMARIES = "summaries"
 
