@@ -131,7 +131,6 @@ SIGNATURES = [
         "signatures",
         r"tf\.(DType|data.Dataset|errors.OpError) / ",
         r"tf.compat.v1.(VariableScope|data.Iterator|train.Optimizer) / ",
-        r"tf.keras.preprocessing.image.\w+Iterator / ",
     ),
     *because(
         "None stands for the usual default, which the configs show to be the same.",
@@ -185,7 +184,6 @@ SIGNATURES = [
     *because(
         "`batch_size` comes second, as in Keras 2.",
         "signatures",
-        r"tf.keras.layers.\w+.adapt / steps: ",
     ),
     *because(
         "These methods are functions of keras.saving, so their `self` is called `model`.",
@@ -213,7 +211,6 @@ NOT_IMPLEMENTED = because(
     r"tf.keras.InputSpec / (allow_last_axis_squeeze|optional): is not taken",
     r"tf.keras.(Model.summary|utils.plot_model) / layer_range: is not taken",
     r"tf.keras.Sequential.(add|pop) / rebuild: is not taken",
-    r"tf.keras.layers.\w+ / (sparse|\w*robust_masking): is not taken",
     r"tf.keras.utils.Progbar / stateless_metrics: ",
     r"tf.keras.(utils|preprocessing).\w+ / format: is not taken",
     r"tf.keras.\S+ / (input_axes|from_sorted_ids): is taken only as a keyword",
@@ -222,7 +219,6 @@ NOT_IMPLEMENTED = because(
     r"tf.keras.ops\S*(bincount|_hot|cross|attention|scatter_update) / \w+: is not taken",
     r"tf.keras.\S+ / (max_shard_size|module_objects|ordered): is not taken",
     r"tf.keras.layers.Lambda.from_config / (custom_objects|safe_mode): is not taken",
-    r"tf.io.gfile.GFile.seek / position: is not taken",
     r"tf.train.Checkpoint(Manager|Options) / (last_checkpoint_step|experimental_\w+): ",
     r"tf.compat.v1.train.Saver(.save)? / \w+: is not taken",
     r"tf.Graph.unique_name / mark_as_used: is not taken",
