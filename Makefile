@@ -33,6 +33,7 @@ all: $(BUILD)/build.ninja
 	$(NINJA) --target all stubs
 
 test: all
+	@scripts/install_packages.sh test
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(RUN) pytest
 

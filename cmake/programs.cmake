@@ -8,6 +8,8 @@ foreach(source IN LISTS examples)
   set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples UNITY_BUILD OFF)
   add_test(NAME example_${example} COMMAND ${example})
 endforeach()
+add_test(NAME example_data_parallel_on_two_ranks
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/launch_locally.sh 2 $<TARGET_FILE:data_parallel>)
 
 set(scratch ${PROJECT_BINARY_DIR}/package-test)
 add_test(NAME package_clean COMMAND ${CMAKE_COMMAND} -E rm -rf ${scratch})

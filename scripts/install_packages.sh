@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing: `install_packages.sh [build|lint]`.
+# Installs the system packages that are missing: `install_packages.sh [build|test|lint]`.
 set -eu
 
 case ${1:-build} in
@@ -13,13 +13,18 @@ case ${1:-build} in
 or newer with its headers, zlib, libjpeg-turbo, libpng, giflib, stb and protozero. CMake downloads
 the other C++ libraries that are missing"
     ;;
+  test)
+    packages=mpich
+    commands=mpiexec
+    needs=MPICH
+    ;;
   lint)
     packages="git clang-format clang-tidy"
     commands=$packages
     needs="git, clang-format and clang-tidy"
     ;;
   *)
-    echo "usage: $0 [build|lint]" >&2
+    echo "usage: $0 [build|test|lint]" >&2
     exit 2
     ;;
 esac

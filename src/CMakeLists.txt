@@ -4,7 +4,7 @@ target_compile_features(eagerflow PUBLIC cxx_std_20)
 target_include_directories(eagerflow
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(eagerflow PRIVATE hwy::hwy fmt::fmt Threads::Threads)
+target_link_libraries(eagerflow PRIVATE hwy::hwy fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(eagerflow PRIVATE ${re2_LIBRARY} ${farmhash_LIBRARY})
 target_include_directories(eagerflow SYSTEM PRIVATE ${re2_INCLUDE_DIR} ${farmhash_INCLUDE_DIR})
 # It is all headers, so those who link the installed library do not need it.
@@ -13,7 +13,7 @@ target_include_directories(eagerflow SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(eagerflow PRIVATE ZLIB::ZLIB JPEG::JPEG PNG::PNG GIF::GIF)
 
 # Each folder uses only those before it.
-set(folders core cpu runtime ops autodiff graph io data nn probability model)
+set(folders core cpu runtime ops autodiff graph io data nn probability distribute model)
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   target_sources(eagerflow PRIVATE ${sources})

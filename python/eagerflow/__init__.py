@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from eagerflow import _namespace, dtypes, errors, nest
+from eagerflow._aggregation import VariableAggregation, VariableSynchronization
 from eagerflow._core import (
     GradientTape,
     Tensor,
@@ -178,6 +179,7 @@ if TYPE_CHECKING:
         config,
         data,
         debugging,
+        distribute,
         experimental,
         image,
         io,

@@ -8,6 +8,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
 import eagerflow
+from eagerflow import _core
 
 
 def main() -> int:
@@ -51,6 +52,7 @@ def _run_script(script: str, arguments: list[str]) -> int:
     if not getattr(sys.flags, "safe_path", False):
         sys.path[0] = os.path.dirname(os.path.realpath(path))
     eagerflow.install_as_tensorflow()
+    _core.end_job_on_failure()
     try:
         exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), vars(module))
     except Exception as error:

@@ -8,6 +8,7 @@ from eagerflow._core import (
     avg_pool3d,
     batch_normalization,
     bias_add,
+    compute_average_loss,
     conv1d,
     conv1d_transpose,
     conv2d,
@@ -38,6 +39,7 @@ from eagerflow._core import (
     relu,
     relu6,
     sampled_softmax_loss,
+    scale_regularization_loss,
     selu,
     separable_conv2d,
     sigmoid,
@@ -54,7 +56,6 @@ from eagerflow._core import (
 )
 from eagerflow._core import local_response_normalization as lrn
 from eagerflow._core import silu as swish
-from eagerflow._replicas import compute_average_loss, scale_regularization_loss
 from eagerflow._small_ops import atrous_conv2d_transpose, crelu, zero_fraction
 from eagerflow._top_k import top_k
 

@@ -214,16 +214,34 @@ void ArrayBatches::start() {
   for (int64_t& number : order_) number += first_;
 }
 
+RowRange part_of_rows(int64_t rows, int part, int parts) {
+  const int64_t longer = rows % parts;
+  return {rows / parts * part + std::min<int64_t>(part, longer), rows / parts + (part < longer)};
+}
+
+int64_t ArrayBatches::next_size() const {
+  return std::clamp<int64_t>(count_ - position_, 0, options_.batch_size);
+}
+
 std::optional<Nest> ArrayBatches::next() {
   if (position_ >= count_) return std::nullopt;
-  const int64_t rows = std::min(options_.batch_size, count_ - position_);
+  return next_rows({0, next_size()});
+}
+
+Nest ArrayBatches::next_rows(RowRange wanted) {
+  const int64_t rows = next_size();
+  if (wanted.first < 0 || wanted.count < 0 || wanted.count > rows - wanted.first) {
+    fail(ErrorKind::Value, "A batch of {} rows does not have {} from row {} on.", rows,
+         wanted.count, wanted.first);
+  }
   if (!options_.shuffle) {
     order_.resize(rows);
     std::iota(order_.begin(), order_.end(), first_ + position_);
   } else if (order_.empty()) {
     start();
   }
-  const std::span<const int64_t> numbers(order_.data() + (options_.shuffle ? position_ : 0), rows);
+  const std::span<const int64_t> numbers(
+      order_.data() + (options_.shuffle ? position_ : 0) + wanted.first, wanted.count);
   position_ += rows;
   SmallVector<Tensor, 4> parts;
   for (const Ref<Rows>& array : arrays_) parts.push_back(array->gather(numbers));

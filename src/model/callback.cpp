@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "core/fail.h"
+#include "eagerflow/distribute/strategy.h"
 #include "eagerflow/model/callbacks.h"
 #include "eagerflow/model/trainer.h"
 #include "model/callback_list.h"
@@ -23,6 +24,7 @@ constinit Method kOnBatchBegin{"on_batch_begin"};
 constinit Method kOnBatchEnd{"on_batch_end"};
 // The host's glue.
 constinit Method kCallHook{"_call_hook"};
+constinit Method kChiefOnly{"_runs_on_chief_only"};
 constinit Method kAttachCallback{"_attach"};
 
 }  // namespace
@@ -32,6 +34,8 @@ bool Callback::peer_overrides_hook(CallbackHook hook) const {
                     (hook == CallbackHook::TrainBatchBegin && overridden(kOnBatchBegin)) ||
                     (hook == CallbackHook::TrainBatchEnd && overridden(kOnBatchEnd)));
 }
+
+bool Callback::runs_on_chief_only() const { return overridden(kChiefOnly); }
 
 void Callback::notify(CallbackHook hook, int64_t index, Logs& logs) {
   if (!peer_overrides_hook(hook)) return run_hook(hook, index, logs);
@@ -129,6 +133,9 @@ CallbackList::CallbackList(Trainer& model, std::vector<Handle<Callback>> callbac
   }
   if (!has_progress && parameters.verbose != Verbosity::Silent) {
     callbacks_.push_back(make<ProgbarLogger>());
+  }
+  if (!model.strategy().is_chief()) {
+    std::erase_if(callbacks_, [](const auto& callback) { return callback->runs_on_chief_only(); });
   }
   for (const Handle<Callback>& callback : callbacks_) callback->attach(model, parameters);
 }

@@ -10,6 +10,7 @@
 
 #include "core/fail.h"
 #include "eagerflow/core/host.h"
+#include "eagerflow/distribute/strategy.h"
 #include "eagerflow/model/saving_callbacks.h"
 #include "eagerflow/model/trainer.h"
 #include "eagerflow/nn/registry.h"
@@ -21,7 +22,9 @@ namespace {
 // The host's glue, which adapts the arguments to the schedule's signature.
 constinit Method kNextRate{"_next_rate"};
 
-void say(const std::string& line) { host().write(line + "\n", false); }
+void say(const Callback& callback, const std::string& line) {
+  if (callback.model().strategy().is_chief()) host().write(line + "\n", false);
+}
 
 Optimizer& optimizer_of(const Callback& callback) {
   const Handle<Optimizer>& optimizer = callback.model().optimizer();
@@ -97,7 +100,7 @@ void ProgbarLogger::on_train_end(Logs& /*logs*/) { in_fit_ = false; }
 
 void ProgbarLogger::on_epoch_begin(int64_t epoch, Logs& /*logs*/) {
   if (parameters().verbose != Verbosity::Silent && parameters().epochs > 1) {
-    say(fmt::format("Epoch {}/{}", epoch + 1, parameters().epochs));
+    say(*this, fmt::format("Epoch {}/{}", epoch + 1, parameters().epochs));
   }
   begin(parameters().steps ? parameters().steps : steps_of_last_epoch_);
 }
@@ -209,9 +212,10 @@ void EarlyStopping::on_epoch_end(int64_t epoch, Logs& logs) {
 void EarlyStopping::on_train_end(Logs& /*logs*/) {
   const bool verbose = options_.verbose > 0;
   if (verbose && stopped_epoch_ > 0)
-    say(fmt::format("Epoch {}: early stopping", stopped_epoch_ + 1));
+    say(*this, fmt::format("Epoch {}: early stopping", stopped_epoch_ + 1));
   if (!options_.restore_best_weights || !best_weights_) return;
-  if (verbose) say(fmt::format("Restoring the weights of epoch {}, the best.", best_epoch_ + 1));
+  if (verbose)
+    say(*this, fmt::format("Restoring the weights of epoch {}, the best.", best_epoch_ + 1));
   model().set_weights(*best_weights_);
 }
 
@@ -249,8 +253,8 @@ void ReduceLROnPlateau::on_epoch_end(int64_t epoch, Logs& logs) {
   const double reduced = std::max(rate * options_.factor, options_.min_lr);
   optimizer_of(*this).set_learning_rate(reduced);
   if (options_.verbose > 0) {
-    say(fmt::format("\nEpoch {}: ReduceLROnPlateau lowers the learning rate to {:.6g}.", epoch + 1,
-                    reduced));
+    say(*this, fmt::format("\nEpoch {}: ReduceLROnPlateau lowers the learning rate to {:.6g}.",
+                           epoch + 1, reduced));
   }
   cooldown_counter_ = options_.cooldown;
   wait_ = 0;
@@ -263,8 +267,8 @@ void LearningRateScheduler::on_epoch_begin(int64_t epoch, Logs& /*logs*/) {
       schedule_ ? schedule_(epoch, current) : call_peer(kNextRate, {epoch, current}).as_real();
   optimizer_of(*this).set_learning_rate(rate);
   if (verbose_ > 0) {
-    say(fmt::format("\nEpoch {}: LearningRateScheduler sets the learning rate to {:.6g}.",
-                    epoch + 1, rate));
+    say(*this, fmt::format("\nEpoch {}: LearningRateScheduler sets the learning rate to {:.6g}.",
+                           epoch + 1, rate));
   }
 }
 
@@ -278,7 +282,7 @@ void TerminateOnNaN::on_train_batch_end(int64_t batch, Logs& logs) {
   const std::string message =
       fmt::format("Batch {}: the loss is {}, so training ends.", batch, *loss);
   if (options_.raise_error) fail(ErrorKind::Runtime, "{}", message);
-  say(message);
+  say(*this, message);
   model().stop_training = true;
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "eagerflow/core/host.h"
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/nn/metrics.h"
+#include "eagerflow/nn/replica.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/softmax.h"
@@ -48,6 +48,17 @@ Tensor weights_tensor(const Nest& weights) {
   return weights.is_none() ? Tensor() : weights.tensor();
 }
 
+/// A replica's share of a loss, scaled up so that the mean over all examples is the whole loss.
+Tensor as_whole_loss(const Tensor& loss) {
+  const Replica* replica = current_replica();
+  return replica && replica->share() > 0 ? loss / replica->share() : loss;
+}
+
+bool any_negative(const Tensor& scores) {
+  const bool own = scores.size() > 0 && reduce_any(scores < 0).item<bool>();
+  return current_replica() ? current_replica()->any(own) : own;
+}
+
 Tensor scaled_by(const Tensor& loss, const Value& weight) {
   if (weight.is_none()) return loss;
   if (!weight.is_number()) return loss * cast(weight.as_nest(), loss.dtype());
@@ -67,13 +78,13 @@ void LossTracker::offer(Tensor loss, int64_t examples) {
 void LossTracker::commit() {
   if (!offered_.defined()) return;
   const Tensor loss = std::exchange(offered_, Tensor());
-  Mean::add_values(loss, Tensor::integer(examples_, total_.dtype()));
+  Mean::add_values(as_whole_loss(loss), Tensor::integer(examples_, total_.dtype()));
 }
 
 void LossTracker::add_values(const Tensor& values, const Tensor& sample_weight) {
   withdraw();
   used_ = true;
-  Mean::add_values(values, sample_weight);
+  Mean::add_values(as_whole_loss(values), sample_weight);
 }
 
 Nest LossTracker::result() {
@@ -168,15 +179,14 @@ void Objective::detect_logits(const OutputParts& predictions) {
     const Handle<Loss>& loss = outputs_[i].loss;
     if (!loss || !loss->probability_axis() || !predictions[i].is_tensor()) continue;
     const Tensor& scores = predictions[i].tensor();
-    if (scores.is_symbolic() || (scores.size() == 0)) return;
+    if (scores.is_symbolic() || (scores.size() == 0 && !current_replica())) return;
     if (!loss->is_built_in() || !is_floating(scores.dtype()) ||
-        scores.annotation(Annotation::SoftmaxLogits).defined() ||
-        !reduce_any(scores < 0).item<bool>()) {
+        scores.annotation(Annotation::SoftmaxLogits).defined() || !any_negative(scores)) {
       continue;
     }
     if (std::count(logit_outputs_.begin(), logit_outputs_.end(), i) > 0) continue;
     logit_outputs_.push_back(static_cast<int64_t>(i));
-    host().report(fmt::format(
+    report_for_replicas(fmt::format(
         "The loss {} expects probabilities, but the output '{}' has negative values. They are "
         "treated as logits. To say so yourself, give the loss from_logits=True.",
         loss->name(), layout_->name(i)));
@@ -228,7 +238,8 @@ Tensor Objective::loss(const Trainer& model, const Nest& y, const Nest& y_pred,
     Tensor value = output.loss(labels_for(i, labels), as_probabilities(i, predictions[i]),
                                weights_tensor(weights[i]));
     if (output.loss_metric) {
-      output.loss_metric->add_values(value, Tensor::integer(batch_size_of(labels[i]), floatx()));
+      output.loss_metric->add_values(as_whole_loss(value),
+                                     Tensor::integer(batch_size_of(labels[i]), floatx()));
     }
     value = scaled_by(value, output.weight);
     total = total.defined() ? total + cast(value, total.dtype()) : std::move(value);

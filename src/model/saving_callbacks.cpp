@@ -115,7 +115,14 @@ void BackupAndRestore::configure() {
 
 void BackupAndRestore::on_train_begin(Logs& /*logs*/) {
   since_save_ = 0;
-  if (!file_exists(prefix() + ".safetensors")) return;
+  const bool found = file_exists(prefix() + ".safetensors");
+  if (!model().strategy().any(found)) return;
+  if (!found) {
+    fail(ErrorKind::NotFound,
+         "BackupAndRestore: only some ranks find a backup in '{}'. It must be a folder that all "
+         "machines share.",
+         options_.backup_dir);
+  }
   const Variable progress = progress_variable({});
   Checkpoint checkpoint;
   with_backup_members(checkpoint, model(), progress).restore(prefix());
@@ -125,6 +132,7 @@ void BackupAndRestore::on_train_begin(Logs& /*logs*/) {
 
 void BackupAndRestore::save() {
   since_save_ = 0;
+  if (!model().strategy().is_chief()) return;
   Checkpoint checkpoint;
   with_backup_members(checkpoint, model(), progress_variable(TrainingState::of(model()).progress))
       .write(prefix());
@@ -139,7 +147,7 @@ void BackupAndRestore::on_train_batch_end(int64_t /*batch*/, Logs& /*logs*/) {
 }
 
 void BackupAndRestore::on_train_end(Logs& /*logs*/) {
-  if (options_.delete_checkpoint) remove_checkpoint(prefix());
+  if (options_.delete_checkpoint && model().strategy().is_chief()) remove_checkpoint(prefix());
 }
 
 }  // namespace ef

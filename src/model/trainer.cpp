@@ -2,6 +2,7 @@
 #include "eagerflow/model/trainer.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.h"
 #include "eagerflow/autodiff/tape.h"
@@ -74,6 +75,7 @@ void TrainingState::check_trainable(const Trainer& model, bool report) {
   const std::string changed = trainable_at_compile.first_change(model);
   trainable_changed_ = !changed.empty();
   if (!trainable_changed_ || !report || std::exchange(reported_trainable_, true)) return;
+  if (!strategy.is_chief()) return;
   host().report(fmt::format(
       "`trainable` of '{}' has changed since the model '{}' was compiled. fit() trains the weights "
       "that were trainable then. Call compile() again for the change to count.",
@@ -84,7 +86,8 @@ void TrainingState::count_examples(int64_t seen) {
   if (!example_count_is_final) example_count = std::max(example_count, seen);
 }
 
-Nest TrainingState::run_step(Trainer& model, Phase phase, const Nest& data) {
+Nest TrainingState::run_step(Trainer& model, Phase phase, const Nest& data,
+                             const Portion* portion) {
   const auto index = static_cast<size_t>(phase);
   std::optional<TrainableScope> as_compiled;
   if (phase == Phase::Train && trainable_changed_) as_compiled.emplace(model, trainable_at_compile);
@@ -92,6 +95,12 @@ Nest TrainingState::run_step(Trainer& model, Phase phase, const Nest& data) {
   const StepSite::Open step(sites_[index],
                             model.run_eagerly ? Step::Mode::Immediate : Step::Mode::Record);
   const SymbolicBindings bindings;
+  if (!portion) return run_in_step(model, phase, data);
+  return run_as_replica(phase, *portion, [&] { return run_in_step(model, phase, data); });
+}
+
+Nest TrainingState::run_in_step(Trainer& model, Phase phase, const Nest& data) {
+  const auto index = static_cast<size_t>(phase);
   const auto run = [&] {
     if (model.overridden(kStepMethods[index])) {
       return model.call_peer_for_tensors(kStepMethods[index], {data});
@@ -161,7 +170,8 @@ Tensor TrainingState::add_layer_losses(const Trainer& model, Tensor total, int64
   Tensor divergence;
   for (const LossTerm& term : model.loss_terms()) {
     Tensor& sum = term.kind == LossTerm::Kind::DefaultDivergence ? divergence : total;
-    sum = add_term(sum, term.value);
+    sum = add_term(sum, current_replica() ? replica_share_of(SymbolicBindings::resolve(term.value))
+                                          : term.value);
   }
   if (!divergence.defined()) return total;
 
@@ -169,12 +179,15 @@ Tensor TrainingState::add_layer_losses(const Trainer& model, Tensor total, int64
       objective ? objective->common_reduction() : std::nullopt;
   if (!reduction) {
     if (!std::exchange(reported_kl_, true)) {
-      host().report(
+      report_for_replicas(
           "The KL terms of the variational layers are added to your own loss as they are. If that "
           "loss is a mean over examples, divide them by the number of training examples, with the "
           "layers' `kernel_divergence_fn`.");
     }
     return add_term(total, divergence);
+  }
+  if (const Replica* replica = current_replica(); replica && replica->share() > 0) {
+    examples = std::llround(static_cast<double>(examples) / replica->share());
   }
   const int64_t count =
       example_count > 0 ? example_count : std::max({evaluated_examples, examples, int64_t{1}});
@@ -189,6 +202,7 @@ Trainer::~Trainer() = default;
 
 void Trainer::compile(CompileOptions options) {
   const GraphScope no_graph(nullptr);
+  state_->adopt_current_strategy();
   state_->objective = std::make_shared<Objective>(options);
   state_->optimizer = std::move(options.optimizer);
   state_->loss_tracker = make<LossTracker>();
@@ -251,7 +265,9 @@ Tensor Trainer::compiled_loss(const Nest& y, const Nest& y_pred, const Nest& sam
                               std::span<const Tensor> further_terms) {
   state_->require_compiled("compiled_loss");
   Tensor total = std::shared_ptr(state_->objective)->loss(*this, y, y_pred, sample_weight);
-  for (const Tensor& term : further_terms) total = add_term(total, term);
+  for (const Tensor& term : further_terms) {
+    total = add_term(total, replica_share_of(SymbolicBindings::resolve(term)));
+  }
   if (!total.defined()) total = Tensor::scalar(0, floatx());
   state_->loss_tracker->offer(total, batch_size_of(y_pred));
   return total;
@@ -322,6 +338,8 @@ void Trainer::set_optimizer(Handle<Optimizer> optimizer) {
 }
 Handle<Metric> Trainer::loss_tracker() const { return state_->loss_tracker; }
 const StepLog* Trainer::last_step_log() const { return state_->last_log; }
+
+const Strategy& Trainer::strategy() const { return state_->strategy; }
 
 TrainingFacts Trainer::training_facts() const {
   return {compiled() ? state_->objective->logit_outputs() : std::vector<int64_t>(),

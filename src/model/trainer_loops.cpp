@@ -8,6 +8,7 @@
 #include "eagerflow/ops/random.h"
 #include "eagerflow/ops/shape.h"
 #include "model/callback_list.h"
+#include "model/step_batches.h"
 #include "model/training_state.h"
 
 namespace ef {
@@ -31,7 +32,7 @@ void yield_before(int64_t batch) {
   host().check_interrupt();
 }
 
-RunParameters parameters_of_pass(BatchSource& batches, const RunOptions& options) {
+RunParameters parameters_of_pass(StepBatches& batches, const RunOptions& options) {
   check_at_least("steps", options.steps, 1);
   std::optional<int64_t> steps = batches.batch_count();
   if (options.steps) steps = std::min(*options.steps, steps.value_or(*options.steps));
@@ -39,11 +40,11 @@ RunParameters parameters_of_pass(BatchSource& batches, const RunOptions& options
 }
 
 /// Calls `run` with the number and the data of each batch of one pass, and returns their count.
-int64_t for_each_batch(BatchSource& batches, std::optional<int64_t> limit, const bool& stop,
+int64_t for_each_batch(StepBatches& batches, std::optional<int64_t> limit, bool& stop,
                        FunctionRef<void(int64_t, const Nest&)> run) {
   batches.start();
   int64_t count = 0;
-  for (; count != limit && !stop; ++count) {
+  for (; count != limit && !batches.agreed(stop); ++count) {
     yield_before(count);
     const std::optional<Nest> data = batches.next();
     if (!data) break;
@@ -53,7 +54,7 @@ int64_t for_each_batch(BatchSource& batches, std::optional<int64_t> limit, const
   return count;
 }
 
-Logs evaluate_pass(Trainer& model, TrainingState& state, BatchSource& batches,
+Logs evaluate_pass(Trainer& model, TrainingState& state, StepBatches& batches,
                    std::optional<int64_t> steps, const CallbackList& callbacks) {
   model.stop_evaluating = false;
   callbacks.notify(CallbackHook::TestBegin);
@@ -63,8 +64,8 @@ Logs evaluate_pass(Trainer& model, TrainingState& state, BatchSource& batches,
   Nest result;
   const auto run = [&](int64_t batch, const Nest& data) {
     callbacks.notify(CallbackHook::TestBatchBegin, batch);
-    if (!examples) state.evaluated_examples += batch_size_of(data);
-    result = state.run_step(model, Phase::Test, data);
+    if (!examples) state.evaluated_examples += batches.examples_in(data);
+    result = state.run_step(model, Phase::Test, data, batches.portion());
     Logs logs =
         callbacks.wants_logs(CallbackHook::TestBatchEnd) ? state.logs_of(model, result) : Logs();
     callbacks.notify(CallbackHook::TestBatchEnd, batch, logs);
@@ -80,7 +81,7 @@ Logs evaluate_pass(Trainer& model, TrainingState& state, BatchSource& batches,
 /// One call of fit().
 class FitRun {
  public:
-  FitRun(Trainer& model, TrainingState& state, BatchSource& batches, BatchSource* validation,
+  FitRun(Trainer& model, TrainingState& state, StepBatches& batches, StepBatches* validation,
          const FitOptions& options, std::vector<Handle<Callback>> callbacks)
       : model_(model),
         state_(state),
@@ -103,11 +104,13 @@ class FitRun {
       RandomStream::global().reset(state_.saved_stream->first, state_.saved_stream->second);
     }
     callbacks_.notify(CallbackHook::TrainBegin);
+    state_.mirror_training(model_);
     state_.saved_stream.reset();
     if (state_.resumed) resume(*state_.resumed);
     Logs logs;
     for (int64_t epoch = progress_.epoch; epoch < options_.epochs; ++epoch) {
-      if (model_.stop_training || (progress_.batch == 0 && !has_batch_for_epoch(epoch))) break;
+      if (batches_.agreed(model_.stop_training)) break;
+      if (progress_.batch == 0 && !has_batch_for_epoch(epoch)) break;
       logs = run_epoch(epoch);
       if (validates_after(epoch + 1)) {
         for (const auto& [name, value] :
@@ -125,6 +128,7 @@ class FitRun {
       optimizer->finalize_variable_values(optimizer->trained_variables());
     }
     callbacks_.notify(CallbackHook::TrainEnd, 0, logs);
+    batches_.agreed(model_.stop_training);  // no rank goes on before the chief has saved
   }
 
  private:
@@ -196,7 +200,7 @@ class FitRun {
   }
 
   void report_shortage() {
-    if (std::exchange(reported_shortage_, true)) return;
+    if (std::exchange(reported_shortage_, true) || !state_.strategy.is_chief()) return;
     host().report(
         "fit() ran out of data. A generator or a dataset must give `steps_per_epoch * epochs` "
         "batches, or be one that can be iterated again for each epoch.");
@@ -208,7 +212,8 @@ class FitRun {
     Nest result;
     bool user_code_ran = true;
     const int64_t limit = options_.steps_per_epoch.value_or(INT64_MAX);
-    for (int64_t batch = progress_.batch; batch < limit && !model_.stop_training; ++batch) {
+    for (int64_t batch = progress_.batch; batch < limit && !batches_.agreed(model_.stop_training);
+         ++batch) {
       yield_before(batch);
       std::optional<Nest> data = next_batch_of_epoch();
       if (!data) {
@@ -216,14 +221,14 @@ class FitRun {
         break;
       }
       if (!state_.example_count_is_final) {
-        progress_.examples_in_pass += batch_size_of(*data);
+        progress_.examples_in_pass += batches_.examples_in(*data);
         state_.count_examples(progress_.examples_in_pass);
       }
       if (!options_.class_weight.empty()) data = with_class_weights(*data, options_.class_weight);
       user_code_ran = user_code_ran || callbacks_.overrides(CallbackHook::TrainBatchBegin);
       callbacks_.notify(CallbackHook::TrainBatchBegin, batch);
       if (user_code_ran) state_.check_trainable(model_, true);
-      result = state_.run_step(model_, Phase::Train, *data);
+      result = state_.run_step(model_, Phase::Train, *data, batches_.portion());
       progress_.batch = batch + 1;
       state_.progress = progress_;
       user_code_ran = callbacks_.wants_logs(CallbackHook::TrainBatchEnd);
@@ -235,8 +240,8 @@ class FitRun {
 
   Trainer& model_;
   TrainingState& state_;
-  BatchSource& batches_;
-  BatchSource* validation_;
+  StepBatches& batches_;
+  StepBatches* validation_;
   const FitOptions& options_;
   CallbackList callbacks_;
 
@@ -322,7 +327,13 @@ Handle<History> Trainer::fit(BatchSource& batches, const FitOptions& options) {
     if (auto* given = dynamic_cast<History*>(callback.get())) history = *given;
   }
   if (!history) callbacks.push_back(history = make<History>());
-  FitRun(*this, *state_, *training, validation, options, std::move(callbacks)).run();
+  const Strategy strategy = state_->strategy_for_run(*this);
+  StepBatches training_steps(strategy, *training);
+  std::optional<StepBatches> validation_steps;
+  if (validation) validation_steps.emplace(strategy, *validation);
+  FitRun(*this, *state_, training_steps, validation ? &*validation_steps : nullptr, options,
+         std::move(callbacks))
+      .run();
   return history;
 }
 
@@ -340,8 +351,9 @@ Logs Trainer::evaluate(BatchSource& batches, const RunOptions& options) {
     fail(ErrorKind::Value, "evaluate: with a source of batches, each holds its sample weights.");
   }
   const GraphScope no_graph(nullptr);
-  const CallbackList callbacks(*this, options.callbacks, parameters_of_pass(batches, options));
-  return evaluate_pass(*this, *state_, batches, options.steps, callbacks);
+  StepBatches steps(state_->strategy_for_run(*this), batches);
+  const CallbackList callbacks(*this, options.callbacks, parameters_of_pass(steps, options));
+  return evaluate_pass(*this, *state_, steps, options.steps, callbacks);
 }
 
 Nest Trainer::predict(const Nest& x, const RunOptions& options) {
@@ -355,13 +367,14 @@ Nest Trainer::predict(const Nest& x, const RunOptions& options) {
 
 Nest Trainer::predict(BatchSource& batches, const RunOptions& options) {
   const GraphScope no_graph(nullptr);
-  const CallbackList callbacks(*this, options.callbacks, parameters_of_pass(batches, options));
+  StepBatches steps(state_->strategy_for_run(*this), batches);
+  const CallbackList callbacks(*this, options.callbacks, parameters_of_pass(steps, options));
   stop_predicting = false;
   callbacks.notify(CallbackHook::PredictBegin);
   std::vector<Nest> outputs;
-  for_each_batch(batches, options.steps, stop_predicting, [&](int64_t batch, const Nest& data) {
+  for_each_batch(steps, options.steps, stop_predicting, [&](int64_t batch, const Nest& data) {
     callbacks.notify(CallbackHook::PredictBatchBegin, batch);
-    outputs.push_back(state_->run_step(*this, Phase::Predict, data));
+    outputs.push_back(state_->run_step(*this, Phase::Predict, data, steps.portion()));
     Logs logs;
     if (callbacks.wants_logs(CallbackHook::PredictBatchEnd)) logs.set("outputs", outputs.back());
     callbacks.notify(CallbackHook::PredictBatchEnd, batch, logs);
@@ -380,7 +393,7 @@ Logs Trainer::train_on_batch(const Batch& batch, const ClassWeights& class_weigh
   if (!class_weight.empty()) data = with_class_weights(data, class_weight);
   state_->count_examples(state_->example_count + batch_size_of(data));
   state_->check_trainable(*this, false);
-  return state_->logs_of(*this, state_->run_step(*this, Phase::Train, data));
+  return state_->logs_of(*this, state_->run_on_batch(*this, Phase::Train, data));
 }
 
 Logs Trainer::test_on_batch(const Batch& batch, bool reset_metrics) {
@@ -388,7 +401,7 @@ Logs Trainer::test_on_batch(const Batch& batch, bool reset_metrics) {
   const GraphScope no_graph(nullptr);
   if (reset_metrics) TrainingState::reset_metrics(*this);
   const Nest data = converted_batch(*this, pack_batch(batch.x, batch.y, batch.sample_weight));
-  return state_->logs_of(*this, state_->run_step(*this, Phase::Test, data));
+  return state_->logs_of(*this, state_->run_on_batch(*this, Phase::Test, data));
 }
 
 Nest Trainer::predict_on_batch(const Nest& x) {

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "eagerflow/distribute/strategy.h"
 #include "model/objective.h"
 #include "nn/step_site.h"
 
@@ -31,7 +32,10 @@ class TrainingState {
   static TrainingState& of(Trainer& model) { return *model.state_; }
 
   /// Runs the step of `phase`, or what the model's peer overrides it with, inside a Step.
-  Nest run_step(Trainer& model, Phase phase, const Nest& data);
+  /// With `portion`, `data` is this replica's part of the batch.
+  Nest run_step(Trainer& model, Phase phase, const Nest& data, const Portion* portion = nullptr);
+  /// run_step() on a whole batch, which several replicas divide.
+  Nest run_on_batch(Trainer& model, Phase phase, const Nest& data);
   /// Reads what a step of training or testing returned, or the metrics that it stands for.
   Logs logs_of(Trainer& model, const Nest& step_result) const;
   /// Resets the metrics, in whatever way the model's peer does that.
@@ -49,6 +53,14 @@ class TrainingState {
   /// The layers' losses, with the default KL terms weighted for a batch of this many examples.
   Tensor add_layer_losses(const Trainer& model, Tensor total, int64_t examples);
 
+  /// Takes the strategy whose scope is open, if it has several replicas.
+  void adopt_current_strategy();
+  /// The strategy for a run that is about to begin. The first run gets the chief's weights.
+  Strategy strategy_for_run(Trainer& model);
+  /// Gives all replicas the chief's weights and optimizer state.
+  void mirror_training(Trainer& model) const;
+
+  Strategy strategy = Strategy::current();
   Handle<Optimizer> optimizer;
   /// Shared, so that a step can finish with the one that it began with.
   std::shared_ptr<Objective> objective;
@@ -69,7 +81,12 @@ class TrainingState {
   std::optional<std::pair<int64_t, int64_t>> saved_stream;
 
  private:
+  Nest run_in_step(Trainer& model, Phase phase, const Nest& data);
+  /// Runs `step` under the strategy, and returns what all replicas' results come to.
+  Nest run_as_replica(Phase phase, const Portion& portion, FunctionRef<Nest()> step) const;
+
   StepSite sites_[3];
+  bool mirrored_ = false;
   bool trainable_changed_ = false;
   bool reported_trainable_ = false;
   bool reported_kl_ = false;

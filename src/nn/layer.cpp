@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "eagerflow/graph/program.h"
 #include "eagerflow/nn/backend.h"
+#include "eagerflow/nn/replica.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/random.h"
 #include "eagerflow/runtime/step.h"
@@ -176,7 +177,7 @@ Variable Layer::add_weight(WeightOptions options) {
   const std::string path =
       (is_running() || NameScope::innermost() == &label() ? NameScope::path() : name()) + "/" +
       options.name;
-  const Variable weight = track(Variable(initial, options.trainable, path));
+  const Variable weight = track(Variable(mirrored(initial), options.trainable, path));
   if (!trainable()) weight.set_trainable(false);
   if (options.constraint) set_constraint(weight, std::move(options.constraint));
   if (options.regularizer) state_->penalties.push_back({weight, std::move(options.regularizer)});

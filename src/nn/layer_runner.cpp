@@ -82,6 +82,8 @@ CallFrame::CallFrame(Layer& running)
 }
 CallFrame::~CallFrame() { call_context.frame = parent; }
 
+bool inside_layer_call() { return call_context.frame != nullptr; }
+
 TrainingScope::TrainingScope(std::optional<bool> training) : previous_(call_context.training) {
   if (training) call_context.training = training;
 }

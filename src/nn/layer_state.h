@@ -47,6 +47,9 @@ struct CallFrame {
   int depth;
 };
 
+/// Whether a layer call is in progress on this thread.
+bool inside_layer_call();
+
 /// The steps of a call.
 class LayerRunner {
  public:

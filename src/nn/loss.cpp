@@ -6,9 +6,11 @@
 #include "eagerflow/nn/module.h"
 #include "eagerflow/nn/object_host.h"
 #include "eagerflow/nn/registry.h"
+#include "eagerflow/nn/replica.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
+#include "nn/layer_state.h"
 #include "nn/weighting.h"
 
 namespace ef {
@@ -28,15 +30,33 @@ const Tensor& loss_value(const Loss& loss, const Nest& result) {
        to_string(result));
 }
 
+/// The replica whose share of a mean a loss gives. A loss inside a layer is one of its terms, which
+/// get their share later, and one inside another loss runs as if alone.
+Replica* sharing_replica() {
+  Replica* const replica = current_replica();
+  return replica && !inside_layer_call() ? replica : nullptr;
+}
+
+Tensor share_of_mean(const Loss& loss, const Tensor& value, const Replica* replica) {
+  const bool is_mean = loss.reduction() != Reduction::Sum && loss.reduction() != Reduction::None;
+  return replica && is_mean ? value * replica->share() : value;
+}
+
+/// `total` over the sum of the weights of all replicas.
+Tensor over_weights(const Tensor& total, const Tensor& own_weights, Replica* replica) {
+  return divide_no_nan(total, replica ? replica->sum({&own_weights, 1})[0] : own_weights);
+}
+
 Tensor reduce_losses(const Loss& loss, Tensor values, const Tensor& sample_weight,
-                     const Tensor& mask) {
+                     const Tensor& mask, Replica* replica) {
   const Reduction reduction = loss.reduction();
   if (!sample_weight.defined() && !mask.defined()) {
     if (reduction == Reduction::None || (values.shape().has_rank() && values.rank() == 0)) {
-      return values;
+      return share_of_mean(loss, values, replica);
     }
     const bool empty = values.shape().fully_known() && values.size() == 0;
-    return reduction == Reduction::Sum || empty ? reduce_sum(values) : reduce_mean(values);
+    return reduction == Reduction::Sum || empty ? reduce_sum(values)
+                                                : share_of_mean(loss, reduce_mean(values), replica);
   }
   Tensor weights = masked_weights(sample_weight, mask, values.dtype());
   weights = align_weights("loss", values, weights);
@@ -45,10 +65,13 @@ Tensor reduce_losses(const Loss& loss, Tensor values, const Tensor& sample_weigh
   if (reduction == Reduction::None) return weighted;
   if (reduction == Reduction::Sum) return reduce_sum(weighted);
   if (reduction == Reduction::MeanWithSampleWeight) {
-    return divide_no_nan(reduce_sum(weighted), reduce_sum(broadcast_to(weights, weighted.shape())));
+    return over_weights(reduce_sum(weighted), reduce_sum(broadcast_to(weights, weighted.shape())),
+                        replica);
   }
-  if (!mask.defined()) return reduce_mean(weighted);
-  return divide_no_nan(reduce_mean(weighted), reduce_mean(cast(mask, values.dtype())));
+  Tensor mean = share_of_mean(loss, reduce_mean(weighted), replica);
+  if (!mask.defined()) return mean;
+  const Tensor kept = reduce_mean(cast(mask, values.dtype()));
+  return over_weights(mean, share_of_mean(loss, kept, replica), replica);
 }
 
 }  // namespace
@@ -90,10 +113,15 @@ bool Loss::overrides_method(Method& method) const {
 
 Tensor Loss::operator()(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight) {
   if (!overrides_method(kLossInvoke)) return reduced(y_true, y_pred, sample_weight);
-  return loss_value(*this, call_peer_for_tensors(kCallLoss, {y_true, y_pred, sample_weight}));
+  const Replica* const replica = sharing_replica();
+  const ReplicaScope alone(nullptr);
+  const Nest result = call_peer_for_tensors(kCallLoss, {y_true, y_pred, sample_weight});
+  return share_of_mean(*this, loss_value(*this, result), replica);
 }
 
 Tensor Loss::reduced(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight) {
+  Replica* const replica = sharing_replica();
+  const ReplicaScope alone(nullptr);
   const DType type = dtype();
   const Nest predictions = cast_annotated(y_pred, type);
   Tensor values;
@@ -107,7 +135,7 @@ Tensor Loss::reduced(const Nest& y_true, const Nest& y_pred, const Tensor& sampl
   // A loss that has already reduced the batch leaves nothing for a mask to select.
   const bool scalar = values.shape().has_rank() && values.rank() == 0;
   const Tensor mask = scalar ? Tensor() : combine_masks(mask_of(y_pred), mask_of(values));
-  return reduce_losses(*this, cast(values, type), sample_weight, mask);
+  return reduce_losses(*this, cast(values, type), sample_weight, mask, replica);
 }
 
 Tensor Loss::call_nested(const Nest& y_true, const Nest& y_pred) {

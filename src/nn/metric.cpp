@@ -5,6 +5,7 @@
 
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/nn/registry.h"
+#include "eagerflow/nn/replica.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
@@ -91,7 +92,9 @@ void Metric::take_class_name() {
 
 Variable Metric::add_state(std::string name, const Shape& shape, std::optional<DType> type) {
   const GraphScope no_graph(nullptr);
-  return track(Variable(zeros(shape, type.value_or(dtype())), false, std::move(name)));
+  const Variable state(zeros(shape, type.value_or(dtype())), false, std::move(name));
+  set_aggregation(state, Aggregation::Sum);
+  return track(state);
 }
 
 void Metric::update_state(const Tensor& /*y_true*/, const Tensor& /*y_pred*/,
@@ -124,6 +127,7 @@ void Metric::update_nested(const Nest& y_true, const Nest& y_pred, const Tensor&
 }
 
 void Metric::update(const Nest& y_true, const Nest& y_pred, const Tensor& sample_weight) {
+  const ReplicaScope whole_losses(nullptr);
   if (!overridden(kUpdateState)) return update_nested(y_true, y_pred, sample_weight);
   call_peer(kCallUpdateState, {y_true, y_pred, sample_weight});
 }
@@ -261,6 +265,7 @@ bool MeanMetricWrapper::expects_probabilities() const {
 Tensor MeanMetricWrapper::evaluate(const Nest& y_true, const Nest& y_pred) {
   if (!options_.fn) fail(ErrorKind::Value, "The metric '{}' has no function.", name());
   Loss& function = *options_.fn;
+  const ReplicaScope whole_losses(nullptr);
   // A Loss object keeps its own reduction.
   if (!dynamic_cast<LossFunction*>(&function) && function.peer()) return function(y_true, y_pred);
   return function.call_nested(cast_annotated(y_true, dtype()), cast_annotated(y_pred, dtype()));

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "eagerflow/autodiff/tape.h"
 #include "eagerflow/graph/host_call.h"
+#include "eagerflow/nn/replica.h"
 #include "eagerflow/ops/math.h"
 #include "nn/optimizer_updater.h"
 #include "nn/option_checks.h"
@@ -135,6 +136,11 @@ Tensor Optimizer::apply_gradients(std::span<const Tensor> gradients,
     if (!overridden(kOptimizerBuild)) build(updated);
     const Outputs done = call_host(make_ref<OptimizerUpdateCall>(*this, updated), given, {});
     return done.empty() ? Tensor() : done[0];
+  }
+  if (Replica* replica = current_replica()) {
+    const UnobservedScope same_on_all_replicas;
+    const ReplicaScope alone(nullptr);
+    return apply_gradients(replica->sum(gradients), variables);
   }
   const StepSite::Open step(updater_->site, Step::Mode::Update);
   Updater::Updates updates = updater_->prepare(gradients, variables);

@@ -11,6 +11,7 @@
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/runtime/step.h"
 #include "ops/described_call.h"
+#include "ops/draw_variant.h"
 #include "ops/fresh_key.h"
 
 namespace ef {
@@ -24,6 +25,7 @@ namespace {
 
 thread_local RandomRollback* innermost_rollback = nullptr;
 thread_local bool keeping_draws = false;
+thread_local uint64_t draw_variant = 0;
 thread_local ElementRandomScope* innermost_element_scope = nullptr;
 
 /// SplitMix64's finaliser over both numbers.
@@ -127,6 +129,8 @@ bool same_stream(const RandomStream& a, const RandomStream& b) {
   return reinterpret_cast<const State&>(a) == reinterpret_cast<const State&>(b);
 }
 
+uint64_t exchange_draw_variant(uint64_t variant) { return std::exchange(draw_variant, variant); }
+
 RandomStream::RandomStream(int64_t seed) : state_(make_ref<detail::StreamState>()) { reset(seed); }
 
 RandomStream RandomStream::from_global() {
@@ -154,7 +158,7 @@ int64_t RandomStream::advance() const {
 
 Tensor RandomStream::next_key() const {
   if (current_graph()) return KeyNode::add(*this, std::nullopt);
-  Tensor key = key_tensor(seed(), advance());
+  Tensor key = key_tensor(draw_variant ? mix_seeds(seed(), draw_variant) : seed(), advance());
   if (!inside_step()) fresh_key = {key, *this, std::nullopt};
   return key;
 }

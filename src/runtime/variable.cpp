@@ -111,6 +111,8 @@ Tensor assign_updated(const Variable& variable, FunctionRef<Tensor(const Tensor&
       current = variable.value();
       updated = update(current);
     }
+    // Observers do not see how the new value is made, but learn that it comes from the old one.
+    for (Observer* observer : current_observers()) observer->on_variable_read(variable);
     const Storage* expected = current.is_symbolic() ? nullptr : current.storage().get();
     Tensor result = assign_over(variable, updated, expected);
     if (result.defined()) return result;

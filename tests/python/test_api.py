@@ -4,16 +4,11 @@ import api_names
 import pytest
 import write_api_page
 
-NOT_YET_IMPLEMENTED = """
-    tf.distribute.MirroredStrategy tf.distribute.MultiWorkerMirroredStrategy
-    tf.distribute.ReduceOp.SUM tf.distribute.get_strategy
-"""
-
 
 def test_every_name_in_scope_resolves():
     wanted = [use.name for use in api_names.usage() if use.scope == "now"]
     missing = {name for name in wanted if not api_names.is_implemented(name)}
-    assert not missing - set(NOT_YET_IMPLEMENTED.split())
+    assert not missing
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])

@@ -30,6 +30,13 @@ struct StridedArray {
 Ref<Rows> rows_of(StridedArray array, DType float_type = float32);
 Ref<Rows> rows_of(const Tensor& tensor, DType float_type = float32);
 
+struct RowRange {
+  int64_t first = 0;
+  int64_t count = 0;
+};
+/// One of `parts` ranges that cover the rows in order. The earlier ones may be one row longer.
+RowRange part_of_rows(int64_t rows, int part, int parts);
+
 class ArrayBatches final : public BatchSource {
  public:
   struct Options {
@@ -49,6 +56,10 @@ class ArrayBatches final : public BatchSource {
 
   void start() override;
   std::optional<Nest> next() override;
+  /// The number of rows in the next batch; 0 at the end of the pass.
+  int64_t next_size() const;
+  /// Takes the next batch, but gathers only these of its rows.
+  Nest next_rows(RowRange wanted);
   std::optional<int64_t> batch_count() override;
   std::optional<int64_t> example_count() override { return count_; }
 

@@ -70,6 +70,10 @@ class Callback : public Object {
   /// and no metric is read, which saves a few microseconds a step.
   virtual bool reads_batch_logs() const { return peer() == nullptr; }
 
+  /// Whether it only prints or saves, so that of several replicas only the chief runs it. A peer
+  /// says so by having a method `_runs_on_chief_only`.
+  virtual bool runs_on_chief_only() const;
+
   /// Runs a hook, or what a peer overrides it with. Hooks of a whole run take no `index`.
   void notify(CallbackHook hook, int64_t index, Logs& logs);
   /// Runs a hook, whatever a peer overrides it with.

@@ -30,6 +30,7 @@ class ProgbarLogger : public Callback {
   void on_predict_end(Logs& logs) override;
   void on_abort() noexcept override;
   bool reads_batch_logs() const override;
+  bool runs_on_chief_only() const override { return true; }
 
   /// The default is ProgressBar::detect_style().
   void set_style(ProgressBar::Style style) { style_ = style; }
@@ -201,6 +202,7 @@ class CSVLogger : public Configured<CSVLoggerOptions, EpochCallback> {
   using Configured::Configured;
   void on_train_begin(Logs& logs) override;
   void on_epoch_end(int64_t epoch, Logs& logs) override;
+  bool runs_on_chief_only() const override { return true; }
 
  private:
   void write(const std::string& text, const char* mode) const;

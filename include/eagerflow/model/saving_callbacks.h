@@ -40,6 +40,7 @@ class ModelCheckpoint : public Configured<ModelCheckpointOptions, MonitorCallbac
   void on_epoch_end(int64_t epoch, Logs& logs) override;
   void on_train_batch_end(int64_t batch, Logs& logs) override;
   bool reads_batch_logs() const override;
+  bool runs_on_chief_only() const override { return true; }
 
  private:
   void save(std::optional<int64_t> batch, const Logs& logs);

@@ -19,6 +19,7 @@ namespace ef {
 
 class Dataset;
 class StepLog;
+class Strategy;
 class TrainingState;
 
 /// One item for all outputs, a list with one for each, or a dict by their names.
@@ -156,6 +157,9 @@ class Trainer : public Layer {
 
   /// What floating-point data is converted to: floatx(), or float64 for a float64 model.
   DType data_float_type() const;
+
+  /// That in whose scope it was made, compiled or run.
+  const Strategy& strategy() const;
 
   TrainingFacts training_facts() const;
   /// Call it after compile().

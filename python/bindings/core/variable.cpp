@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/internal.h"
 #include "eagerflow/nn/layer.h"
+#include "eagerflow/nn/replica.h"
 #include "eagerflow/ops/assign.h"
 #include "eagerflow/runtime/context.h"
 
@@ -60,7 +61,7 @@ void adopt_variable(nb::handle self, const Variable& variable) {
 
 void initialize_variable(nb::handle self, nb::handle initial_value, std::optional<bool> trainable,
                          bool validate_shape, std::optional<std::string_view> name,
-                         std::optional<DType> dtype, nb::handle constraint,
+                         std::optional<DType> dtype, nb::handle constraint, nb::handle aggregation,
                          std::optional<Shape> shape) {
   if (!is_variable(self) || unbox<Variable>(self).defined()) {
     fail(ErrorKind::Type, "Variable: __init__ needs a new variable.");
@@ -73,7 +74,7 @@ void initialize_variable(nb::handle self, nb::handle initial_value, std::optiona
   const Tensor initial = to_tensor(deferred ? initial_value() : nb::borrow(initial_value), dtype);
   const Tensor value = [&] {
     const GraphScope outside_graphs(nullptr);
-    return initial.computed();
+    return mirrored(initial.computed());
   }();
   if (!shape) shape = validate_shape ? value.shape() : Shape::unknown_rank();
   if (!compatible(*shape, value.shape())) {
@@ -87,6 +88,8 @@ void initialize_variable(nb::handle self, nb::handle initial_value, std::optiona
   variable.restore(value);
   adopt_variable(self, variable);
   if (!constraint.is_none()) self.attr("constraint") = constraint;
+  if (!aggregation.is_none())
+    EF_IMPORTED("eagerflow._aggregation", "aggregated")(self, aggregation);
   note_variable_created();
   if (current_graph()) EF_IMPORTED("eagerflow._graph.graphs", "add_variable")(self, initial);
 }
@@ -258,7 +261,7 @@ EF_BINDINGS_IN_ORDER(variable, -90) {
   def(type,
       "__init__(self, initial_value=None, trainable=None, validate_shape=True, "
       "?caching_device=None, name=None, !variable_def=None, dtype=None, ?import_scope=None, "
-      "constraint=None, ?synchronization=None, ?aggregation=None, shape=None, "
+      "constraint=None, ?synchronization=None, aggregation=None, shape=None, "
       "?experimental_enable_variable_lifting=True)",
       "`initial_value` may be a function without arguments. A `shape` with unknown sizes lets "
       "later "

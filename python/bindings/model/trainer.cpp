@@ -2,6 +2,7 @@
 
 #include "bindings.h"
 #include "core/internal.h"
+#include "eagerflow/distribute/strategy.h"
 #include "nn/labels.h"
 #include "object.h"
 #include "runtime/explain.h"
@@ -125,6 +126,8 @@ EF_BINDINGS(trainer) {
       [](Trainer& model) { model.reset_metrics(); });
   def(m, "model_metric_results(model)", "The result of each metric.",
       [](Trainer& model) { return model.metric_results(); });
+  def(m, "model_strategy(model)", "The replicas that train it.",
+      [](Trainer& model) { return model.strategy(); });
   def(m, "model_optimizer(model)", "The optimizer.",
       [](Trainer& model) { return model.optimizer(); });
   def(m, "model_set_optimizer(model, optimizer)", "Sets the optimizer.",

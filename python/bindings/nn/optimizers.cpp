@@ -1,6 +1,7 @@
 #include "bindings.h"
 #include "core/fail.h"
 #include "eagerflow/nn/optimizer.h"
+#include "eagerflow/nn/replica.h"
 #include "object.h"
 
 namespace ef::python {
@@ -28,6 +29,12 @@ Tensor apply_pairs(Optimizer& optimizer, nb::handle grads_and_vars) {
 EF_BINDINGS(optimizers) {
   def(m, "optimizer_apply(optimizer, grads_and_vars)", "Updates each variable by its gradient.",
       &apply_pairs);
+  def(m, "optimizer_apply_alone(optimizer, grads_and_vars)",
+      "The same, for gradients that are already those of all replicas.",
+      [](Optimizer& optimizer, nb::handle grads_and_vars) {
+        const ReplicaScope alone(nullptr);
+        return apply_pairs(optimizer, grads_and_vars);
+      });
   def(m, "optimizer_build(optimizer, variables)", "Makes the slots of these variables.",
       [](Optimizer& optimizer, const std::vector<Variable>& variables) {
         optimizer.build(variables);

@@ -425,6 +425,10 @@ class Dataset(_structure.Described):
     def __deepcopy__(self, memo: Any) -> Dataset:
         return self
 
+    def _keeps_own_data(self) -> bool:
+        policy = self.options().experimental_distribute.auto_shard_policy
+        return bool(policy.name == "OFF")
+
     def _batch_source(self) -> _core.BatchSource:
         source: _core.BatchSource = self._pipeline.batch_source(self)
         return source

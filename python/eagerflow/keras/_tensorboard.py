@@ -82,6 +82,9 @@ class TensorBoard(Callback):
         if self.update_freq != "epoch":
             vars(self)["on_train_batch_end"] = self._log_batch
 
+    def _runs_on_chief_only(self) -> None:
+        """Having this method keeps other replicas from running it."""
+
     def _run(self, name: str) -> summary.SummaryWriter:
         if name not in self._writers:
             self._writers[name] = summary.create_file_writer(os.path.join(self.log_dir, name))

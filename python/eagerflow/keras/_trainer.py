@@ -353,6 +353,10 @@ class Trainer(Layer):
     def _batch_source_of(
         self, x: Any, y: Any, sample_weight: Any, batch_size: int | None, shuffle: bool = False
     ) -> Any:
+        if _core.launched_processes() > 1 and hasattr(x, "_keeps_own_data") and x._keeps_own_data():
+            from eagerflow.distribute._inputs import DistributedDataset, Sharding
+
+            x = DistributedDataset(_core.model_strategy(self), x, Sharding.OWN_DATA)
         float_type = _core.model_data_float_type(self)
         return _batches.batch_source(x, y, sample_weight, batch_size, shuffle, float_type)
 

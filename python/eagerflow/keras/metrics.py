@@ -96,7 +96,9 @@ class Metric(CopiedByConfig, Object, native="metrics.Metric"):
         """A new variable of the metric's state, by default of zeros."""
         with _core.BuildScope(False):
             value = initializers.get(initializer or "zeros")(shape or (), dtype=dtype or self.dtype)
-            return _core.metric_track(self, Variable(value, False, name=name))
+            return _core.metric_track(
+                self, Variable(value, False, name=name, aggregation=aggregation or "sum")
+            )
 
     def add_weight(self, *args: Any, **kwargs: Any) -> Variable:
         """`add_variable`, which also takes Keras 2's order: the name, then the shape."""

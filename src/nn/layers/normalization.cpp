@@ -3,6 +3,8 @@
 #include "eagerflow/core/host.h"
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/nn/initializers.h"
+#include "eagerflow/nn/replica.h"
+#include "eagerflow/ops/create.h"
 #include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/normalization.h"
 #include "eagerflow/ops/reduce.h"
@@ -24,15 +26,23 @@ void add_scale_and_offset(Normalization& layer, const Shape& shape) {
   }
 }
 
+/// Over the elements that `mask`, if any, keeps: those of all replicas if `replica` is given.
 BatchNormResult masked_batch_norm(const Tensor& x, const Tensor& mask, const Tensor& offset,
-                                  const Tensor& scale, double variance_epsilon, int axis) {
+                                  const Tensor& scale, double variance_epsilon, int axis,
+                                  Replica* replica) {
   const Tensor moved = move_axis(x, axis, -1);
   const Tensor weights =
-      move_axis(broadcast_to(expand_mask(mask, x.rank(), x.dtype()), x.shape()), axis, -1);
+      !mask.defined()
+          ? ones_like(moved)
+          : move_axis(broadcast_to(expand_mask(mask, x.rank(), x.dtype()), x.shape()), axis, -1);
   const Axes others = Axes::range(0, x.rank() - 1);
-  const Tensor count = reduce_sum(weights, others) + epsilon();
-  const Tensor mean = reduce_sum(moved * weights, others) / count;
-  const Tensor variance = reduce_sum(squared_difference(moved, mean) * weights, others) / count;
+  const auto total = [&](const Tensor& values) {
+    const Tensor own = reduce_sum(values, others);
+    return replica ? replica->sum({&own, 1})[0] : own;
+  };
+  const Tensor count = total(weights) + epsilon();
+  const Tensor mean = total(moved * weights) / count;
+  const Tensor variance = total(squared_difference(moved, mean) * weights) / count;
   const Tensor output = batch_normalization(moved, mean, variance, offset, scale, variance_epsilon);
   return {move_axis(output, -1, axis), stop_gradient(mean), stop_gradient(variance)};
 }
@@ -62,13 +72,17 @@ Nest BatchNormalization::call(const Nest& inputs, const CallOptions& options) {
     const Tensor mean = read(moving_mean);
     return batch_norm_inference(x, mean, read(moving_variance), offset, scale, o.epsilon, o.axis);
   }
+  Replica* const replica = o.synchronized ? current_replica() : nullptr;
+  const Tensor mask = options.mask.is_none() ? Tensor() : only_tensor(options.mask);
   const BatchNormResult result =
-      options.mask.is_none()
+      !mask.defined() && !replica
           ? batch_norm_training(x, offset, scale, o.epsilon, o.axis)
-          : masked_batch_norm(x, only_tensor(options.mask), offset, scale, o.epsilon, o.axis);
+          : masked_batch_norm(x, mask, offset, scale, o.epsilon, o.axis, replica);
+  // A replica without rows has no statistics, but must write what the others write.
+  const bool keeps = !replica && current_replica() && x.shape().fully_known() && x.size() == 0;
   const auto update = [&](const Variable& average, const Tensor& statistic) {
     const Tensor kept = read(average) * o.momentum;
-    average.assign(kept + cast(statistic, dtype()) * (1 - o.momentum));
+    average.assign(keeps ? read(average) : kept + cast(statistic, dtype()) * (1 - o.momentum));
   };
   update(moving_mean, result.mean);
   update(moving_variance, result.variance);

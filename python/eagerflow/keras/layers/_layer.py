@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from eagerflow import _core, _serialization, nest
+from eagerflow._aggregation import aggregated
 from eagerflow._core import Tensor, Variable
 from eagerflow._module import Module
 from eagerflow._object import CopiedByConfig, forwarding, instantiated
@@ -173,12 +174,11 @@ class Layer(CopiedByConfig, SavedParts, Module, _core.LayerBase, native="layers.
         regularizer: Any = None,
         trainable: bool | None = None,
         constraint: Any = None,
-        # With one replica and no mixed precision, these change nothing.
-        autocast: bool = True,
+        autocast: bool = True,  # without mixed precision, this changes nothing
         aggregation: Any = None,
         synchronization: Any = None,
     ) -> Variable:
-        return _core.layer_add_weight(
+        weight = _core.layer_add_weight(
             self,
             name,
             () if shape is None else shape,
@@ -188,6 +188,7 @@ class Layer(CopiedByConfig, SavedParts, Module, _core.LayerBase, native="layers.
             trainable is None or trainable,
             dtype,
         )
+        return aggregated(weight, aggregation)
 
     def add_loss(self, loss: Any) -> None:
         """Adds terms to the training loss.

@@ -81,7 +81,10 @@ class Optimizer(CopiedByConfig, Object, native="optimizers.Optimizer"):
             pairs = list(grads_and_vars)
             self.apply([pair[0] for pair in pairs], [pair[1] for pair in pairs])
             return self.iterations
-        node = _core.optimizer_apply(self, grads_and_vars)
+        if skip_gradients_aggregation or not experimental_aggregate_gradients:
+            node = _core.optimizer_apply_alone(self, grads_and_vars)
+        else:
+            node = _core.optimizer_apply(self, grads_and_vars)
         return _core.optimizer_iterations(self) if node is None else node
 
     @forwarding
