@@ -221,6 +221,7 @@ NOT_IMPLEMENTED = because(
     r"tf.keras.layers.Lambda.from_config / (custom_objects|safe_mode): is not taken",
     r"tf.train.Checkpoint(Manager|Options) / (last_checkpoint_step|experimental_\w+): ",
     r"tf.compat.v1.train.Saver(.save)? / \w+: is not taken",
+    r"tf.summary.create_file_writer / experimental_mesh: is not taken",
     r"tf.Graph.unique_name / mark_as_used: is not taken",
     r"tf.compat.v1.Session.make_callable / accept_options: is not taken",
     r"tf.compat.v1.train.\S+ / (use_own_namescope\w+|skip_gradients_aggregation): is not taken",
