@@ -25,6 +25,7 @@ _FAMILIES = (
     "losses",
     "metrics",
     "optimizers",
+    "probability",
 )
 
 _registered: dict[str, Any] = {}
