@@ -130,6 +130,7 @@ SIGNATURES = [
         "Programs get these from functions. The constructors take TensorFlow's internals.",
         "signatures",
         r"tf\.(DType|data.Dataset|errors.OpError) / ",
+        r"tf.distribute.(ReplicaContext|Strategy) / ",
         r"tf.compat.v1.(VariableScope|data.Iterator|train.Optimizer) / ",
     ),
     *because(
