@@ -7,6 +7,7 @@ that dies, with the call that it was making, and a last line counts the calls.
 """
 
 import contextlib
+import dataclasses
 import functools
 import inspect
 import mmap
@@ -17,6 +18,7 @@ import resource
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +37,43 @@ SIZES = [0, -1, -2, 1, 2, 3, 5, 11, 2**31 - 1, 2**31, -(2**31), 2**40, 2**62, 2*
 REALS = [0.0, -1.0, 0.5, 1e30, -1e30, float("nan"), float("inf")]
 DTYPES = ["float16", "float32", "float64", "int8", "int32", "int64", "uint8", "bool", "S3"]
 SHAPES = [(), (1,), (2,), (4,), (2, 3), (3, 3), (2, 4), (2, 3, 3), (2, 4, 4, 3), (1, 3, 3, 3, 2)]
+IMAGES = np.linspace(0, 1, 2 * 12 * 12 * 3, dtype="float32").reshape(2, 12, 12, 3)
+
+
+@dataclasses.dataclass
+class Parts:
+    """A sparse or ragged tensor that is yet to be made, so that its parts can be spoiled."""
+
+    make: Callable = dataclasses.field(repr=False)
+    parts: tuple
+
+
+SPARSE = Parts(
+    tf.SparseTensor, (np.array([[0, 1], [1, 2]]), np.ones(2, "float32"), np.array([2, 3]))
+)
+RAGGED = Parts(tf.RaggedTensor.from_row_splits, (np.arange(3, dtype="int32"), np.array([0, 1, 3])))
+#: What a parameter whose name matches is likely to accept.
+GUESSES = {
+    r"sp_inputs": [[SPARSE, SPARSE]],
+    r"sp_.*|a|b": [SPARSE, np.ones((3, 2), "float32")],
+    r"ima?ge?s?\d?": [IMAGES],
+    r"seed": [np.array([1, 2])],
+    r"size|shape|start": [[3, 2], [1, 4, 4, 3]],
+    r"image_size": [[12, 12, 3]],
+    r"sizes|strides|rates|crop_size": [[1, 2, 2, 1], [2, 2]],
+    r"boxes|bounding_boxes": [
+        np.array([[0, 0, 1, 1]], "float32"),
+        np.array([[[0, 0, 1, 1]]], "float32"),
+    ],
+    r"box_indices": [np.array([0], "int32")],
+    r".*_(height|width)|num.*|depth|block_size|axis": [0, 2, 3],
+    r"lower|max_(delta|val)": [0.25],
+    r"upper": [0.75],
+    r"padding": ["SAME"],
+    r".*encoding": ["UTF-8"],
+    r"pattern|rewrite|template": ["1", "{}"],
+    r"input|inputs|data|rt_input": [RAGGED, np.array([b"a 1", b"\xc3\xa9"]), IMAGES],
+}
 
 
 def any_array(rng):
@@ -47,6 +86,13 @@ def any_value(rng):
     small = [rng.randrange(4) for _ in range(rng.randrange(1, 4))]
     plain = [None, True, "SAME", "a b", tf.int32, small, small[0], rng.choice(SIZES + REALS)]
     return any_array(rng) if rng.random() < 0.6 else rng.choice(plain)
+
+
+def guess_for(name, rng):
+    likely = [
+        x for pattern, values in GUESSES.items() if re.fullmatch(pattern, name) for x in values
+    ]
+    return rng.choice(likely) if likely and rng.random() < 0.9 else any_value(rng)
 
 
 def resized(array, axis, size):
@@ -87,6 +133,8 @@ def spoiled(value, rng):
         return any_value(rng)
     if isinstance(value, np.ndarray):
         return spoiled_array(value, rng)
+    if isinstance(value, Parts):
+        return Parts(value.make, spoiled(value.parts, rng))
     if isinstance(value, list | tuple) and value:
         items = list(value)
         at = rng.randrange(len(items))
@@ -193,12 +241,19 @@ def try_row(row, trials, rng, rounds):
 
 def try_function(function, trials, rng, rounds):
     """For lack of a row, looks for arguments that the function accepts."""
+
+    def call(**arguments):
+        def made(value):
+            return value.make(*value.parts) if isinstance(value, Parts) else value
+
+        return function(**tf.nest.map_structure(made, arguments))
+
     required, defaults = parameters_of(function)
-    guesses = ({key: any_value(rng) for key in required} for _ in range(3 * rounds))
-    accepted = (guess for guess in guesses if trials.succeeds(at_once, function, guess))
+    guesses = ({key: guess_for(key, rng) for key in required} for _ in range(3 * rounds))
+    accepted = (guess for guess in guesses if trials.succeeds(at_once, call, guess))
     examples = [guess for _, guess in zip(range(3), accepted, strict=False)]
     if examples and (required or defaults):
-        trials.spoil(function, examples, defaults, rng, rounds)
+        trials.spoil(call, examples, defaults, rng, rounds)
 
 
 def try_layer(row, trials, rng, rounds):
@@ -215,6 +270,19 @@ def try_layer(row, trials, rng, rounds):
     layer = row.make(tf.keras)
     row.call(layer, inputs)
     trials.spoil(functools.partial(row.call, layer), [{"inputs": inputs}], {}, rng, rounds // 2)
+
+
+def as_function(kind):
+    """A layer that has no row, as a function of its options and its input."""
+
+    def call(inputs, **options):
+        return kind(**options)(inputs)
+
+    own = inspect.signature(kind).parameters.values()
+    first = inspect.Parameter("inputs", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    # A string as a vocabulary names a file.
+    call.__signature__ = inspect.Signature([first, *(p for p in own if p.name != "vocabulary")])
+    return call
 
 
 def public(name):
@@ -235,6 +303,11 @@ def subjects():
     yield from ((row.name, try_row, row) for _, row in ROWS)
     yield from ((name, try_function, op) for name, op in public_functions().items())
     yield from ((row.id, try_layer, row) for row in layer_table.ROWS)
+    with_rows = {row.name for row in layer_table.ROWS}
+    for module in (tf.keras.layers, tf.probability.layers):
+        for name, kind in inspect.getmembers(module, inspect.isclass):
+            if issubclass(kind, tf.keras.layers.Layer) and kind.__name__ not in with_rows:
+                yield name, try_function, as_function(kind)
 
 
 def confine():
