@@ -63,8 +63,10 @@ Tensor mirrored_lower(const Tensor& x) {
 
 constexpr Primitive kSolve{
     .name = "solve",
-    .infer = [](Inputs inputs, const Attrs&,
-                OutputTypes& outputs) { outputs.push_back(inputs[1].type()); },
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          outputs.push_back(solution_type("solve", inputs[0], inputs[1]));
+        },
     .evaluate = [](Inputs inputs, const Attrs&) -> Outputs {
       const Tensor result = Tensor::empty(float64, inputs[1].shape());
       if (result.size() == 0) return {result};
@@ -92,6 +94,7 @@ constexpr Primitive kLogDeterminant{
     .name = "log_determinant",
     .infer =
         [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          check_square_matrices("slogdet", inputs[0]);
           for (int i = 0; i < 2; ++i) outputs.push_back(per_matrix(inputs[0], {}));
         },
     .kernel =
@@ -115,6 +118,7 @@ constexpr Primitive kSymmetricEigen{
     .name = "symmetric_eigen",
     .infer =
         [](Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
+          check_square_matrices("eigh", inputs[0]);
           outputs.push_back(per_matrix(inputs[0], {inputs[0].dim(-1)}));
           if (attrs[0] != 0) outputs.push_back(inputs[0].type());
         },

@@ -54,8 +54,10 @@ constexpr Primitive kCholesky{
 /// Inputs: the matrices and the right-hand sides, with one batch shape. attrs: lower, adjoint.
 constexpr Primitive kTriangularSolve{
     .name = "triangular_solve",
-    .infer = [](Inputs inputs, const Attrs&,
-                OutputTypes& outputs) { outputs.push_back(inputs[1].type()); },
+    .infer =
+        [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
+          outputs.push_back(solution_type("triangular_solve", inputs[0], inputs[1]));
+        },
     .kernel =
         [](const KernelCall& call) {
           const View& out = call.outputs[0];
@@ -92,6 +94,16 @@ void check_square_matrices(std::string_view op, const Tensor& x) {
   check_floating(op, x);
   if (x.rank() >= 2 && !differ(x.dim(-1), x.dim(-2))) return;
   fail("{}: the last two axes must hold square matrices, but the shape is {}.", op, x.shape());
+}
+
+TensorType solution_type(std::string_view op, const Tensor& matrix, const Tensor& rhs) {
+  check_square_matrices(op, matrix);
+  const int last = matrix.rank() - 1;
+  if (!compatible(matrix.shape().subshape(0, last), rhs.shape().subshape(0, last))) {
+    fail("{}: the matrices {} do not fit the right-hand sides {}.", op, matrix.shape(),
+         rhs.shape());
+  }
+  return rhs.type();
 }
 
 LinearSystem broadcast_system(std::string_view op, const Tensor& matrix, const Tensor& rhs) {

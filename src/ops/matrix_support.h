@@ -6,6 +6,8 @@
 namespace ef {
 
 void check_square_matrices(std::string_view op, const Tensor& x);
+/// A solver's shape rule. It checks again what a graph learns only when it runs.
+TensorType solution_type(std::string_view op, const Tensor& matrix, const Tensor& rhs);
 
 struct LinearSystem {
   Tensor matrix;

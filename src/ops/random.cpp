@@ -5,6 +5,7 @@
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/random_counts.h"
+#include "eagerflow/ops/shape.h"
 #include "eagerflow/ops/special.h"
 #include "ops/support.h"
 
@@ -254,7 +255,9 @@ Tensor scale_and_shift(Tensor x, Operand&& scale, Operand&& shift) {
 Tensor random_key(const Tensor& seed) {
   check_dtype("A random seed", seed.dtype(), kIndexTypes);
   check_key_shape(seed);
-  return cast(seed, int64);
+  const Tensor key = cast(seed, int64);
+  // The reshape makes a graph check the size when it runs.
+  return key.shape().fully_known() ? key : reshape(key, {2});
 }
 
 Tensor fold_in(const Tensor& key, Operand data) {

@@ -214,7 +214,7 @@ class Trials:
                 way = rng.choice([with_gradients, in_a_plan, in_a_graph])
                 self.succeeds(way, function, arguments)
                 examples.append(arguments)
-            elif rng.random() < 0.2:
+            else:  # a graph learns of bad sizes only when it runs
                 self.succeeds(in_a_graph, function, arguments)
 
 

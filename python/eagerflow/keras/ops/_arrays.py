@@ -362,6 +362,8 @@ def diff(a: Any, n: int = 1, axis: int = -1) -> Any:
             _along(a, axis, builtins.slice(-1)),
         )
         a = later ^ earlier if later.dtype == dtypes.bool else later - earlier
+        if a.shape[axis] == 0:
+            break
     return a
 
 
