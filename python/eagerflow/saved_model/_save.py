@@ -218,7 +218,8 @@ def save(
     functions: dict[str, Any] = {}
     if isinstance(obj, Function | ConcreteFunction):
         obj, functions = Module(), {"__call__": obj}
-    elif hasattr(obj, "_serving_function") and (obj.built or signatures is None):
+    elif hasattr(obj, "_serving_function") and (signatures is None or _core.model_is_wired(obj)):
+        # A subclass's inputs are only guessed, so given signatures take their place.
         functions = {"__call__": obj._serving_function(None)}
         signatures = functions["__call__"] if signatures is None else signatures
     save_with_functions(obj, export_dir, signatures, functions)

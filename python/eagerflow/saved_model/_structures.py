@@ -52,8 +52,8 @@ def decoder(encoded: Any) -> Callable[[Any], Any]:
     make: Any = tuple
     if "fields" in encoded:
         # It accepts only identifiers, so no text of the file's runs.
-        named: Any = collections.namedtuple(encoded["name"], encoded["fields"], rename=True)
-        make = named._make
+        new_class: Any = collections.namedtuple
+        make = new_class(encoded["name"], encoded["fields"], rename=True)._make
     return lambda tensors: make(items(tensors))
 
 

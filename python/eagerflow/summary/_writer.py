@@ -69,8 +69,11 @@ def create_file_writer(
     filename_suffix: str | None = None,
     name: str | None = None,
     experimental_trackable: bool = False,
+    experimental_mesh: Any = None,
 ) -> SummaryWriter:
     """A writer to a new event file in `logdir`. Nothing is queued, so no event is ever late."""
+    if experimental_mesh is not None:
+        raise NotImplementedError("create_file_writer: `experimental_mesh` is not implemented.")
     if logdir is None:
         raise ValueError("create_file_writer: `logdir` has to be a folder, but is None.")
     suffix = ".v2" if filename_suffix is None else filename_suffix

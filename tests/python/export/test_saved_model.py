@@ -155,6 +155,18 @@ def test_export_of_a_subclass_and_of_several_inputs(tmp_path):
     assert tf.saved_model.load(tmp_path).signatures["serve"](**fewer)["output_0"].shape == (1, 3)
 
 
+def test_given_signatures_replace_a_subclass_s_guessed_inputs(tmp_path):
+    class Picker(tf.keras.Model):
+        def call(self, indices, table):
+            return tf.gather(table, indices)
+
+    model = Picker()
+    model(tf.constant([0]), tf.ones(2))
+    pick = tf.function(lambda i: model(i, tf.range(5.0)), [tf.TensorSpec([None], "int32")])
+    signature = reloaded(model, tmp_path, {"pick": pick}).signatures["pick"]
+    assert signature(i=[3])["output_0"].numpy().tolist() == [3]
+
+
 def test_a_text_model_takes_strings(tmp_path):
     vectorize = L.TextVectorization(ngrams=2)
     vectorize.adapt(programs.TEXTS)
@@ -269,14 +281,26 @@ def load_changed_fixture(folder, seed, count):
     rng, fixture = random.Random(seed), tf.saved_model.load(programs.FIXTURE)
     graphs = programs.graphs_in(programs.FIXTURE)
     tensors, _ = _core.read_tensor_file(str(programs.FIXTURE / FILE))
-    words = [*_core.saved_model_vocabulary()[0], *["string", "bool", "float64", "int8"] * 10]
+    words = [*_core.saved_model_vocabulary()[0], "axis", "element", "block", "at", "causal", "gru"]
+    dtypes = ["string", "bool", "float16", "float32", "float64", "int8", "int32", "int64"]
     numbers = [-(2**63), -(2**40), -2, -1, *range(8), *range(4), 11, 2**45, 2**63 - 1]
+
+    def changed(leaf):
+        if isinstance(leaf, bool):
+            return not leaf
+        if isinstance(leaf, str):
+            return rng.choice(dtypes if leaf in dtypes else words)
+        is_near = isinstance(leaf, int) and rng.random() < 0.7
+        return leaf + rng.choice([-3, -2, -1, -1, 1]) if is_near else rng.choice(numbers)
+
     functions = [function for function in graphs["functions"] if function["name"]]
     refused = 0
     for _ in range(count):
         function = copy.deepcopy(rng.choice(functions))
         for owner, key in rng.choices(list(leaves(function["graph"])), k=rng.choice([1, 1, 2])):
-            owner[key] = rng.choice(words if isinstance(owner[key], str) else numbers)
+            owner[key] = changed(owner[key])
+        for output in function["outputs"]:
+            output["shape"] = None
         rewrite(folder, tensors, graphs | {"functions": [function]})
         try:
             signature = tf.saved_model.load(folder).signatures[function["name"]]
@@ -288,4 +312,4 @@ def load_changed_fixture(folder, seed, count):
 
 
 def test_a_changed_graph_never_crashes(tmp_path):
-    assert 50 < load_changed_fixture(tmp_path, seed=0, count=150) < 150
+    assert 30 < load_changed_fixture(tmp_path, seed=0, count=150) < 150
