@@ -19,7 +19,7 @@ tf.random.set_seed(0)
 with strategy.scope():
     model, x, y, options = build(batch * steps)
     model.compile(optimizer="adam", **options)
-seconds = timeit.repeat(lambda: model.fit(x, y, batch_size=batch, verbose=0), number=1, repeat=6)
+seconds = timeit.repeat(lambda: model.fit(x, y, batch_size=batch, verbose=0), number=1, repeat=10)
 if strategy.extended.should_checkpoint:
     name = f"convnet on {strategy.num_replicas_in_sync} ranks"
     print(json.dumps({name: round(min(seconds) / steps * 1e6)}))

@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "core/fail.h"
+#include "core/machine.h"
 #include "eagerflow/core/threads.h"
 #include "eagerflow/distribute/strategy.h"
 
@@ -62,6 +63,7 @@ void divide_cores(World& world) {
 
   const int chosen = thread_count();
   set_thread_count(0);
+  world.set_has_own_core(neighbours <= usable_cores());
   const bool is_default = chosen == thread_count() && !std::getenv("EAGERFLOW_NUM_THREADS");
   set_thread_count(is_default ? std::max(chosen / neighbours, 1) : chosen);
 }

@@ -107,11 +107,16 @@ World& World::join() {
 }
 
 void World::wait(MpiLibrary::Word request) const {
-  // A rank that waits for long, as for a chief that saves, must not take a core from it.
-  constexpr int kBusyPolls = 20'000;
+  // Giving up the core costs a whole time slice if anything else runs, so a short wait spins. A
+  // long one, as for a chief that saves, sleeps.
+  constexpr int kBusyPolls = 50'000;
   constexpr int kPauseMicroseconds = 50;
   for (int64_t polls = 0; !mpi_.done(request); ++polls) {
-    polls < kBusyPolls ? sched_yield() : usleep(kPauseMicroseconds);
+    if (polls >= kBusyPolls) {
+      usleep(kPauseMicroseconds);
+    } else if (!has_own_core_) {
+      sched_yield();
+    }
   }
 }
 

@@ -22,6 +22,9 @@ class World {
   int rank() const { return mpi_.rank(); }
   int size() const { return mpi_.size(); }
 
+  /// A rank without a core of its own yields whenever it waits.
+  void set_has_own_core(bool has) { has_own_core_ = has; }
+
   // `what` names the occasion. It must be the same on all ranks, and errors quote it.
 
   /// The largest of the ranks' values, which must not be negative.
@@ -52,6 +55,7 @@ class World {
   MpiLibrary mpi_;
   std::mutex mutex_;  // held for a whole collective
   bool broken_ = false;
+  bool has_own_core_ = false;
 };
 
 }  // namespace ef

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/runtime/step.h"
+#include "graph/bound_values.h"
 #include "graph/failed_read.h"
 #include "graph/internal.h"
 
@@ -83,6 +84,8 @@ SymbolicBindings::~SymbolicBindings() {
   binding_scope_open = false;
   if (std::exchange(any_value_bound, false)) bound_values.clear();
 }
+
+void forget_bound_values() { bound_values.clear(); }
 
 Tensor SymbolicBindings::resolve(const Tensor& tensor) {
   const Node* node = node_of(tensor);

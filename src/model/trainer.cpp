@@ -11,6 +11,7 @@
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
+#include "graph/bound_values.h"
 #include "model/training_state.h"
 
 namespace ef {
@@ -221,13 +222,22 @@ Nest Trainer::train_step(const Nest& data) {
   const Nest y_pred = (*this)(batch.x, {.training = true});
   const Tensor loss = loss_of_step(*this, *Handle(state_->loss_tracker), batch, y_pred, true);
   tape.stop();
-  if (const std::vector<Variable> weights = trainable_variables(); !weights.empty()) {
-    const Handle<Optimizer> updater = optimizer();
-    if (!updater)
-      fail(ErrorKind::Value, "train_step: the model was compiled without an optimizer.");
+  const std::vector<Variable> weights = trainable_variables();
+  if (weights.empty()) return metrics_of_step(*this, batch, y_pred);
+  const Handle<Optimizer> updater = optimizer();
+  if (!updater) fail(ErrorKind::Value, "train_step: the model was compiled without an optimizer.");
+  if (!current_replica() || overridden(kStepMethods[0])) {
     updater->apply(tape.gradient(loss, weights), weights);
+    return metrics_of_step(*this, batch, y_pred);
   }
-  return metrics_of_step(*this, batch, y_pred);
+  // Adding up the replicas' gradients flushes the step, which must write out in full each layer's
+  // output that is still held. So what may use those comes first, and then they are let go.
+  const std::vector<Tensor> gradients = tape.gradient(loss, weights);
+  Nest results = metrics_of_step(*this, batch, y_pred);
+  state_->tally_added_metrics(*this);
+  forget_bound_values();
+  updater->apply(gradients, weights);
+  return results;
 }
 
 Nest Trainer::test_step(const Nest& data) {

@@ -226,6 +226,7 @@ NOT_IMPLEMENTED = because(
     r"tf.Graph.unique_name / mark_as_used: is not taken",
     r"tf.compat.v1.Session.make_callable / accept_options: is not taken",
     r"tf.compat.v1.train.\S+ / (use_own_namescope\w+|skip_gradients_aggregation): is not taken",
+    r"tf.distribute.\w+ / (extended|replica_id_in_sync_group): is not taken",
     r"tfp.distributions.Distribution / dtype: should be at position 0",
     r"tfp.distributions.\w+ / experimental_use_kahan_sum: is not taken",
     r"tfp.layers.KLDivergenceRegularizer / test_points_\w+: ",

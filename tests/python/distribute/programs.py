@@ -61,6 +61,24 @@ def weights_made_in_the_first_step(strategy):
     return fitted(keras.Sequential([L.Dense(5), L.Dense(3)]), X, Y, shuffle=False)
 
 
+def terms_over_inner_tensors(strategy):
+    inputs = keras.Input([4])
+    hidden = L.Dense(5, activity_regularizer="l2")(inputs)
+    model = keras.Model(inputs, L.Dense(3)(hidden))
+    model.add_loss(tf.reduce_mean(hidden**2))
+    model.add_metric(hidden[:, 0], name="first")
+    return fitted(model, X, Y)
+
+
+def sharding_turned_off(strategy):
+    options = tf.data.Options()
+    options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
+    model = mlp()
+    model.compile("sgd", "mse", metrics=["mae"])
+    batches = tf.data.Dataset.from_tensor_slices((X, Y)).batch(8).with_options(options)
+    return model.evaluate(batches, verbose=0)
+
+
 def masked_loss(strategy):
     model = keras.Sequential([keras.Input([5]), L.Embedding(3, 4, mask_zero=True), L.Dense(3)])
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
@@ -152,6 +170,8 @@ CASES = [
     summed_loss,
     loss_of_the_user,
     weights_made_in_the_first_step,
+    terms_over_inner_tensors,
+    sharding_turned_off,
     masked_loss,
     synchronized_batch_norm,
     logits_that_one_rank_sees,
@@ -219,6 +239,10 @@ def raises(strategy, folder):
     if rank_in(strategy) == 1:
         raise ValueError("a fault of rank 1")
     time.sleep(60)
+
+
+def raises_at_once(strategy, folder):
+    raise AssertionError("rank 1 fails before it joins, so no rank gets this far")
 
 
 def leaves(strategy, folder):
