@@ -2,8 +2,8 @@
 
     python bad_inputs.py [SEED [ROUNDS [NAME_PATTERN]]]
 
-Each op gets a forked process with little memory and CPU time. One line is printed for each process
-that dies, with the call that it was making, and a last line counts the calls.
+The calls run in forked processes with little memory and CPU time. One line is printed for each
+process that dies, with the call that it was making, and a last line counts the calls.
 """
 
 import contextlib
@@ -318,9 +318,10 @@ def confine():
 
 def work_from(first, chosen, trials, position, seed, rounds):
     confine()
-    for position[0] in range(first, len(chosen)):
-        name, attempt, subject = chosen[position[0]]
-        attempt(subject, trials, random.Random(f"{seed} {name}"), rounds)
+    with contextlib.suppress(MemoryError):  # the next op gets a new process
+        for position[0] in range(first, len(chosen)):
+            name, attempt, subject = chosen[position[0]]
+            attempt(subject, trials, random.Random(f"{seed} {name}"), rounds)
     os._exit(0)
 
 
@@ -334,10 +335,9 @@ def main(seed="0", rounds="20", pattern=""):
         if os.fork() == 0:
             work_from(first, chosen, trials, position, seed, int(rounds))
         status = os.waitstatus_to_exitcode(os.wait()[1])
-        if status == 0:
-            break
-        fate = "hangs" if status == -signal.SIGPROF else f"exits with {status}"
-        print(f"{chosen[position[0]][0]} {fate}: {trials.current}", flush=True)
+        if status != 0:
+            fate = "hangs" if status == -signal.SIGPROF else f"exits with {status}"
+            print(f"{chosen[position[0]][0]} {fate}: {trials.current}", flush=True)
         first = position[0] + 1
     print(f"{trials.count[0]} calls")
 
