@@ -23,13 +23,6 @@ find_or_fetch(nlohmann_json 3.9
   SHA256 d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d
   DEBIAN nlohmann-json3-dev)
 
-# Only its headers are used, by one file.
-find_path(EIGEN3_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3)
-if(NOT EIGEN3_INCLUDE_DIR)
-  message(FATAL_ERROR
-    "Eigen is not installed. On Debian or Ubuntu:\n  sudo apt-get install libeigen3-dev")
-endif()
-
 # These two install no CMake package.
 find_system_library(re2 HEADER re2/re2.h DEBIAN libre2-dev)
 find_system_library(farmhash HEADER farmhash.h DEBIAN libfarmhash-dev)

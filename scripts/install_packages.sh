@@ -6,7 +6,7 @@ case ${1:-build} in
   build)
     packages="g++ cmake ninja-build ccache python3-dev python3-venv libhwy-dev libfmt-dev
               zlib1g-dev libjpeg-dev libpng-dev libgif-dev libstb-dev libprotozero-dev
-              nlohmann-json3-dev libre2-dev libfarmhash-dev libeigen3-dev
+              nlohmann-json3-dev libre2-dev libfarmhash-dev
               libgtest-dev libbenchmark-dev dataset-fashion-mnist"
     commands="c++ cmake ninja python3"
     needs="a C++20 compiler (GCC 12 or newer, or Clang), CMake 3.22 or newer, Ninja, and Python 3.10

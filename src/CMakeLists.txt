@@ -25,9 +25,6 @@ endforeach()
 set_source_files_properties(io/bmp.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem${STB_INCLUDE_DIR};-Wno-unused-function")
 unity_build_by_folder(eagerflow)
-# Eigen vectorises by hand, so further optimisation costs much compiling and gains little.
-set_source_files_properties(cpu/decompositions.cpp PROPERTIES
-  COMPILE_OPTIONS "-isystem;${EIGEN3_INCLUDE_DIR};$<$<CONFIG:Release>:-O1>")
 
 # For the project's own code that needs the headers under src/.
 add_library(eagerflow_internal INTERFACE)

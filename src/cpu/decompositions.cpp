@@ -1,161 +1,320 @@
-// The only file that sees Eigen. Everything is a MatrixXd, since each further type costs seconds
-// of compiling.
+// Reflections reduce a matrix to a triangle or to two diagonals, and rotations then remove the
+// second diagonal (Golub and Van Loan, Matrix Computations, 5.2, 8.3 and 8.6). A basis is kept as
+// rows, so that every loop is over contiguous numbers.
 #include "cpu/decompositions.h"
 
-#include <Eigen/Eigenvalues>
-#include <Eigen/LU>
-#include <Eigen/QR>
-#include <numeric>
-#include <vector>
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "cpu/reflectors.h"
 
 namespace ef::cpu {
 namespace {
 
-using Eigen::MatrixXd;
-
-MatrixXd read_matrix(const double* data, int64_t rows, int64_t columns) {
-  MatrixXd matrix(rows, columns);
-  for (int64_t i = 0; i < rows; ++i) {
-    for (int64_t j = 0; j < columns; ++j) matrix(i, j) = *data++;
-  }
-  return matrix;
-}
-
-void write_matrix(const MatrixXd& matrix, double* out) {
-  for (int64_t i = 0; i < matrix.rows(); ++i) {
-    for (int64_t j = 0; j < matrix.cols(); ++j) *out++ = matrix(i, j);
-  }
-}
+using Rows = RowBlock<double>;
 
 void fill_with_nan(double* out, int64_t count) {
   if (out) std::fill_n(out, count, std::numeric_limits<double>::quiet_NaN());
 }
 
-MatrixXd product(const MatrixXd& a, const MatrixXd& b) {
-  MatrixXd result(a.rows(), b.cols());
-  result.noalias() = a * b;
-  return result;
-}
-
-MatrixXd basis_of(const Eigen::HouseholderQR<MatrixXd>& factors, int64_t columns) {
-  MatrixXd basis = MatrixXd::Identity(factors.rows(), columns);
-  factors.householderQ().applyThisOnTheLeft(basis);
-  return basis;
-}
-
-/// Rotates pairs of columns of both matrices until those of `a` are orthogonal, and returns their
-/// squared norms. Columns that are mere rounding errors stay as they are.
-std::vector<double> orthogonalise_columns(MatrixXd& a, MatrixXd& follower) {
-  constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
-  const double tolerance = 4 * kEpsilon * static_cast<double>(a.rows());
-  const auto dot = [&](int64_t i, int64_t j) { return a.col(i).dot(a.col(j)); };
-  std::vector<double> squares(a.cols());
-  for (int64_t j = 0; j < a.cols(); ++j) squares[j] = dot(j, j);
-  const double negligible = kEpsilon * kEpsilon * *std::max_element(squares.begin(), squares.end());
-  bool rotated = true;
-  for (int sweep = 0; sweep < 60 && rotated; ++sweep) {
-    rotated = false;
-    for (int64_t i = a.cols() - 1; i > 0; --i) {
-      for (int64_t j = i - 1; j >= 0; --j) {
-        if (squares[i] <= negligible || squares[j] <= negligible) continue;
-        const double overlap = dot(i, j);
-        if (std::abs(overlap) <= tolerance * std::sqrt(squares[i] * squares[j])) continue;
-        Eigen::JacobiRotation<double> rotation;
-        rotation.makeJacobi(squares[i], overlap, squares[j]);
-        a.applyOnTheRight(i, j, rotation);
-        follower.applyOnTheRight(i, j, rotation);
-        squares[i] = dot(i, i);
-        squares[j] = dot(j, j);
-        rotated = true;
-      }
+/// Divides by a power of two so that no square overflows, and returns it. NaN if an element is not
+/// finite.
+double normalise(Rows a, int64_t rows, int64_t columns) {
+  double greatest = std::numeric_limits<double>::min();
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; ++j) {
+      if (std::abs(a[i][j]) <= greatest) continue;
+      if (!std::isfinite(a[i][j])) return std::numeric_limits<double>::quiet_NaN();
+      greatest = std::abs(a[i][j]);
     }
   }
-  return squares;
+  // The reciprocal has to be a normal number too.
+  const double scale = std::ldexp(1.0, std::min(std::ilogb(greatest), 1022));
+  const auto multiply = row_loops<double>().scale;
+  for (int64_t i = 0; i < rows; ++i) multiply(a[i], 1 / scale, a[i], columns);
+  return scale;
+}
+
+/// The rotation that takes (x, y) to (length, 0).
+struct Rotation {
+  Rotation(double x, double y) : length(x) {
+    const double squares = x * x + y * y;
+    if (squares < kLeastSquare) return;
+    length = std::sqrt(squares);
+    c = x / length;
+    s = y / length;
+  }
+  void apply(double& x, double& y) const {
+    const double first = c * x + s * y;
+    y = c * y - s * x;
+    x = first;
+  }
+  double c = 1, s = 0, length;
+};
+
+/// Vectors that follow the rotations of a matrix. There are none if they are not `wanted`.
+class Basis {
+ public:
+  Basis(bool wanted, int64_t count, int64_t length)
+      : count_(wanted ? count : 0), length_(length), rows_(count_, length) {}
+
+  /// The basis of reflections that leave the first `untouched` (0 or 1) coordinates alone.
+  void start(const Reflectors& reflectors, int64_t untouched) const {
+    if (count_ == 0) return;
+    std::fill_n(rows_[0], length_, 0.0);
+    for (int64_t i = 0; i < count_; ++i) rows_[i][0] = i == 0;
+    reflectors.write_basis(rows_.from(untouched, untouched), count_ - untouched);
+  }
+  void rotate(int64_t i, int64_t j, const Rotation& by) const {
+    if (count_ > 0) loops_.rotate(rows_[i], rows_[j], by.c, by.s, length_);
+  }
+  void negate(int64_t i) const {
+    if (count_ > 0) loops_.scale(rows_[i], -1, rows_[i], length_);
+  }
+  void swap(int64_t i, int64_t j) const {
+    if (count_ > 0) std::swap_ranges(rows_[i], rows_[i] + length_, rows_[j]);
+  }
+  void write_as_columns(double* out) const {
+    if (count_ > 0) copy_matrix<double>(rows_.matrix().transposed(), length_, count_, {out, count_});
+  }
+
+ private:
+  const RowLoops<double>& loops_ = row_loops<double>();
+  int64_t count_, length_;
+  ScratchRows<double> rows_;
+};
+
+/// The eigenvalue of [[a, b], [b, c]] that is nearer to c.
+double wilkinson_shift(double a, double b, double c) {
+  const double half = (a - c) / 2;
+  return c - b * b / (half + std::copysign(std::sqrt(half * half + b * b), half));
+}
+
+/// A diagonal d, and the diagonal e beside it.
+struct TwoDiagonals {
+  /// Calls `sweep(first, last)` on the last block in which e has no negligible element, until there
+  /// is no such block. False if that does not happen.
+  template <class Sweep>
+  bool diagonalise(const Sweep& sweep) {
+    for (int64_t i = 0; i < n; ++i) {
+      const double size = std::abs(d[i]) + (i + 1 < n ? std::abs(e[i]) : 0);
+      negligible = std::max(negligible, size * std::numeric_limits<double>::epsilon());
+    }
+    int64_t sweeps_left = 60 * n;
+    for (int64_t last = n - 1; last > 0;) {
+      int64_t first = last;
+      while (first > 0 && std::abs(e[first - 1]) > negligible) --first;
+      if (first == last) {
+        --last;
+      } else {
+        if (sweeps_left-- == 0) return false;
+        if (first > 0) e[first - 1] = 0;
+        sweep(first, last);
+      }
+    }
+    return true;
+  }
+
+  /// One implicit QR step on a symmetric tridiagonal matrix.
+  void symmetric_sweep(int64_t first, int64_t last, const Basis& basis) const {
+    double x = d[first] - wilkinson_shift(d[last - 1], e[last - 1], d[last]), bulge = e[first];
+    for (int64_t k = first; k < last; ++k) {
+      const Rotation by(x, bulge);
+      if (k > first) e[k - 1] = by.length;
+      const double mixed = by.s * (d[k + 1] - d[k]) + 2 * by.c * e[k];
+      d[k] += by.s * mixed;
+      d[k + 1] -= by.s * mixed;
+      x = e[k] = by.c * mixed - e[k];
+      if (k + 1 < last) {
+        bulge = by.s * e[k + 1];
+        e[k + 1] *= by.c;
+      }
+      basis.rotate(k, k + 1, by);
+    }
+  }
+
+  /// One implicit QR step on an upper bidiagonal matrix.
+  void bidiagonal_sweep(int64_t first, int64_t last, const Basis& left, const Basis& right) const {
+    for (int64_t k = first; k < last; ++k) {
+      if (std::abs(d[k]) <= negligible) return clear_row(k, last, left);
+    }
+    const int64_t p = last - 1;
+    const double above = p > first ? e[p - 1] : 0;
+    const double shift =
+        wilkinson_shift(d[p] * d[p] + above * above, d[p] * e[p], d[last] * d[last] + e[p] * e[p]);
+    double x = d[first] * d[first] - shift, bulge = d[first] * e[first];
+    for (int64_t k = first; k < last; ++k) {
+      const Rotation of_columns(x, bulge);
+      if (k > first) e[k - 1] = of_columns.length;
+      of_columns.apply(d[k], e[k]);
+      const Rotation of_rows(d[k], of_columns.s * d[k + 1]);
+      d[k] = of_rows.length;
+      d[k + 1] *= of_columns.c;
+      of_rows.apply(e[k], d[k + 1]);
+      x = e[k];
+      if (k + 1 < last) {
+        bulge = of_rows.s * e[k + 1];
+        e[k + 1] *= of_rows.c;
+      }
+      right.rotate(k, k + 1, of_columns);
+      left.rotate(k, k + 1, of_rows);
+    }
+  }
+
+  /// A zero on the diagonal would stop a sweep, so the rest of its row goes into the rows below.
+  void clear_row(int64_t row, int64_t last, const Basis& left) const {
+    double stray = e[row];
+    d[row] = e[row] = 0;
+    for (int64_t k = row + 1; k <= last; ++k) {
+      const Rotation by(d[k], stray);
+      d[k] = by.length;
+      if (k < last) {
+        stray = -by.s * e[k];
+        e[k] *= by.c;
+      }
+      left.rotate(k, row, by);
+    }
+  }
+
+  /// Orders d, and the vectors with it.
+  void sort(bool ascending, std::initializer_list<const Basis*> bases) const {
+    for (int64_t i = 0; i < n; ++i) {
+      double* next = ascending ? std::min_element(d + i, d + n) : std::max_element(d + i, d + n);
+      if (next == d + i) continue;
+      std::swap(d[i], *next);
+      for (const Basis* basis : bases) basis->swap(i, next - d);
+    }
+  }
+
+  int64_t n;
+  double *d, *e;
+  double negligible = 0;
+};
+
+void tridiagonalise(Rows a, const TwoDiagonals& out, const Basis& basis) {
+  const RowLoops<double>& loops = row_loops<double>();
+  const int64_t n = out.n;
+  Reflectors reflectors(n - 1, n - 1);
+  const Scratch<double> w(n);
+  for (int64_t k = 0; k + 1 < n; ++k) {
+    out.e[k] = reflectors.choose(k, a[k] + k + 1);
+    const int64_t size = n - k - 1;
+    const Rows rest = a.from(k + 1, k + 1);
+    const double* v = reflectors.vector(k);
+    const double tau = reflectors.tau(k);
+    if (tau == 0) continue;
+    // Reflecting both sides subtracts v w^T + w v^T.
+    std::fill_n(w.data(), size, 0.0);
+    loops.eliminate(w.data(), v, 1, rest, size, -1 / tau, size);
+    loops.subtract(w.data(), tau / 2 * loops.dot(w.data(), v, size), v, size);
+    for (int64_t i = 0; i < size; ++i) loops.subtract_two(rest[i], v[i], w.data(), w[i], v, size);
+  }
+  for (int64_t k = 0; k < n; ++k) out.d[k] = a[k][k];
+  basis.start(reflectors, 1);
+}
+
+/// The rows of `a` are the columns, of `height` elements, of a matrix that is not wide.
+void bidiagonalise(Rows a, int64_t height, const TwoDiagonals& out, const Basis& left,
+                   const Basis& right) {
+  const RowLoops<double>& loops = row_loops<double>();
+  const int64_t n = out.n;
+  Reflectors of_columns(n, height), of_rows(n - 1, n - 1);
+  const Scratch<double> w(height);
+  for (int64_t k = 0; k < n; ++k) {
+    out.d[k] = of_columns.choose(k, a[k] + k);
+    const int64_t count = n - k - 1, length = height - k - 1;
+    if (count == 0) break;
+    of_columns.apply(k, k + 1, false, a.from(k + 1, k), count);
+    out.e[k] = of_rows.choose(k, a[k + 1] + k, a.stride);
+    const Rows rest = a.from(k + 1, k + 1);
+    const double* v = of_rows.vector(k);
+    std::fill_n(w.data(), length, 0.0);
+    loops.eliminate(w.data(), v, 1, rest, count, -1 / of_rows.tau(k), length);
+    for (int64_t i = 0; i < count; ++i) loops.subtract(rest[i], v[i], w.data(), length);
+  }
+  left.start(of_columns, 0);
+  right.start(of_rows, 1);
 }
 
 }  // namespace
 
-bool solve(const double* matrix, int64_t n, const double* rhs, int64_t columns, double* out) {
-  const Eigen::PartialPivLU<MatrixXd> lu(read_matrix(matrix, n, n));
-  for (int64_t i = 0; i < n; ++i) {
-    if (lu.matrixLU()(i, i) == 0) return false;
-  }
-  write_matrix(lu.solve(read_matrix(rhs, n, columns)), out);
-  return true;
-}
-
-void log_determinant(const double* matrix, int64_t n, double& sign, double& log_magnitude) {
-  const Eigen::PartialPivLU<MatrixXd> lu(read_matrix(matrix, n, n));
-  sign = static_cast<double>(lu.permutationP().determinant());
-  log_magnitude = 0;
-  for (int64_t i = 0; i < n; ++i) {
-    const double pivot = lu.matrixLU()(i, i);
-    sign *= (pivot > 0) - (pivot < 0);
-    log_magnitude += std::log(std::abs(pivot));
-  }
-}
-
 void symmetric_eigen(const double* matrix, int64_t n, double* values, double* vectors) {
-  const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(
-      read_matrix(matrix, n, n), vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
-  if (solver.info() != Eigen::Success) {
+  const ScratchRows<double> a(n, n);
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j <= i; ++j) a[i][j] = a[j][i] = matrix[i * n + j];
+  }
+  const double scale = normalise(a, n, n);
+  const Scratch<double> beside(n);
+  TwoDiagonals band{n, values, beside.data()};
+  const Basis basis(vectors != nullptr, n, n);
+  const auto sweep = [&](int64_t first, int64_t last) { band.symmetric_sweep(first, last, basis); };
+  if (!std::isnan(scale)) tridiagonalise(a, band, basis);
+  if (std::isnan(scale) || !band.diagonalise(sweep)) {
     fill_with_nan(values, n);
     return fill_with_nan(vectors, n * n);
   }
-  std::copy_n(solver.eigenvalues().data(), n, values);
-  if (vectors) write_matrix(solver.eigenvectors(), vectors);
+  band.sort(true, {&basis});
+  for (int64_t i = 0; i < n; ++i) values[i] *= scale;
+  basis.write_as_columns(vectors);
 }
 
 void qr(const double* matrix, int64_t rows, int64_t columns, int64_t inner, double* q, double* r) {
-  const Eigen::HouseholderQR<MatrixXd> factors(read_matrix(matrix, rows, columns));
-  write_matrix(basis_of(factors, inner), q);
-  for (int64_t i = 0; i < inner; ++i) {
-    for (int64_t j = 0; j < columns; ++j) *r++ = j < i ? 0 : factors.matrixQR()(i, j);
+  const ScratchRows<double> a(columns, rows);
+  copy_matrix<double>({matrix, 1, columns}, columns, rows, a);
+  const double scale = normalise(a, columns, rows);
+  if (std::isnan(scale)) {
+    fill_with_nan(q, rows * inner);
+    return fill_with_nan(r, inner * columns);
   }
+  const int64_t count = std::min(rows, columns);
+  Reflectors reflectors(count, rows);
+  for (int64_t first = 0; first < count; first += Reflectors::kGroup) {
+    const int64_t end = std::min(first + Reflectors::kGroup, count);
+    for (int64_t k = first; k < end; ++k) {
+      a[k][k] = reflectors.choose(k, a[k] + k);
+      reflectors.apply(k, k + 1, false, a.from(k + 1, k), end - k - 1);
+    }
+    reflectors.apply(first, end, false, a.from(end, first), columns - end);
+  }
+  for (int64_t i = 0; i < inner; ++i) {
+    for (int64_t j = 0; j < columns; ++j) *r++ = j < i ? 0 : scale * a[j][i];
+  }
+  const Basis basis(true, inner, rows);
+  basis.start(reflectors, 0);
+  basis.write_as_columns(q);
 }
 
-// Eigen's own SVD takes as long to compile as all the rest of this file. So the eigenvectors of
-// the Gram matrix make the columns nearly orthogonal, and Jacobi's rotations, which then have
-// little left to do, recover the digits that squaring lost.
 void svd(const double* matrix, int64_t rows, int64_t columns, bool full, double* values, double* u,
          double* v) {
-  MatrixXd tall = read_matrix(matrix, rows, columns);
-  MatrixXd wide = tall.transpose();
-  if (rows < columns) {
-    tall.swap(wide);
-    std::swap(u, v);
+  // A wide matrix is decomposed as its transpose.
+  const bool wide = rows < columns;
+  if (wide) std::swap(u, v);
+  const int64_t n = std::min(rows, columns), height = std::max(rows, columns);
+  const int64_t left_count = full ? height : n;
+  const ScratchRows<double> a(n, height);
+  const Matrix<double> given{matrix, columns};
+  copy_matrix(wide ? given : given.transposed(), n, height, a);
+  const double scale = normalise(a, n, height);
+  const Scratch<double> beside(n);
+  TwoDiagonals band{n, values, beside.data()};
+  const Basis left(u != nullptr, left_count, height), right(v != nullptr, n, n);
+  const auto sweep = [&](int64_t first, int64_t last) {
+    band.bidiagonal_sweep(first, last, left, right);
+  };
+  if (!std::isnan(scale)) bidiagonalise(a, height, band, left, right);
+  if (std::isnan(scale) || !band.diagonalise(sweep)) {
+    fill_with_nan(values, n);
+    fill_with_nan(u, height * left_count);
+    return fill_with_nan(v, n * n);
   }
-  const int64_t count = tall.cols(), basis_size = full ? tall.rows() : count;
-  double scale = std::numeric_limits<double>::min();
-  for (int64_t i = 0; i < tall.size(); ++i) {
-    if (!std::isfinite(matrix[i])) {
-      fill_with_nan(values, count);
-      fill_with_nan(u, tall.rows() * basis_size);
-      return fill_with_nan(v, count * count);
-    }
-    scale = std::max(scale, std::abs(matrix[i]));
+  for (int64_t i = 0; i < n; ++i) {
+    if (values[i] < 0) right.negate(i);
+    values[i] = scale * std::abs(values[i]);
   }
-  tall /= scale;
-  wide /= scale;
-  MatrixXd right = Eigen::SelfAdjointEigenSolver<MatrixXd>(product(wide, tall)).eigenvectors();
-  MatrixXd left = product(tall, right);
-  const std::vector<double> squares = orthogonalise_columns(left, right);
-
-  std::vector<int64_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](int64_t a, int64_t b) { return squares[a] > squares[b]; });
-  for (int64_t j = 0; j < count; ++j) values[j] = scale * std::sqrt(squares[order[j]]);
-  if (!u) return;
-  for (int64_t j = 0; j < count; ++j) std::copy_n(&left(0, order[j]), left.rows(), &tall(0, j));
-  // This normalises the columns, and finds directions for those that are zero.
-  const Eigen::HouseholderQR<MatrixXd> factors(tall);
-  write_matrix(basis_of(factors, basis_size), u);
-  for (int64_t i = 0; i < count; ++i) {
-    for (int64_t j = 0; j < count; ++j) {
-      *v++ = factors.matrixQR()(j, j) < 0 ? -right(i, order[j]) : right(i, order[j]);
-    }
-  }
+  band.sort(false, {&left, &right});
+  left.write_as_columns(u);
+  right.write_as_columns(v);
 }
 
 }  // namespace ef::cpu

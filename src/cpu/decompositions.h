@@ -6,9 +6,6 @@
 
 namespace ef::cpu {
 
-/// Solves the (n, n) system for `columns` right-hand sides. False if it is singular.
-bool solve(const double* matrix, int64_t n, const double* rhs, int64_t columns, double* out);
-void log_determinant(const double* matrix, int64_t n, double& sign, double& log_magnitude);
 /// Reads the lower triangle. The values ascend. `vectors` may be null.
 void symmetric_eigen(const double* matrix, int64_t n, double* values, double* vectors);
 /// `q` is (rows, inner) and `r` is (inner, columns), where `inner` is `rows` or the lesser size.

@@ -69,6 +69,44 @@ HWY_INLINE hn::Vec<D> shifted_sine(D d, hn::Vec<D> x, double (*exact)(double)) {
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+/// (2^exponent * (1 + fraction))^y for float lanes. It works in double, since the exponential
+/// magnifies the error of the logarithm.
+template <class D, class V>
+HWY_INLINE V widened_power(D d, V exponent, V fraction, V y) {
+  const hn::Rebind<double, D> wide;
+  const auto f = hn::PromoteTo(wide, fraction);
+  const auto s = hn::Div(f, hn::Add(f, hn::Set(wide, 2)));
+  const auto series =
+      polynomial(wide, hn::Mul(s, s), 2., 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13);
+  const auto logarithm = hn::MulAdd(hn::PromoteTo(wide, exponent),
+                                    hn::Set(wide, 0.6931471805599453), hn::Mul(s, series));
+  return hn::DemoteTo(d, vector_exp(wide, hn::Mul(logarithm, hn::PromoteTo(wide, y))));
+}
+
+/// For float lanes. Those without a normal, positive base and a finite exponent go through <cmath>.
+template <class D, class V>
+HWY_INLINE V vector_pow(D d, V x, V y) {
+  using Limits = std::numeric_limits<float>;
+  const hn::Half<D> half;
+  const LogParts<D> parts(d, x);
+  const auto low = widened_power(half, hn::LowerHalf(half, parts.exponent),
+                                 hn::LowerHalf(half, parts.fraction), hn::LowerHalf(half, y));
+  const auto high = widened_power(half, hn::UpperHalf(half, parts.exponent),
+                                  hn::UpperHalf(half, parts.fraction), hn::UpperHalf(half, y));
+  const V result = hn::Combine(d, high, low);
+  const V infinity = hn::Set(d, Limits::infinity());
+  const auto usual = hn::And(hn::And(hn::Ge(x, hn::Set(d, Limits::min())), hn::Lt(x, infinity)),
+                             hn::Lt(hn::Abs(y), infinity));
+  if (hn::AllTrue(d, usual)) return result;
+  HWY_ALIGN float bases[hn::MaxLanes(D())], exponents[hn::MaxLanes(D())];
+  hn::Store(x, d, bases);
+  hn::Store(y, d, exponents);
+  for (size_t i = 0; i < hn::Lanes(d); ++i) bases[i] = std::pow(bases[i], exponents[i]);
+  return hn::IfThenElse(usual, result, hn::Load(d, bases));
+}
+#endif
+
 template <ElementOp Op, class D, class V>
 HWY_INLINE V element_function(D d, V x) {
   using enum ElementOp;
@@ -116,6 +154,7 @@ HWY_INLINE auto element_function(D d, V a, V b) {
   if constexpr (Op == DivideNoNan) return hn::IfThenZeroElse(hn::Eq(b, zero), hn::Div(a, b));
   if constexpr (Op == MultiplyNoNan) return hn::IfThenZeroElse(hn::Eq(b, zero), hn::Mul(a, b));
   if constexpr (Op == FloorDivide) return hn::Floor(hn::Div(a, b));
+  if constexpr (Op == Pow) return vector_pow(d, a, b);
   if constexpr (Op == Maximum) return max_or_nan(a, b);
   if constexpr (Op == Minimum) return min_or_nan(a, b);
   if constexpr (Op == SquaredDifference) return hn::Mul(hn::Sub(a, b), hn::Sub(a, b));

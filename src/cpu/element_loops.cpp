@@ -223,6 +223,7 @@ ElementLoops make_loops() {
   add_moving_loops<uint64_t>(loops);
   add_loops<uint8_t, 2, And, Or, Xor>(loops);
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+  add_loops<float, 2, Pow>(loops);
   add_loops<int32_t, 2, Add, Subtract, Multiply, Maximum, Minimum, Equal, NotEqual, Less>(loops);
   add_loops<int64_t, 2, Add, Subtract, Equal, NotEqual, Less>(loops);
   loops.cast(bool_, float32) = loops.cast(uint8, float32) = vector_loop<CastBody<uint8_t, float>>;

@@ -1,65 +1,163 @@
+// Each algorithm takes a band of rows at a time, so that most of its work is a matrix product.
 #include "cpu/triangular.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "cpu/row_loops.h"
+
 namespace ef::cpu {
 namespace {
 
-/// Several sums, so that the additions do not wait for each other.
+constexpr int64_t kBand = 16;
+
+/// Solves for one triangle of `a`, of which one stride is 1. With `unit`, its diagonal counts as 1.
 template <class T>
-double dot_in_double(const T* a, const T* b, int64_t count) {
-  constexpr int kSums = 8;
-  double sums[kSums] = {};
-  int64_t i = 0;
-  for (; i + kSums <= count; i += kSums) {
-    for (int j = 0; j < kSums; ++j) sums[j] += double{a[i + j]} * b[i + j];
+void substitute(Matrix<T> a, int64_t size, bool lower, bool unit, RowBlock<T> rhs,
+                int64_t columns) {
+  const RowLoops<T>& loops = row_loops<T>();
+  const auto pivot = [&](int64_t i) { return unit ? 1 : *a.from(i, i).data; };
+  if (columns == 1 && rhs.stride == 1) {
+    T* x = rhs.data;
+    for (int64_t step = 0; step < size; ++step) {
+      const int64_t i = lower ? step : size - 1 - step;
+      const int64_t solved = lower ? 0 : i + 1, unsolved = lower ? i + 1 : 0;
+      if (a.column_stride == 1) {
+        x[i] = (x[i] - loops.dot(a.from(i, solved).data, x + solved, step)) / pivot(i);
+      } else {
+        x[i] /= pivot(i);
+        loops.subtract(x + unsolved, x[i], a.from(unsolved, i).data, size - 1 - step);
+      }
+    }
+    return;
   }
-  double total = 0;
-  for (; i < count; ++i) total += double{a[i]} * b[i];
-  for (const double sum : sums) total += sum;
-  return total;
+  for (int64_t done = 0; done < size; done += kBand) {
+    const int64_t count = std::min(kBand, size - done);
+    const int64_t first = lower ? done : size - done - count, solved = lower ? 0 : size - done;
+    subtract_product<T>({count, columns, done}, a.from(first, solved), rhs.from(solved, 0).matrix(),
+                        rhs.from(first, 0));
+    for (int64_t step = 0; step < count; ++step) {
+      const int64_t i = first + (lower ? step : count - 1 - step), near = lower ? first : i + 1;
+      loops.eliminate(rhs[i], a.from(i, near).data, a.column_stride, rhs.from(near, 0), step,
+                      pivot(i), columns);
+    }
+  }
 }
+
+/// Gaussian elimination with partial pivoting: the rows of `matrix`, in `order`, are the product of
+/// the two triangles of `factors`, of which the lower has ones on its diagonal.
+struct LuFactors {
+  LuFactors(const double* matrix, int64_t size) : n(size), factors(n, n), order(n) {
+    copy_matrix<double>({matrix, n}, n, n, factors);
+    for (int64_t i = 0; i < n; ++i) order[i] = i;
+    for (int64_t first = 0; first < n; first += kBand) {
+      const int64_t count = std::min(kBand, n - first), next = first + count;
+      eliminate_columns(first, count);
+      substitute(factors.from(first, first).matrix(), count, true, true, factors.from(first, next),
+                 n - next);
+      subtract_product<double>({n - next, n - next, count}, factors.from(next, first).matrix(),
+                               factors.from(first, next).matrix(), factors.from(next, next));
+    }
+  }
+
+  /// Works on a transposed copy, in which the columns are contiguous.
+  void eliminate_columns(int64_t first, int64_t count) {
+    const RowLoops<double>& loops = row_loops<double>();
+    const int64_t height = n - first;
+    const ScratchRows<double> columns(count, height);
+    copy_matrix(factors.from(first, first).matrix().transposed(), count, height, columns);
+    for (int64_t j = 0; j < count; ++j) {
+      double* column = columns[j];
+      int64_t best = j;
+      double greatest = 0;
+      for (int64_t i = j; i < height; ++i) {
+        if (std::abs(column[i]) <= greatest) continue;
+        greatest = std::abs(column[i]);
+        best = i;
+      }
+      if (greatest == 0) continue;
+      if (best != j) {
+        for (int64_t c = 0; c < count; ++c) std::swap(columns[c][j], columns[c][best]);
+        std::swap_ranges(factors[first + j], factors[first + j] + n, factors[first + best]);
+        std::swap(order[first + j], order[first + best]);
+        sign = -sign;
+      }
+      const int64_t below = height - j - 1;
+      loops.eliminate(column + j + 1, nullptr, 0, columns, 0, column[j], below);
+      for (int64_t c = j + 1; c < count; ++c) {
+        loops.subtract(columns[c] + j + 1, columns[c][j], column + j + 1, below);
+      }
+    }
+    copy_matrix(columns.matrix().transposed(), height, count, factors.from(first, first));
+  }
+
+  int64_t n;
+  ScratchRows<double> factors;
+  Scratch<int64_t> order;
+  /// Of the permutation.
+  double sign = 1;
+};
 
 }  // namespace
 
 template <class T>
 void cholesky(const T* matrix, int64_t size, T* factor) {
-  std::fill_n(factor, size * size, 0);
-  for (int64_t i = 0; i < size; ++i) {
-    T* row = factor + i * size;
-    for (int64_t j = 0; j < i; ++j) {
-      const T* earlier = factor + j * size;
-      row[j] = static_cast<T>((matrix[i * size + j] - dot_in_double(row, earlier, j)) / earlier[j]);
+  const RowLoops<T>& loops = row_loops<T>();
+  // The transposed factor, whose rows are combinations of the rows above them.
+  const ScratchRows<T> upper(size, size);
+  bool positive = true;
+  for (int64_t first = 0; first < size && positive; first += kBand) {
+    const int64_t count = std::min(kBand, size - first), width = size - first;
+    const RowBlock<T> band = upper.from(first, first);
+    copy_matrix(Matrix<T>{matrix, 1, size}.from(first, first), count, width, band);
+    const Matrix<T> above = upper.from(0, first).matrix();
+    subtract_product<T>({count, width, first}, above.transposed(), above, band);
+    for (int64_t i = 0; i < count && positive; ++i) {
+      T square = band[i][i];
+      for (int64_t j = 0; j < i; ++j) square -= band[j][i] * band[j][i];
+      positive = square > 0;
+      band[i][i] = std::sqrt(square);
+      loops.eliminate(band[i] + i + 1, band[0] + i, band.stride, band.from(0, i + 1), i, band[i][i],
+                      width - i - 1);
     }
-    const double pivot = matrix[i * size + i] - dot_in_double(row, row, i);
-    if (!(pivot > 0)) {
-      for (int64_t r = 0; r < size; ++r) {
-        std::fill_n(factor + r * size, r + 1, std::numeric_limits<T>::quiet_NaN());
-      }
-      return;
+  }
+  for (int64_t i = 0; i < size; ++i, factor += size) {
+    for (int64_t j = 0; j <= i; ++j) {
+      factor[j] = positive ? upper[j][i] : std::numeric_limits<T>::quiet_NaN();
     }
-    row[i] = static_cast<T>(std::sqrt(pivot));
+    std::fill(factor + i + 1, factor + size, T{0});
   }
 }
 
 template <class T>
 void triangular_solve(const T* matrix, int64_t size, bool lower, bool transposed, T* rhs,
                       int64_t columns) {
-  const bool downwards = lower != transposed;
-  const auto nth = [&](int64_t step) { return downwards ? step : size - 1 - step; };
-  for (int64_t step = 0; step < size; ++step) {
-    const int64_t i = nth(step);
-    T* row = rhs + i * columns;
-    for (int64_t before = 0; before < step; ++before) {
-      const int64_t j = nth(before);
-      const T weight = transposed ? matrix[j * size + i] : matrix[i * size + j];
-      const T* solved = rhs + j * columns;
-      for (int64_t c = 0; c < columns; ++c) row[c] -= weight * solved[c];
-    }
-    const T pivot = matrix[i * size + i];
-    for (int64_t c = 0; c < columns; ++c) row[c] /= pivot;
+  const Matrix<T> a{matrix, size};
+  substitute<T>(transposed ? a.transposed() : a, size, lower != transposed, false, {rhs, columns},
+                columns);
+}
+
+bool solve(const double* matrix, int64_t n, const double* rhs, int64_t columns, double* out) {
+  const LuFactors lu(matrix, n);
+  for (int64_t i = 0; i < n; ++i) {
+    if (lu.factors[i][i] == 0) return false;
+    std::copy_n(rhs + lu.order[i] * columns, columns, out + i * columns);
+  }
+  for (const bool lower : {true, false}) {
+    substitute<double>(lu.factors.matrix(), n, lower, lower, {out, columns}, columns);
+  }
+  return true;
+}
+
+void log_determinant(const double* matrix, int64_t n, double& sign, double& log_magnitude) {
+  const LuFactors lu(matrix, n);
+  sign = lu.sign;
+  log_magnitude = 0;
+  for (int64_t i = 0; i < n; ++i) {
+    const double pivot = lu.factors[i][i];
+    sign *= (pivot > 0) - (pivot < 0);
+    log_magnitude += std::log(std::abs(pivot));
   }
 }
 

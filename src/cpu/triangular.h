@@ -16,4 +16,8 @@ template <class T>
 void triangular_solve(const T* matrix, int64_t size, bool lower, bool transposed, T* rhs,
                       int64_t columns);
 
+/// Solves the (n, n) system for `columns` right-hand sides. False if it is singular.
+bool solve(const double* matrix, int64_t n, const double* rhs, int64_t columns, double* out);
+void log_determinant(const double* matrix, int64_t n, double& sign, double& log_magnitude);
+
 }  // namespace ef::cpu

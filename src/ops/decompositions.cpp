@@ -4,6 +4,7 @@
 #include <atomic>
 #include <limits>
 
+#include "cpu/triangular.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
