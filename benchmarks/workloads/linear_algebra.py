@@ -33,7 +33,7 @@ if __name__ == "__main__":
         json.dumps(
             {
                 f"{name}_{n}": best_microseconds(function)
-                for n in (8, 48, 128, 300)
+                for n in (8, 48, 128, 300, 600)
                 for name, function in cases(n).items()
             }
         )

@@ -23,6 +23,7 @@ from eagerflow._core import (
     atan,
     atan2,
     atanh,
+    bitcast,
     boolean_mask,
     broadcast_to,
     clip_by_global_norm,

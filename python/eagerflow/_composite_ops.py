@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from eagerflow import _core, dtypes, errors
-from eagerflow._ragged import RaggedTensor, row_count
+from eagerflow import _core, dtypes
+from eagerflow._ragged import RaggedTensor
 from eagerflow._sparse import SparseTensor
 
 _Op = Callable[..., Any]
@@ -16,10 +16,12 @@ _OF_ONE = f"""{_KEEP_ZEROS} acos acosh as_string asin asinh atan atanh ceil clip
     log log1p log_sigmoid logical_not ones_like reciprocal regex_full_match regex_replace relu relu6
     round rsqrt saturate_cast selu sigmoid silu sin sinh softplus softsign stop_gradient
     strings_length strings_lower strings_strip strings_upper substr tan to_hash_bucket_fast
-    to_number zeros_like"""
+    to_hash_bucket_strong to_number zeros_like"""
 _BROADCAST = """add atan2 bitwise_and bitwise_or bitwise_xor divide divide_no_nan equal floordiv
     floormod greater greater_equal less less_equal logical_and logical_or logical_xor maximum
     minimum multiply not_equal pow squared_difference subtract where"""
+# In the order of ef::RaggedReduction.
+_REDUCTIONS = [f"reduce_{name}" for name in ("sum", "mean", "prod", "max", "min", "all", "any")]
 
 
 def form_of(op: _Op) -> _Op:
@@ -49,15 +51,6 @@ def form_of(op: _Op) -> _Op:
     return call
 
 
-def check_same_rows(a: RaggedTensor, b: RaggedTensor) -> None:
-    """Raises InvalidArgumentError unless the two are divided alike."""
-    message = f"the ragged tensors of shapes {a.shape} and {b.shape} have different rows."
-    for x, y in zip(a.nested_row_splits, b.nested_row_splits, strict=True):
-        if not x.shape.is_compatible_with(y.shape):
-            raise errors.InvalidArgumentError(None, None, message)
-        _core.assert_that(_core.reduce_all(_core.equal(x, y)), [_core.constant(message)], 3)
-
-
 def _broadcasting(op: _Op, *operands: Any) -> Any:
     ragged = [x for x in operands if isinstance(x, RaggedTensor)]
     if not ragged:
@@ -68,58 +61,18 @@ def _broadcasting(op: _Op, *operands: Any) -> Any:
 
 def _per_flat_value(x: Any, model: RaggedTensor) -> Any:
     """`x`, laid out so that it broadcasts against `model.flat_values`."""
-    if isinstance(x, RaggedTensor):
-        x = _core.with_ragged_rank(x, model.ragged_rank)
-        check_same_rows(x, model)
-        return x.flat_values
-    plain = _core.convert_to_tensor(x, dtype_hint=model.dtype)
-    rank, inner = len(plain.shape), len(model.flat_values.shape) - 1
-    if rank <= inner:
-        return plain if _core.is_tensor(x) else x
-    by_row = rank == len(model.shape)
-    ragged_axes = list(range(by_row, rank - inner))
-    if rank > len(model.shape) or any(plain.shape[axis] != 1 for axis in ragged_axes):
-        message = f"the shape {plain.shape} does not broadcast to the ragged {model.shape}."
-        raise errors.InvalidArgumentError(None, None, message)
-    plain = _core.squeeze(plain, ragged_axes)
-    if by_row and plain.shape[0] != 1:
-        for lengths in model.nested_row_lengths():
-            plain = _core.repeat(plain, lengths, 0)
-    return plain
+    if isinstance(x, int | float):
+        return x
+    if not isinstance(x, RaggedTensor):
+        x = _core.convert_to_tensor(x, dtype_hint=model.dtype)
+    return _core.broadcast_to_flat_values(x, model)
 
 
-def _reduction(op: _Op, by_segment: str) -> _Op:
+def _reduction(name: str) -> _Op:
     def reduce(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
-        if not isinstance(x, RaggedTensor):
-            return op(x, axis)
         if keepdims:
-            raise NotImplementedError(f"{op.__name__}: keepdims=True on a ragged tensor.")
-        if axis is None:
-            return op(x.flat_values)
-        if isinstance(axis, list | tuple):
-            if op is _core.reduce_mean:
-                return _core.reduce_sum(x, axis) / _core.reduce_sum(_core.ones_like(x), axis)  # type: ignore[arg-type]
-            for each in sorted((range(len(x.shape))[i] for i in axis), reverse=True):
-                x = reduce(x, each)
-            return x
-        axis = range(len(x.shape))[axis]
-        if axis > 1:
-            return x.with_values(reduce(x.values, axis - 1))
-        if x.ragged_rank > 1:
-            raise NotImplementedError(f"{op.__name__}: axis {axis} lies above a ragged axis.")
-        ids, count = x.value_rowids(), x.nrows()
-        if axis == 0:
-            ids = _core.range(row_count(x.values)) - _core.gather(x.row_starts(), ids)
-            count = x.bounding_shape(1)
-        segment_op = getattr(_core, f"unsorted_segment_{by_segment}")
-        if op is _core.reduce_mean:
-            return segment_op(x.values, ids, count) / segment_op(
-                _core.ones_like(x.values), ids, count
-            )
-        if x.dtype == dtypes.bool:
-            found = segment_op(_core.cast(x.values, dtypes.int32), ids, count)
-            return found > 0
-        return segment_op(x.values, ids, count)
+            raise NotImplementedError(f"{name}: keepdims=True on a ragged tensor.")
+        return _core.ragged_reduce(_REDUCTIONS.index(name), x, axis)
 
     return reduce
 
@@ -170,6 +123,7 @@ def _on_flat_values(op: _Op) -> _Op:
 
 
 _FORMS: dict[str, _Op] = {
+    **{name: _reduction(name) for name in _REDUCTIONS},
     "boolean_mask": _boolean_mask,
     "concat": _core.ragged_concat,
     "embedding_lookup": lambda params, ids, **arguments: ids.with_flat_values(
@@ -179,14 +133,7 @@ _FORMS: dict[str, _Op] = {
     "gather": _gather,
     "one_hot": lambda x, **arguments: x.with_flat_values(_core.one_hot(x.flat_values, **arguments)),
     "rank": lambda x: _core.constant(len(x.shape)),
-    "reduce_all": _reduction(_core.reduce_all, "min"),
-    "reduce_any": _reduction(_core.reduce_any, "max"),
     "reduce_join": _reduce_join,
-    "reduce_max": _reduction(_core.reduce_max, "max"),
-    "reduce_mean": _reduction(_core.reduce_mean, "sum"),
-    "reduce_min": _reduction(_core.reduce_min, "min"),
-    "reduce_prod": _reduction(_core.reduce_prod, "prod"),
-    "reduce_sum": _reduction(_core.reduce_sum, "sum"),
     "size": _on_flat_values(_core.size),
     "stack": stack,
     "strings_join": _join,

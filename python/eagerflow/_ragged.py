@@ -117,10 +117,7 @@ class RaggedTensor(CompositeTensor):
             outer = _core.with_ragged_rank(tensor, ragged_rank - 1)
             return outer.with_flat_values(cls.from_tensor(outer.flat_values, padding=padding))
         if padding is not None:
-            differs = _core.not_equal(tensor, padding)
-            kept = _core.reduce_any(differs, list(range(2, len(differs.shape))))
-            later = _core.cumsum(_core.cast(kept, dtypes.int64), 1, reverse=True)
-            lengths = _core.count_nonzero(later, 1)
+            lengths = _core.lengths_without_padding(tensor, padding)
         return _core.ragged_from_tensor(tensor, lengths)
 
     @classmethod
@@ -218,16 +215,7 @@ class RaggedTensor(CompositeTensor):
 
     def merge_dims(self, outer_axis: int, inner_axis: int) -> Any:
         """Merges the axes from `outer_axis` to `inner_axis` inclusive."""
-        rank = len(self.shape)
-        outer, inner = (range(rank)[axis] for axis in (outer_axis, inner_axis))
-        if outer > inner:
-            raise ValueError(f"merge_dims: axis {outer_axis} comes after axis {inner_axis}.")
-        values, *splits = _core.with_ragged_rank(self, inner)._components
-        for _ in range(outer, inner):
-            merged = splits.pop(outer)
-            if outer > 0:
-                splits[outer - 1] = _core.gather(merged, splits[outer - 1])
-        return self._of((values, *splits)) if splits else values
+        return _core.ragged_merge_dims(self, outer_axis, inner_axis)
 
     def to_tensor(
         self, default_value: TensorLike | None = None, name: _Name = None, shape: ShapeLike = None

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from eagerflow import _core, dtypes, nest
-from eagerflow._composite_ops import check_same_rows, stack
+from eagerflow import _core, nest
+from eagerflow._composite_ops import stack
+from eagerflow._core import ragged_boolean_mask as boolean_mask
 from eagerflow._ragged import RaggedTensor
 from eagerflow._typing import DTypeLike, TensorLike
 
@@ -65,22 +66,9 @@ def range(
 def map_flat_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Calls `op` with the flat values of each ragged argument, and restores their rows."""
     ragged = [x for x in nest.flatten((args, kwargs)) if isinstance(x, RaggedTensor)]
-    for other in ragged[1:]:
-        check_same_rows(ragged[0], other)
     args, kwargs = nest.map_structure(
-        lambda x: x.flat_values if isinstance(x, RaggedTensor) else x, (args, kwargs)
+        lambda x: _core.flat_values_in_rows_of(x, ragged[0]) if isinstance(x, RaggedTensor) else x,
+        (args, kwargs),
     )
     result = op(*args, **kwargs)
     return ragged[0].with_flat_values(result) if ragged else result
-
-
-def boolean_mask(data: Any, mask: Any, name: str | None = None) -> Any:
-    """Drops the items where `mask` is false along its last axis, and keeps every row."""
-    rank = len(mask.shape) if isinstance(mask, RaggedTensor) else len(_core.constant(mask).shape)
-    if rank == 1:
-        return _core.boolean_mask(data, mask)
-    data, mask = _core.with_ragged_rank(data, 1), _core.with_ragged_rank(mask, rank - 1)
-    kept = boolean_mask(data.values, mask.values)
-    if rank > 2:
-        return data.with_values(kept)
-    return RaggedTensor.from_row_lengths(kept, _core.reduce_sum(_core.cast(mask, dtypes.int64), 1))

@@ -51,9 +51,7 @@ def concat(
 def transpose(sp_input: SparseTensor, perm: Any = None, name: str | None = None) -> SparseTensor:
     """Permutes the axes; by default, reverses them."""
     order = list(range(len(sp_input.shape)))[::-1] if perm is None else perm
-    indices = _core.gather(sp_input.indices, order, axis=1)
-    shape = _core.gather(sp_input.dense_shape, order)
-    return reorder(SparseTensor(indices, sp_input.values, shape))
+    return _core.sparse_transpose(sp_input, order)
 
 
 def sparse_dense_matmul(
@@ -74,27 +72,14 @@ def add(a: Any, b: Any) -> Any:
         a, b = b, a
     if not isinstance(b, SparseTensor):
         return _core.tensor_scatter_nd_add(b, a.indices, a.values)
-    a.shape.assert_is_compatible_with(b.shape)
-    indices, values = _core.concat([a.indices, b.indices], 0), _core.concat([a.values, b.values], 0)
-    flat = reshape(SparseTensor(indices, values, a.dense_shape), [-1])
-    places, ids, _ = _core._unique(flat.indices[:, 0], dtypes.int32)
-    sums = _core.unsorted_segment_sum(values, ids, _core.size(places))
-    return reorder(reshape(SparseTensor(places[:, None], sums, flat.dense_shape), a.dense_shape))
+    return _core.sparse_add(a, b)
 
 
 def reduce_sum(
     sp_input: SparseTensor, axis: Any = None, keepdims: bool | None = None, *, name: Any = None
 ) -> Tensor:
     """The sum over `axis`, as a plain tensor."""
-    axes = range(len(sp_input.shape))
-    reduced = [axes[i] for i in _core.reshape(list(axes) if axis is None else axis, [-1]).numpy()]
-    kept = _core.constant([i not in reduced for i in axes])
-    places, shape = (
-        _core.where(kept, sp_input.indices, 0),
-        _core.where(kept, sp_input.dense_shape, 1),
-    )
-    sums = _core.scatter_nd(places, sp_input.values, shape)
-    return sums if keepdims else _core.squeeze(sums, reduced)
+    return _core.sparse_reduce_sum(sp_input, axis, bool(keepdims))
 
 
 def map_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> SparseTensor:

@@ -76,7 +76,8 @@ class Basis {
     if (count_ > 0) std::swap_ranges(rows_[i], rows_[i] + length_, rows_[j]);
   }
   void write_as_columns(double* out) const {
-    if (count_ > 0) copy_matrix<double>(rows_.matrix().transposed(), length_, count_, {out, count_});
+    if (count_ > 0)
+      copy_matrix<double>(rows_.matrix().transposed(), length_, count_, {out, count_});
   }
 
  private:
@@ -192,23 +193,39 @@ struct TwoDiagonals {
   double negligible = 0;
 };
 
+/// Keeps up only the lower triangle of `a`, and whole square blocks on its diagonal.
 void tridiagonalise(Rows a, const TwoDiagonals& out, const Basis& basis) {
+  constexpr int64_t kBlock = 32, kLine = kAlignment / sizeof(double);
   const RowLoops<double>& loops = row_loops<double>();
   const int64_t n = out.n;
   Reflectors reflectors(n - 1, n - 1);
-  const Scratch<double> w(n);
+  const ScratchRows<double> vectors(2, n);
+  double *v = vectors[0], *w = vectors[1];
+  const auto block_end = [&](int64_t row) { return std::min(n, (row / kBlock + 1) * kBlock); };
   for (int64_t k = 0; k + 1 < n; ++k) {
-    out.e[k] = reflectors.choose(k, a[k] + k + 1);
-    const int64_t size = n - k - 1;
-    const Rows rest = a.from(k + 1, k + 1);
-    const double* v = reflectors.vector(k);
+    const int64_t first = k + 1;
+    out.e[k] = reflectors.choose(k, a[first] + k, a.stride);
     const double tau = reflectors.tau(k);
     if (tau == 0) continue;
-    // Reflecting both sides subtracts v w^T + w v^T.
-    std::fill_n(w.data(), size, 0.0);
-    loops.eliminate(w.data(), v, 1, rest, size, -1 / tau, size);
-    loops.subtract(w.data(), tau / 2 * loops.dot(w.data(), v, size), v, size);
-    for (int64_t i = 0; i < size; ++i) loops.subtract_two(rest[i], v[i], w.data(), w[i], v, size);
+    // Aligned rows are quicker, so v and w begin with a few zeros.
+    const int64_t left = first / kLine * kLine;
+    std::fill(v + left, v + first, 0.0);
+    std::copy_n(reflectors.vector(k), n - first, v + first);
+    std::fill(w + left, w + n, 0.0);
+    for (int64_t top = first; top < n; top = block_end(top)) {
+      const int64_t end = block_end(top);
+      for (int64_t i = top; i < end && top > first; ++i) {
+        w[i] = -loops.dot(a[i] + left, v + left, top - left);
+      }
+      loops.eliminate(w + left, v + top, 1, a.from(top, left), end - top, 1, end - left);
+    }
+    // Reflecting both sides subtracts v w^T + w v^T, where w begins as tau a v.
+    loops.scale(w + left, -tau, w + left, n - left);
+    std::fill(w + left, w + first, 0.0);
+    loops.subtract(w + left, tau / 2 * loops.dot(w + left, v + left, n - left), v + left, n - left);
+    for (int64_t i = n - 1; i >= first; --i) {
+      loops.subtract_two(a[i] + left, v[i], w + left, w[i], v + left, block_end(i) - left);
+    }
   }
   for (int64_t k = 0; k < n; ++k) out.d[k] = a[k][k];
   basis.start(reflectors, 1);

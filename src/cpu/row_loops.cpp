@@ -87,11 +87,14 @@ struct RowKernels {
 
   static void subtract_two(T* y, T a, const T* x, T b, const T* z, int64_t n) {
     const V va = hn::Set(D(), a), vb = hn::Set(D(), b);
-    for (int64_t i = 0; i < n; i += kLanes) {
-      const Part part(n - i);
-      const V first = hn::NegMulAdd(va, part.load(x + i), part.load(y + i));
-      part.store(hn::NegMulAdd(vb, part.load(z + i), first), y + i);
+    int64_t i = 0;
+    for (; i + kLanes <= n; i += kLanes) {
+      store(hn::NegMulAdd(vb, load(z + i), hn::NegMulAdd(va, load(x + i), load(y + i))), y + i);
     }
+    if (i == n) return;
+    const Part part(n - i);
+    const V first = hn::NegMulAdd(va, part.load(x + i), part.load(y + i));
+    part.store(hn::NegMulAdd(vb, part.load(z + i), first), y + i);
   }
 
   static void rotate(T* x, T* y, T c, T s, int64_t n) {

@@ -182,11 +182,12 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
   return cast(dispatch_all(kAttention, inputs, attrs)[0], query.dtype());
 }
 
-Tensor attention_weights(const Tensor& query, const Tensor& key, const AttentionOptions& options) {
+Tensor attention_weights(const Tensor& query, const Tensor& key, const AttentionOptions& options,
+                         const Tensor& bias) {
   const Shape shape = attention_scores_shape(query, key, options.masks);
-  const Tensor scores =
-      matmul(heads_first(widened(query)), heads_first(widened(key)), false, true) *
-      attention_scale(query, options);
+  Tensor scores = matmul(heads_first(widened(query)), heads_first(widened(key)), false, true) *
+                  attention_scale(query, options);
+  if (bias.defined()) scores += cast(bias, scores.dtype());
   Tensor seen;
   if (options.causal) seen = expand_dims(range(shape[2]), 1) >= range(shape[3]);
   for (const Tensor& mask : options.masks) seen = seen.defined() ? logical_and(seen, mask) : mask;

@@ -1,6 +1,7 @@
 #include "eagerflow/ops/sparse.h"
 
 #include "eagerflow/ops/create.h"
+#include "eagerflow/ops/lookup.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
@@ -60,6 +61,15 @@ SparseTensor SparseTensor::reshaped(const Shape& shape) const {
   return {places % maximum(sizes, 1), values, sizes};
 }
 
+SparseTensor SparseTensor::transposed(const Shape& perm) const {
+  const int rank = shape().rank();
+  if (perm.rank() != rank || Axes(perm.values()).mask("sparse.transpose", rank) + 1 != 1U << rank) {
+    fail("sparse.transpose: {} is not a permutation of the axes of {}.", perm, shape());
+  }
+  const Tensor order = shape_tensor(perm) % rank;
+  return SparseTensor{gather(indices, order, 1), values, gather(dense_shape, order)}.reordered();
+}
+
 SparseTensor SparseTensor::retained(const Tensor& keep) const {
   return {boolean_mask(indices, keep), boolean_mask(values, keep), dense_shape};
 }
@@ -106,6 +116,29 @@ SparseTensor sparse_stack(std::span<const SparseTensor> parts) {
                       concat({ones({1}, int64), part.dense_shape}, 0)});
   }
   return sparse_concat(slices, 0);
+}
+
+SparseTensor sparse_add(const SparseTensor& a, const SparseTensor& b) {
+  if (!compatible(a.shape(), b.shape())) {
+    fail(ErrorKind::Value, "sparse.add: the shapes {} and {} differ.", a.shape(), b.shape());
+  }
+  const SparseTensor both = SparseTensor{concat({a.indices, b.indices}, 0),
+                                         concat({a.values, b.values}, 0), a.dense_shape}
+                                .reordered();
+  const auto [places, ids, counts] = unique(flat_positions(both));
+  return {gather(both.indices, cumsum(counts, 0, true)),
+          unsorted_segment_sum(both.values, ids, places.dim(0)), a.dense_shape};
+}
+
+Tensor sparse_reduce_sum(const SparseTensor& x, const Axes& axes, bool keepdims) {
+  Shape shape = x.shape(), kept;
+  const uint32_t reduced = axes.mask("sparse.reduce_sum", shape.rank());
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    kept.push_back((reduced >> axis & 1) == 0 ? 1 : 0);
+    if (kept[axis] == 0) shape.set(axis, 1);
+  }
+  const Tensor sums = scatter_nd(x.indices * shape_tensor(kept, int64), x.values, shape);
+  return keepdims ? sums : reduce_sum(sums, axes);
 }
 
 Tensor sparse_dense_matmul(const SparseTensor& a, const Tensor& b) {

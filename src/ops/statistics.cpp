@@ -1,6 +1,9 @@
 // The reductions and norms that are composed of other ops.
+#include "eagerflow/ops/statistics.h"
+
+#include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
-#include "eagerflow/ops/reduce.h"
+#include "eagerflow/ops/shape.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -82,6 +85,38 @@ std::vector<Tensor> clip_by_global_norm(std::span<const Tensor> tensors, const T
   for (const Tensor& tensor : tensors)
     clipped.push_back(tensor.defined() ? tensor * scale : tensor);
   return clipped;
+}
+
+Tensor quantile(const Tensor& x, const Tensor& shares, const Axes& axes, QuantileMethod method,
+                bool keepdims) {
+  check_floating("quantile", x);
+  const uint32_t reduced = axes.mask("quantile", x.rank());
+  Shape order, others, kept;
+  Dim count = 1;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if ((reduced >> axis & 1) != 0) {
+      order.push_back(axis);
+      count = count * x.dim(axis);
+      if (keepdims) kept.push_back(1);
+    } else {
+      others.push_back(axis);
+      kept.push_back(x.dim(axis));
+    }
+  }
+  order.append(others);
+  Shape as_rows{count};
+  as_rows.append(kept);
+  const Tensor ordered = sort(reshape(transpose(x, order), as_rows), 0);
+  const auto at = [&](const Tensor& place) { return gather(ordered, cast(place, int64)); };
+  const Tensor place = cast(shares, float64) * cast(dim_tensor(count - 1, int64), float64);
+  if (method == QuantileMethod::Lower) return at(floor(place));
+  if (method == QuantileMethod::Higher) return at(ceil(place));
+  if (method == QuantileMethod::Nearest) return at(round(place));
+  const Tensor low = at(floor(place)), gap = at(ceil(place)) - low;
+  if (method == QuantileMethod::Midpoint) return low + gap / 2;
+  Tensor beyond = cast(place - floor(place), x.dtype());
+  for (int axis = 0; axis < kept.rank(); ++axis) beyond = expand_dims(beyond, -1);
+  return low + gap * beyond;
 }
 
 }  // namespace ef

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "cpu/sip_hash.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
@@ -241,6 +242,18 @@ constexpr Primitive kHashBucket{
         },
 };
 
+/// Attrs: the number of buckets, and the two words of the key.
+constexpr Primitive kKeyedHashBucket{
+    .name = "keyed_hash_bucket",
+    .infer = infer_per_string<int64>,
+    .kernel =
+        [](const KernelCall& call) {
+          transform_strings<uint64_t>(call, [&](std::string_view text) {
+            return cpu::sip_hash(text, call.attrs[1], call.attrs[2]) % call.attrs[0];
+          });
+        },
+};
+
 }  // namespace
 
 Tensor lower(const Tensor& x, Unit unit) {
@@ -338,6 +351,15 @@ Tensor format(std::string_view text, Inputs values, std::string_view placeholder
 Tensor to_hash_bucket_fast(const Tensor& x, int64_t buckets) {
   if (buckets < 1) fail("to_hash_bucket_fast: there must be a bucket, but there are {}.", buckets);
   return dispatch(kHashBucket, {checked_strings("to_hash_bucket_fast", x)}, {buckets});
+}
+
+Tensor to_hash_bucket_strong(const Tensor& x, int64_t buckets, const std::vector<int64_t>& key) {
+  if (buckets < 1 || key.size() != 2) {
+    fail("to_hash_bucket_strong: expected some buckets and a key of 2 numbers, but got {} and {}.",
+         buckets, key.size());
+  }
+  return dispatch(kKeyedHashBucket, {checked_strings("to_hash_bucket_strong", x)},
+                  {buckets, key[0], key[1]});
 }
 
 }  // namespace ef::strings

@@ -30,8 +30,9 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
                  const AttentionOptions& options = {});
 
 /// The weights that attention() gives the values before any dropout: (batch, heads, queries, keys).
+/// Any `bias` is added to the scaled scores.
 Tensor attention_weights(const Tensor& query, const Tensor& key,
-                         const AttentionOptions& options = {});
+                         const AttentionOptions& options = {}, const Tensor& bias = Tensor());
 /// The rest of attention(), given those weights.
 Tensor apply_attention_weights(const Tensor& weights, const Tensor& value,
                                const AttentionOptions& options = {});

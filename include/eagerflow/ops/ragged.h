@@ -5,6 +5,7 @@
 
 #include "eagerflow/core/nest.h"
 #include "eagerflow/ops/index.h"
+#include "eagerflow/ops/reduce.h"
 
 namespace ef {
 
@@ -68,6 +69,24 @@ RaggedTensor ragged_concat(std::span<const RaggedTensor> parts, int axis = 0);
 RaggedTensor ragged_stack(std::span<const RaggedTensor> parts);
 /// Makes the leading axes of `x` ragged until it has `ragged_rank` such axes.
 RaggedTensor with_ragged_rank(const RaggedTensor& x, int ragged_rank);
+
+/// Merges the axes from `outer_axis` to `inner_axis` inclusive.
+RaggedTensor merge_dims(const RaggedTensor& x, int outer_axis, int inner_axis);
+/// Drops the items where `mask` is false along its last axis, and keeps every row.
+RaggedTensor ragged_boolean_mask(const RaggedTensor& x, const RaggedTensor& mask);
+/// For from_tensor(): the length of each row of `dense` without the `padding` at its end.
+Tensor lengths_without_padding(const Tensor& dense, const Tensor& padding);
+
+/// The flat values of x. Throws InvalidArgument unless its rows are those of `model`.
+Tensor flat_values_in_rows_of(const RaggedTensor& x, const RaggedTensor& model);
+/// A plain or ragged x, laid out so that it broadcasts against `model.flat_values()`. So a sum is
+/// `a.with_flat_values(a.flat_values() + broadcast_to_flat_values(b, a))`.
+Tensor broadcast_to_flat_values(const RaggedTensor& x, const RaggedTensor& model);
+
+enum class RaggedReduction : uint8_t { Sum, Mean, Prod, Max, Min, All, Any };
+/// An axis above the last ragged one can only be reduced together with that, unless it is axis 0 of
+/// a tensor with one ragged axis.
+RaggedTensor ragged_reduce(RaggedReduction op, const RaggedTensor& x, const Axes& axes = {});
 
 /// In a Nest, a ragged tensor is a marked tuple of its flat values and then its splits, so walks
 /// visit those. With no ragged axis it is a plain tensor.

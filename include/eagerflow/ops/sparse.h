@@ -20,6 +20,8 @@ struct SparseTensor {
   /// The same elements in row-major order.
   SparseTensor reordered() const;
   SparseTensor reshaped(const Shape& shape) const;
+  /// Axis i of the result is axis `perm[i]`.
+  SparseTensor transposed(const Shape& perm) const;
   /// The elements whose entry in `keep` is true.
   SparseTensor retained(const Tensor& keep) const;
   /// The block of at most `size` that begins at `start`. Both are int64 vectors.
@@ -32,6 +34,9 @@ struct SparseTensor {
 SparseTensor sparse_concat(std::span<const SparseTensor> parts, int axis);
 /// Each part becomes a slice of a new first axis.
 SparseTensor sparse_stack(std::span<const SparseTensor> parts);
+/// Lists every place that either lists.
+SparseTensor sparse_add(const SparseTensor& a, const SparseTensor& b);
+Tensor sparse_reduce_sum(const SparseTensor& x, const Axes& axes = {}, bool keepdims = false);
 /// The product of a sparse matrix and a dense one.
 Tensor sparse_dense_matmul(const SparseTensor& a, const Tensor& b);
 

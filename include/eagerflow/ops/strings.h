@@ -76,5 +76,7 @@ Tensor format(std::string_view text, Inputs values, std::string_view placeholder
 
 /// FarmHash's Fingerprint64 modulo `buckets`, as int64.
 Tensor to_hash_bucket_fast(const Tensor& x, int64_t buckets);
+/// The same by SipHash, whose collisions cannot be found without the two numbers of `key`.
+Tensor to_hash_bucket_strong(const Tensor& x, int64_t buckets, const std::vector<int64_t>& key);
 
 }  // namespace ef::strings

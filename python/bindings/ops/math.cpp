@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "eagerflow/ops/activation.h"
+#include "eagerflow/ops/bitcast.h"
 #include "operands.h"
 
 namespace ef::python {
@@ -52,6 +53,7 @@ EF_BINDINGS(unary_math) {
       [](const Tensor& x) { return std::numbers::sqrt2 * erfinv(2 * x - 1); });
   def(m, "cast(x, dtype, name=None)",
       "`x` in another dtype. A float becomes an integer by losing its fraction.", &cast);
+  def(m, "bitcast(input, type, name=None)", "The same bytes as another dtype.", &bitcast);
   def(m, "saturate_cast(value, dtype, name=None)",
       "Like `cast`, but first clamps to the range of `dtype`.", &saturate_cast);
 }

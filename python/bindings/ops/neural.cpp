@@ -1,5 +1,6 @@
 // Softmax, cross-entropy, normalisation and dropout.
 #include "core/fail.h"
+#include "eagerflow/ops/attention.h"
 #include "eagerflow/ops/dropout.h"
 #include "eagerflow/ops/normalization.h"
 #include "eagerflow/ops/random.h"
@@ -77,6 +78,16 @@ EF_BINDINGS(neural) {
       "has the shape `noise_shape`, which broadcasts to x.",
       [](const Tensor& x, nb::handle rate, const Shape& noise_shape, std::optional<int64_t> seed) {
         return dropout_by_key(x, rate, next_random_key(seed, {x}), noise_shape);
+      });
+  def(m, "attention(query, key, value, bias, mask, scale, causal)",
+      "Scaled dot-product attention. A query that sees no key gives the mean of the values.",
+      [](const Tensor& query, const Tensor& key, const Tensor& value, nb::handle bias,
+         nb::handle mask, std::optional<double> scale, bool causal) {
+        AttentionOptions options{.causal = causal, .scale = scale, .average_if_all_masked = true};
+        if (!mask.is_none()) options.masks.push_back(cast(to_tensor(mask), bool_));
+        if (bias.is_none()) return attention(query, key, value, options);
+        return apply_attention_weights(attention_weights(query, key, options, to_tensor(bias)),
+                                       value);
       });
   def(m, "stateless_dropout(x, rate, seed, noise_shape=None, name=None)",
       "`dropout`, whose mask depends only on a `seed` of two integers.",

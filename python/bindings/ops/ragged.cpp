@@ -1,5 +1,6 @@
 // What _ragged.py and _sparse.py are made of.
 #include "composite.h"
+#include "operands.h"
 
 namespace ef::python {
 
@@ -39,6 +40,20 @@ EF_BINDINGS(ragged) {
       });
   def(m, "ragged_range(~starts, ~limits, ~deltas)", "A range for each row.", &ragged_range);
   def(m, "ragged_concat(values, axis)", "Joins along an axis.", &ragged_concat);
+  def(m, "ragged_merge_dims(x, outer_axis, inner_axis)", "Merges a run of axes.", &merge_dims);
+  def(m, "ragged_boolean_mask(data, mask, name=None)",
+      "Drops the items where `mask` is false along its last axis, and keeps every row.",
+      &ragged_boolean_mask);
+  def(m, "lengths_without_padding(~tensor, ~padding)", "The length of each row, less its padding.",
+      &lengths_without_padding);
+  def(m, "flat_values_in_rows_of(x, model)", "The flat values, if the rows are those of `model`.",
+      &flat_values_in_rows_of);
+  def(m, "broadcast_to_flat_values(x, model)", "`x`, laid out like the flat values of `model`.",
+      &broadcast_to_flat_values);
+  def(m, "ragged_reduce(op, x, axis)", "A reduction. `op` is a position in RaggedReduction.",
+      [](int op, const Ragged& x, const Axes& axes) {
+        return ragged_reduce(static_cast<RaggedReduction>(op), x, axes);
+      });
   def(m, "ragged_stack(values)", "Makes a row of each.", &ragged_stack);
 }
 
@@ -66,6 +81,10 @@ EF_BINDINGS(sparse) {
       });
   def(m, "sparse_row(x, index)", "One slice of the first axis.",
       [](const Sparse& x, const Dim& index) { return x.row(index); });
+  def(m, "sparse_transpose(x, perm)", "Permutes the axes.",
+      [](const Sparse& x, const Shape& perm) { return x.transposed(perm); });
+  def(m, "sparse_add(a, b)", "The sum of two sparse tensors.", &sparse_add);
+  def(m, "sparse_reduce_sum(x, axis, keepdims)", "The sum, as a plain tensor.", &sparse_reduce_sum);
   def(m, "sparse_concat(sp_inputs, axis)", "Joins along an axis.", &sparse_concat);
   def(m, "sparse_dense_matmul(a, b)", "A sparse matrix times a dense one.", &sparse_dense_matmul);
 }

@@ -1,4 +1,5 @@
 // Reductions, scans and norms.
+#include "eagerflow/ops/statistics.h"
 #include "operands.h"
 
 namespace ef::python {
@@ -51,6 +52,11 @@ EF_BINDINGS(reductions) {
       "`sqrt(sum(x * x))` over `axis`, by default every axis.", &reduce_euclidean_norm);
   def(m, "count_nonzero(input, axis=None, keepdims=None, dtype=int64, name=None)",
       "How many elements along `axis` are not zero, false or empty.", &count_nonzero);
+  def(m, "quantile(x, shares, axis, method, keepdims)",
+      "The values below which the shares lie. `method` is a position in QuantileMethod.",
+      [](const Tensor& x, const Tensor& shares, const Axes& axes, int method, bool keepdims) {
+        return quantile(x, shares, axes, static_cast<QuantileMethod>(method), keepdims);
+      });
   def(m, "argmax(input, axis=None, output_type=int64, name=None)",
       "The index of the first greatest element along `axis`, by default axis 0.",
       &find_along_axis<argmax>);

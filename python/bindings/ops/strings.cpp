@@ -134,6 +134,9 @@ EF_BINDINGS(strings) {
   def(m, "to_hash_bucket_fast(input, num_buckets, name=None)",
       "A number below `num_buckets` for each string, which is the same in every process.",
       &strings::to_hash_bucket_fast);
+  def(m, "to_hash_bucket_strong(input, num_buckets, key, name=None)",
+      "A number below `num_buckets` for each string, which depends on a `key` of two integers.",
+      &strings::to_hash_bucket_strong);
 }
 
 EF_BINDINGS(lookup) {

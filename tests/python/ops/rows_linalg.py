@@ -34,6 +34,7 @@ SYSTEMS = [
     (dominant(3, 3), normal(0, 3, 2)),
 ]
 GAMMA_ARGUMENTS = binary(between(0.2, 8), between(0.1, 12))
+TESTED_ELSEWHERE = {"bitcast": "test_composed_ops.py"}
 
 ROWS = [
     Row(

@@ -1,5 +1,6 @@
 """`tf.nn` with TensorFlow 1's arguments."""
 
+from collections.abc import Callable
 from typing import Any
 
 import eagerflow as tf
@@ -41,8 +42,108 @@ def conv2d(
     filters: Any = None,
 ) -> tf.Tensor:
     """`tf.nn.conv2d`, whose `filters` may be called `filter`."""
-    weights = filters if filter is None else filter
+    weights = _either("conv2d", filter=filter, filters=filters)
     return tf.nn.conv2d(input, weights, strides, padding, data_format, dilations)
+
+
+def _either(op: str, **two: Any) -> Any:
+    given = [value for value in two.values() if value is not None]
+    if len(given) > 1:
+        raise ValueError(f"{op}: give only one of {' and '.join(two)}.")
+    return given[0] if given else None
+
+
+def conv1d(
+    value: Any = None,
+    filters: Any = None,
+    stride: Any = None,
+    padding: Any = None,
+    use_cudnn_on_gpu: bool | None = None,
+    data_format: str | None = None,
+    name: str | None = None,
+    input: Any = None,
+    dilations: Any = None,
+) -> tf.Tensor:
+    """`tf.nn.conv1d`, whose `input` may be called `value`."""
+    x = _either("conv1d", value=value, input=input)
+    return tf.nn.conv1d(x, filters, stride, padding, data_format or "NWC", dilations)
+
+
+def _transposed(op: Callable[..., tf.Tensor], default_format: str) -> Callable[..., tf.Tensor]:
+    def transposed(
+        value: Any = None,
+        filter: Any = None,
+        output_shape: Any = None,
+        strides: Any = None,
+        padding: str = "SAME",
+        data_format: str = default_format,
+        name: str | None = None,
+        input: Any = None,
+        filters: Any = None,
+        dilations: Any = None,
+    ) -> tf.Tensor:
+        """A transposed convolution, whose `input` and `filters` may be `value` and `filter`."""
+        x = _either(op.__name__, value=value, input=input)
+        weights = _either(op.__name__, filter=filter, filters=filters)
+        return op(x, weights, output_shape, strides, padding, data_format, dilations)
+
+    transposed.__name__ = transposed.__qualname__ = op.__name__
+    return transposed
+
+
+conv2d_transpose = _transposed(tf.nn.conv2d_transpose, "NHWC")
+conv3d_transpose = _transposed(tf.nn.conv3d_transpose, "NDHWC")
+conv3d = _inherit.renaming(tf.nn.conv3d, filter="filters")
+
+
+def convolution(
+    input: TensorLike,
+    filter: Any,
+    padding: Any,
+    strides: Any = None,
+    dilation_rate: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    filters: Any = None,
+    dilations: Any = None,
+) -> tf.Tensor:
+    """`tf.nn.convolution`, with `padding` before `strides`."""
+    weights = _either("convolution", filter=filter, filters=filters)
+    rates = _either("convolution", dilation_rate=dilation_rate, dilations=dilations)
+    return tf.nn.convolution(input, weights, strides, padding, data_format, rates)
+
+
+def depthwise_conv2d(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: Any,
+    padding: Any,
+    rate: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    dilations: Any = None,
+) -> tf.Tensor:
+    """`tf.nn.depthwise_conv2d`, whose `dilations` may be called `rate`."""
+    rates = _either("depthwise_conv2d", rate=rate, dilations=dilations)
+    return tf.nn.depthwise_conv2d(input, filter, strides, padding, data_format, rates)
+
+
+def separable_conv2d(
+    input: TensorLike,
+    depthwise_filter: TensorLike,
+    pointwise_filter: TensorLike,
+    strides: Any,
+    padding: Any,
+    rate: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    dilations: Any = None,
+) -> tf.Tensor:
+    """`tf.nn.separable_conv2d`, whose `dilations` may be called `rate`."""
+    rates = _either("separable_conv2d", rate=rate, dilations=dilations)
+    return tf.nn.separable_conv2d(
+        input, depthwise_filter, pointwise_filter, strides, padding, data_format, rates
+    )
 
 
 def dropout(

@@ -313,35 +313,11 @@ def quantile(
     x: Any, q: Any, axis: Axis = None, method: str = "linear", keepdims: bool = False
 ) -> Any:
     """The values below which the shares `q` of the elements lie. The axes of `q` come first."""
-    x = floats(x)
-    every = range(len(x.shape))
-    axes = (
-        list(every)
-        if axis is None
-        else [every[i] for i in ([axis] if isinstance(axis, int) else axis)]
-    )
-    kept = [i for i in every if i not in axes]
-    sizes = _core.shape(x)
-    rows = _core.reshape(_core.transpose(x, axes + kept), [-1, *(sizes[i] for i in kept)])
-    place = convert_to_tensor(q, dtypes.float64) * _core.cast(
-        _core.shape(rows)[0] - 1, dtypes.float64
-    )
-    moved = {
-        "linear": place,
-        "lower": floor(place),
-        "higher": ceil(place),
-        "nearest": round(place),
-        "midpoint": (floor(place) + ceil(place)) / 2,
-    }
-    if method not in moved:
-        raise ValueError(f"quantile: the method must be among {list(moved)}, but is {method!r}.")
-    place, ordered = moved[method], _core.sort(rows, 0)
-    low, high = (_core.gather(ordered, _core.cast(f(place), dtypes.int32)) for f in (floor, ceil))
-    share = _core.cast(place - floor(place), x.dtype)[(...,) + (None,) * len(kept)]
-    result = low + (high - low) * share
-    for i in sorted(axes) if keepdims else ():
-        result = _core.expand_dims(result, len(place.shape) + i)
-    return result
+    methods = ("linear", "lower", "higher", "nearest", "midpoint")
+    if method not in methods:
+        raise ValueError(f"quantile: the method must be among {methods}, but is {method!r}.")
+    shares = convert_to_tensor(q, dtypes.float64)
+    return _core.quantile(floats(x), shares, axis, methods.index(method), keepdims)
 
 
 def median(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:

@@ -281,14 +281,4 @@ def dot_product_attention(
     flash_attention: bool | None = None,
 ) -> Any:
     """Attention over tensors of shape (batch, positions, heads, features)."""
-    scores = _core.einsum("btnh,bsnh->bnts", query, key) * (
-        query.shape[-1] ** -0.5 if scale is None else scale
-    )
-    if bias is not None:
-        scores += bias
-    hidden = -0.7 * float(scores.dtype.max)
-    if is_causal:
-        scores = _core.where(_core.band_part(_core.ones_like(scores), -1, 0) > 0, scores, hidden)
-    if mask is not None:
-        scores = _core.where(convert_to_tensor(mask, dtypes.bool), scores, hidden)
-    return _core.einsum("bnts,bsnh->btnh", softmax(scores), value)
+    return _core.attention(query, key, value, bias, mask, scale, is_causal)
