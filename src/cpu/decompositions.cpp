@@ -6,13 +6,18 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 
 #include "cpu/reflectors.h"
+#include "eagerflow/core/threads.h"
 
 namespace ef::cpu {
 namespace {
 
 using Rows = RowBlock<double>;
+
+/// The numbers in a cache line. Loops that start at a multiple of it are quicker.
+constexpr int64_t kLine = kAlignment / sizeof(double);
 
 void fill_with_nan(double* out, int64_t count) {
   if (out) std::fill_n(out, count, std::numeric_limits<double>::quiet_NaN());
@@ -42,8 +47,10 @@ struct Rotation {
     const double squares = x * x + y * y;
     if (squares < kLeastSquare) return;
     length = std::sqrt(squares);
-    c = x / length;
-    s = y / length;
+    // This division does not wait for the root.
+    const double inverse = 1 / squares;
+    c = x * inverse * length;
+    s = y * inverse * length;
   }
   void apply(double& x, double& y) const {
     const double first = c * x + s * y;
@@ -57,7 +64,11 @@ struct Rotation {
 class Basis {
  public:
   Basis(bool wanted, int64_t count, int64_t length)
-      : count_(wanted ? count : 0), length_(length), rows_(count_, length) {}
+      : count_(wanted ? count : 0),
+        length_(length),
+        rows_(count_, length),
+        capacity_(std::min<int64_t>(count_ * count_, 1 << 15)),
+        waiting_(capacity_) {}
 
   /// The basis of reflections that leave the first `untouched` (0 or 1) coordinates alone.
   void start(const Reflectors& reflectors, int64_t untouched) const {
@@ -66,8 +77,26 @@ class Basis {
     for (int64_t i = 0; i < count_; ++i) rows_[i][0] = i == 0;
     reflectors.write_basis(rows_.from(untouched, untouched), count_ - untouched);
   }
-  void rotate(int64_t i, int64_t j, const Rotation& by) const {
-    if (count_ > 0) loops_.rotate(rows_[i], rows_[j], by.c, by.s, length_);
+  /// Takes effect at the latest in finish_rotations().
+  void rotate(int64_t i, int64_t j, const Rotation& by) {
+    if (count_ == 0) return;
+    waiting_[waiting_count_++] = {i, j, by.c, by.s};
+    if (waiting_count_ == capacity_) finish_rotations();
+  }
+  /// Gives each thread its own columns, in strips that stay in its cache.
+  void finish_rotations() {
+    if (waiting_count_ == 0) return;
+    constexpr int64_t kStripLines = 20;
+    const double cost = 0.5 * static_cast<double>(waiting_count_);
+    parallel_for((length_ + kLine - 1) / kLine, cost, [&](int64_t first_line, int64_t end_line) {
+      const int64_t lines = end_line - first_line, strips = (lines + kStripLines - 1) / kStripLines;
+      for (int64_t strip = 0; strip < strips; ++strip) {
+        const int64_t begin = (first_line + lines * strip / strips) * kLine;
+        const int64_t end = std::min(length_, (first_line + lines * (strip + 1) / strips) * kLine);
+        rotate_strip(begin, end - begin);
+      }
+    });
+    waiting_count_ = 0;
   }
   void negate(int64_t i) const {
     if (count_ > 0) loops_.scale(rows_[i], -1, rows_[i], length_);
@@ -81,9 +110,29 @@ class Basis {
   }
 
  private:
+  struct RowRotation {
+    int64_t i, j;
+    double c, s;
+  };
+
+  /// Works on a copy, which no other core's prefetcher touches. Its rows are whole vectors, since
+  /// a load has to wait for a partial store.
+  void rotate_strip(int64_t begin, int64_t width) const {
+    const int64_t padded = (width + kLine - 1) / kLine * kLine;
+    const ScratchRows<double> strip(count_, padded);
+    for (int64_t i = 0; i < count_; ++i) std::fill_n(strip[i] + padded - kLine, kLine, 0.0);
+    copy_matrix(rows_.from(0, begin).matrix(), count_, width, strip);
+    for (const auto& [i, j, c, s] : std::span(waiting_.data(), waiting_count_)) {
+      loops_.rotate(strip[i], strip[j], c, s, padded);
+    }
+    copy_matrix(strip.matrix(), count_, width, rows_.from(0, begin));
+  }
+
   const RowLoops<double>& loops_ = row_loops<double>();
   int64_t count_, length_;
   ScratchRows<double> rows_;
+  int64_t capacity_, waiting_count_ = 0;
+  Scratch<RowRotation> waiting_;
 };
 
 /// The eigenvalue of [[a, b], [b, c]] that is nearer to c.
@@ -118,7 +167,7 @@ struct TwoDiagonals {
   }
 
   /// One implicit QR step on a symmetric tridiagonal matrix.
-  void symmetric_sweep(int64_t first, int64_t last, const Basis& basis) const {
+  void symmetric_sweep(int64_t first, int64_t last, Basis& basis) const {
     double x = d[first] - wilkinson_shift(d[last - 1], e[last - 1], d[last]), bulge = e[first];
     for (int64_t k = first; k < last; ++k) {
       const Rotation by(x, bulge);
@@ -135,8 +184,28 @@ struct TwoDiagonals {
     }
   }
 
+  /// The same step with no vectors, for which Pal, Walker and Kahan's form needs no roots in its
+  /// chain of dependent operations.
+  void root_free_sweep(int64_t first, int64_t last) const {
+    const double shift = wilkinson_shift(d[last - 1], e[last - 1], d[last]);
+    // The squares of a rotation's cosine and sine, and of the pivot.
+    double cosine = 1, sine = 0, gamma = d[first] - shift, pivot = gamma * gamma;
+    for (int64_t k = first; k < last; ++k) {
+      const double beside = e[k] * e[k], sum = pivot + beside;
+      if (k > first) e[k - 1] = std::sqrt(sine * sum);
+      const double last_cosine = cosine, last_gamma = gamma;
+      cosine = pivot / sum;
+      sine = beside / sum;
+      gamma = cosine * (d[k + 1] - shift) - sine * last_gamma;
+      d[k] = last_gamma + (d[k + 1] - gamma);
+      pivot = cosine > kLeastSquare ? gamma * gamma * (sum / pivot) : last_cosine * beside;
+    }
+    e[last - 1] = std::sqrt(sine * pivot);
+    d[last] = shift + gamma;
+  }
+
   /// One implicit QR step on an upper bidiagonal matrix.
-  void bidiagonal_sweep(int64_t first, int64_t last, const Basis& left, const Basis& right) const {
+  void bidiagonal_sweep(int64_t first, int64_t last, Basis& left, Basis& right) const {
     for (int64_t k = first; k < last; ++k) {
       if (std::abs(d[k]) <= negligible) return clear_row(k, last, left);
     }
@@ -164,7 +233,7 @@ struct TwoDiagonals {
   }
 
   /// A zero on the diagonal would stop a sweep, so the rest of its row goes into the rows below.
-  void clear_row(int64_t row, int64_t last, const Basis& left) const {
+  void clear_row(int64_t row, int64_t last, Basis& left) const {
     double stray = e[row];
     d[row] = e[row] = 0;
     for (int64_t k = row + 1; k <= last; ++k) {
@@ -195,7 +264,7 @@ struct TwoDiagonals {
 
 /// Keeps up only the lower triangle of `a`, and whole square blocks on its diagonal.
 void tridiagonalise(Rows a, const TwoDiagonals& out, const Basis& basis) {
-  constexpr int64_t kBlock = 32, kLine = kAlignment / sizeof(double);
+  constexpr int64_t kBlock = 32;
   const RowLoops<double>& loops = row_loops<double>();
   const int64_t n = out.n;
   Reflectors reflectors(n - 1, n - 1);
@@ -237,18 +306,31 @@ void bidiagonalise(Rows a, int64_t height, const TwoDiagonals& out, const Basis&
   const RowLoops<double>& loops = row_loops<double>();
   const int64_t n = out.n;
   Reflectors of_columns(n, height), of_rows(n - 1, n - 1);
-  const Scratch<double> w(height);
+  // A step visits each row of `a` once. So the reflection of the rows is left pending: the next
+  // step subtracts a multiple of `pending` from each.
+  const ScratchRows<double> vectors(3, height);
+  for (int64_t i = 0; i < 3; ++i) std::fill_n(vectors[i], height, 0.0);
   for (int64_t k = 0; k < n; ++k) {
+    const int64_t begin = k / kLine * kLine, width = height - begin, skipped = k - begin;
+    double *pending = vectors[0] + begin, *u = vectors[1] + begin, *sum = vectors[2] + begin;
+    loops.subtract(a[k] + begin, 1, pending, width);
     out.d[k] = of_columns.choose(k, a[k] + k);
-    const int64_t count = n - k - 1, length = height - k - 1;
-    if (count == 0) break;
-    of_columns.apply(k, k + 1, false, a.from(k + 1, k), count);
+    if (k + 1 == n) break;
+    std::copy_n(of_columns.vector(k), height - k, std::fill_n(u, skipped, 0.0));
+    std::fill_n(sum, width, 0.0);
+    const double pending_overlap = loops.dot(pending, u, width);
+    for (int64_t i = k + 1; i < n; ++i) {
+      double* row = a[i] + begin;
+      const double weight = k > 0 ? of_rows.vector(k - 1)[i - k] : 0;
+      const double overlap = loops.dot(row, u, width) - weight * pending_overlap;
+      loops.subtract_two(row, weight, pending, of_columns.tau(k) * overlap, u, width);
+      if (i > k + 1) loops.subtract(sum, row[skipped], row, width);
+    }
     out.e[k] = of_rows.choose(k, a[k + 1] + k, a.stride);
-    const Rows rest = a.from(k + 1, k + 1);
-    const double* v = of_rows.vector(k);
-    std::fill_n(w.data(), length, 0.0);
-    loops.eliminate(w.data(), v, 1, rest, count, -1 / of_rows.tau(k), length);
-    for (int64_t i = 0; i < count; ++i) loops.subtract(rest[i], v[i], w.data(), length);
+    const double tau = of_rows.tau(k);
+    loops.scale(a[k + 1] + begin, tau, pending, width);
+    if (tau != 0) loops.subtract(pending, tau / (a[k + 1][k] - out.e[k]), sum, width);
+    std::fill_n(pending, skipped + 1, 0.0);
   }
   left.start(of_columns, 0);
   right.start(of_rows, 1);
@@ -264,13 +346,16 @@ void symmetric_eigen(const double* matrix, int64_t n, double* values, double* ve
   const double scale = normalise(a, n, n);
   const Scratch<double> beside(n);
   TwoDiagonals band{n, values, beside.data()};
-  const Basis basis(vectors != nullptr, n, n);
-  const auto sweep = [&](int64_t first, int64_t last) { band.symmetric_sweep(first, last, basis); };
+  Basis basis(vectors != nullptr, n, n);
+  const auto sweep = [&](int64_t first, int64_t last) {
+    vectors ? band.symmetric_sweep(first, last, basis) : band.root_free_sweep(first, last);
+  };
   if (!std::isnan(scale)) tridiagonalise(a, band, basis);
   if (std::isnan(scale) || !band.diagonalise(sweep)) {
     fill_with_nan(values, n);
     return fill_with_nan(vectors, n * n);
   }
+  basis.finish_rotations();
   band.sort(true, {&basis});
   for (int64_t i = 0; i < n; ++i) values[i] *= scale;
   basis.write_as_columns(vectors);
@@ -315,7 +400,7 @@ void svd(const double* matrix, int64_t rows, int64_t columns, bool full, double*
   const double scale = normalise(a, n, height);
   const Scratch<double> beside(n);
   TwoDiagonals band{n, values, beside.data()};
-  const Basis left(u != nullptr, left_count, height), right(v != nullptr, n, n);
+  Basis left(u != nullptr, left_count, height), right(v != nullptr, n, n);
   const auto sweep = [&](int64_t first, int64_t last) {
     band.bidiagonal_sweep(first, last, left, right);
   };
@@ -325,6 +410,8 @@ void svd(const double* matrix, int64_t rows, int64_t columns, bool full, double*
     fill_with_nan(u, height * left_count);
     return fill_with_nan(v, n * n);
   }
+  left.finish_rotations();
+  right.finish_rotations();
   for (int64_t i = 0; i < n; ++i) {
     if (values[i] < 0) right.negate(i);
     values[i] = scale * std::abs(values[i]);

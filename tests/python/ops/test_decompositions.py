@@ -5,7 +5,7 @@ import pytest
 
 import eagerflow as tf
 
-SHAPES = [(1, 1), (2, 2), (1, 5), (5, 1), (17, 17), (70, 70), (83, 35), (35, 83)]
+SHAPES = [(1, 1), (2, 2), (1, 5), (5, 1), (17, 17), (70, 70), (83, 35), (35, 83), (330, 20)]
 
 
 def matrices(rows, columns):
@@ -41,7 +41,7 @@ def test_qr_and_svd(shape, full):
             assert_near(values, np.linalg.svd(x, compute_uv=False))
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 17, 70])
+@pytest.mark.parametrize("n", [1, 2, 3, 17, 70, 170])
 def test_eigh(n):
     for half in matrices(n, n):
         x = half + half.T
