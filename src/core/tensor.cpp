@@ -10,7 +10,7 @@ namespace ef {
 namespace detail {
 
 struct Annotations final : RefCounted {
-  Tensor values[4];  // one for each Annotation, then the attachment
+  Tensor values[static_cast<int>(Annotation::Attachment) + 1];
 };
 
 void* TensorStorage::operator new(size_t bytes) { return allocate(bytes); }

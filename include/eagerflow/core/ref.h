@@ -15,7 +15,8 @@ class RefCounted {
 
   void retain() const noexcept { count_.fetch_add(1, std::memory_order_relaxed); }
   void release() const noexcept {
-    if (count_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+    // The last owner has nobody to race with, and a load is cheaper than an atomic update.
+    if (use_count() == 1 || count_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
   }
   int32_t use_count() const noexcept { return count_.load(std::memory_order_acquire); }
 

@@ -42,6 +42,7 @@ enum class Annotation : uint8_t {
   SoftmaxLogits,  // the tensor is the softmax of this one over the last axis
   SigmoidLogits,  // the tensor is the sigmoid of this one
   Mask,           // the Keras mask
+  Attachment,     // an empty tensor whose buffer is an Attachment: see attachment.h
 };
 
 namespace detail {
