@@ -20,10 +20,6 @@ Tensor seed_gradient(const Tensor& target, const Tensor& given) {
   if (!given.defined()) {
     return target.rank() == 0 ? Tensor::scalar(1, target.dtype()) : ones_like(target);
   }
-  if (given.dtype() != target.dtype()) {
-    fail("gradient: an output gradient holds {}, but its target holds {}.", given.dtype(),
-         target.dtype());
-  }
   return given.shape() == target.shape() ? given : broadcast_to(given, target.shape());
 }
 

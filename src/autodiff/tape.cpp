@@ -25,9 +25,13 @@ void check_targets(Inputs targets, Inputs output_gradients) {
     fail(ErrorKind::Value, "gradient: there are {} output gradients for {} targets.",
          output_gradients.size(), targets.size());
   }
-  if (requested_jacobian(output_gradients) && is_floating(targets[0].dtype())) {
-    fail("gradient: an output gradient holds {}, but its target holds {}.",
-         output_gradients[0].dtype(), targets[0].dtype());
+  for (size_t i = 0; i < output_gradients.size(); ++i) {
+    const Tensor& weight = output_gradients[i];
+    if (weight.defined() && is_floating(targets[i].dtype()) &&
+        weight.dtype() != targets[i].dtype()) {
+      fail("gradient: an output gradient holds {}, but its target holds {}.", weight.dtype(),
+           targets[i].dtype());
+    }
   }
 }
 

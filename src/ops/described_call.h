@@ -20,9 +20,6 @@ struct CallSettings {
   bool complete = true;
 };
 
-/// Whether one is a copy of the other.
-bool same_stream(const RandomStream& a, const RandomStream& b);
-
 class DescribedCall : public HostCall {
  public:
   virtual CallSettings settings() const = 0;

@@ -123,12 +123,6 @@ Tensor redrawn_if_fresh_key(const Tensor& operand, GraphBuilder& graph) {
   return KeyNode::add(fresh_key.stream, fresh_key.seed);
 }
 
-bool same_stream(const RandomStream& a, const RandomStream& b) {
-  using State = Ref<detail::StreamState>;
-  static_assert(std::is_standard_layout_v<RandomStream> && sizeof(RandomStream) == sizeof(State));
-  return reinterpret_cast<const State&>(a) == reinterpret_cast<const State&>(b);
-}
-
 uint64_t exchange_draw_variant(uint64_t variant) { return std::exchange(draw_variant, variant); }
 
 RandomStream::RandomStream(int64_t seed) : state_(make_ref<detail::StreamState>()) { reset(seed); }

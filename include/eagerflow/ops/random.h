@@ -32,6 +32,8 @@ class RandomStream {
   /// How many keys were taken.
   int64_t counter() const;
   void reset(int64_t seed, int64_t counter = 0) const;
+  /// Whether both refer to the same state.
+  bool is(const RandomStream& other) const { return state_ == other.state_; }
 
  private:
   /// Returns the counter and advances it.

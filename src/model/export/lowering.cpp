@@ -211,7 +211,7 @@ int Collector::index_of_key_source(const DescribedCall& call) {
   for (int i = 0; i < std::ssize(key_sources_); ++i) {
     const std::optional<RandomStream>& stream = key_sources_[i].second.stream;
     if (key_sources_[i].first == &call) return i;
-    if (stream && settings.stream && same_stream(*stream, *settings.stream)) return i;
+    if (stream && settings.stream && stream->is(*settings.stream)) return i;
   }
   key_sources_.emplace_back(&call, settings);
   return static_cast<int>(key_sources_.size()) - 1;
@@ -234,7 +234,7 @@ Json Collector::key_sources() const {
   Json sources = Json::array();
   for (const auto& [call, settings] : key_sources_) {
     Json source = Json::object();
-    if (settings.stream && !same_stream(*settings.stream, RandomStream::global())) {
+    if (settings.stream && !settings.stream->is(RandomStream::global())) {
       source.add("stream", settings.stream->seed()).add("counter", settings.stream->counter());
     } else if (!settings.numbers.empty()) {
       source.add("seed", settings.numbers[0]);
