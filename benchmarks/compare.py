@@ -34,19 +34,29 @@ class Comparison:
             if contestant == JAX and workload not in JAX_WORKLOADS:
                 continue
             script, arguments = f"workloads_{contestant.api}.py", [workload, contestant.mode, scale]
-            result = self.environments.run(contestant.framework, script, arguments, settings)
+            try:
+                result = self.environments.run(contestant.framework, script, arguments, settings)
+            except subprocess.CalledProcessError as error:
+                if contestant.framework == "eagerflow":
+                    raise
+                print(f"{workload} x{scale}, {contestant.label} is left out: {error}")
+                continue
             print(
                 f"{workload} x{scale}, {contestant.label}: {result['ms_per_step']} ms", flush=True
             )
             row[contestant.label] = result
         return row
 
-    def rivals(self, workload):
-        """Eagerflow, and the peers that came within 30% of the fastest at the usual size."""
-        row = self.results["training"][workload]
-        limit = 1.3 * report.fastest_peer(row)[1]
-        close = [p for p in self.peers if p.label in row and row[p.label]["ms_per_step"] <= limit]
-        return [EAGERFLOW, *close]
+    def time_beside_rivals(self, workload, scale=1, settings=None):
+        """Times Eagerflow and the peers that came within 30% of the fastest at the usual size."""
+        usual = self.results["training"][workload]
+        limit = 1.3 * report.fastest_peer(usual)[1]
+        peers_run = [peer for peer in (TF_GRAPH, TORCH, JAX) if peer.label in usual]
+        close = [peer for peer in peers_run if usual[peer.label]["ms_per_step"] <= limit]
+        row = self.time_steps([EAGERFLOW, *close], workload, scale, settings)
+        if not report.peers_of(row):
+            row |= self.time_steps(set(peers_run) - set(close), workload, scale, settings)
+        return row
 
     def training(self):
         contestants = [EAGERFLOW, EAGERFLOW_EAGER, *self.peers]
@@ -54,22 +64,25 @@ class Comparison:
 
     def scaled(self):
         return {
-            name: {str(scale): self.time_steps(self.rivals(name), name, scale) for scale in SCALES}
+            name: {str(scale): self.time_beside_rivals(name, scale) for scale in SCALES}
             for name in self.options.workloads
         }
 
     def avx2(self):
         return {
-            name: self.time_steps(self.rivals(name), name, settings=peers.WITHOUT_AVX512)
+            name: self.time_beside_rivals(name, settings=peers.WITHOUT_AVX512)
             for name in self.options.workloads
         }
 
     def shared_cores(self):
-        def slower_of_two(name):
-            both = [self.environments.start("eagerflow", "workloads_tf.py", [name]) for _ in "ab"]
-            return max(peers.finish(process)["ms_per_step"] for process in both)
+        def slowest(name, count):
+            start = functools.partial(self.environments.start, "eagerflow", "workloads_tf.py")
+            processes = [start([name]) for _ in range(count)]
+            return max(peers.finish(process)["ms_per_step"] for process in processes)
 
-        return {name: slower_of_two(name) for name in self.options.workloads}
+        return {
+            name: round(slowest(name, 2) / slowest(name, 1), 2) for name in self.options.workloads
+        }
 
     def fixed_costs(self):
         return {

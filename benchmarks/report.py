@@ -79,7 +79,10 @@ def training_table(results):
 def conditions_table(results):
     rows = []
     for name, row in results["training"].items():
-        scaled = [f"{speedup(each):.2f}x" for each in results["scaled"][name].values()]
+        scaled = [
+            f"{speedup(each):.2f}x" if peers_of(each) else "the peers crash"
+            for each in results["scaled"][name].values()
+        ]
         rows.append(
             [
                 name,
@@ -102,7 +105,7 @@ def overheads_table(results):
                 f"{ours['first_epoch_s'] - ours['later_epoch_s']:.2f} s",
                 f"{ours['peak_mb']} MB",
                 f"{leanest} MB",
-                f"{results['shared_cores'][name] / ours['ms_per_step']:.2f}x",
+                f"{results['shared_cores'][name]:.2f}x",
             ]
         )
     header = ["", "first epoch's extra time", "peak memory", "leanest peer's", "slow-down of two"]

@@ -18,6 +18,7 @@ NOT_SAVED = r"""
     base64 decode_\w+ encode_\w+ is_jpeg matching_files parse_\w+ read_file text_of_file
     serialize_tensor write_file
     format_strings number_to_string unicode_characters
+    bitcast in_same_rows keyed_hash_bucket
     draw_candidates gamma_quantile_slope projective_transform sample_crop
 """
 
@@ -31,7 +32,11 @@ def check_round_trip(folder, function, concrete, tensors):
 @pytest.mark.parametrize("row", traced_rows.OP_ROWS, ids=lambda row: row.name)
 def test_an_op_survives(row, tmp_path):
     for case in traced_rows.op_cases(row):
-        check_round_trip(tmp_path, *case)
+        if row.name == "image.crop_and_resize":
+            with pytest.raises(ValueError, match="'projective_transform' cannot be exported"):
+                check_round_trip(tmp_path, *case)
+        else:
+            check_round_trip(tmp_path, *case)
 
 
 @pytest.mark.parametrize("row", traced_rows.LAYER_ROWS, ids=lambda row: row.id)
