@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "core/allocator.h"
@@ -23,7 +24,7 @@ Key sort_key(T value) {
     const Real real = static_cast<Real>(value) + Real{0};  // -0.0 ties with 0.0
     const auto bits = std::bit_cast<Key>(real);
     const Key flipped = bits ^ (-(bits >> (8 * sizeof(Key) - 1)) | kSign);
-    return real != real ? ~Key{0} : flipped;
+    return std::isnan(real) ? ~Key{0} : flipped;
   }
 }
 

@@ -33,7 +33,7 @@ bool parse_csv_field(std::string_view text, DType dtype, char* out) {
   if (dtype == float64) return parse_csv_number<double>(text, out);
   if (dtype == int32) return parse_csv_number<int32_t>(text, out);
   if (dtype == int64) return parse_csv_number<int64_t>(text, out);
-  std::memcpy(out, &text, sizeof text);
+  std::memcpy(out, &text, sizeof(std::string_view));
   return true;
 }
 

@@ -67,8 +67,8 @@ std::string histogram_summary(const SummaryTag& tag, const Tensor& values, int64
   std::vector<double> numbers = cast(values, float64).to_vector<double>();
   std::erase_if(numbers, [](double number) { return !std::isfinite(number); });
   buckets = std::max<int64_t>(buckets, 0);
-  const auto [low, high] =
-      numbers.empty() ? std::ranges::minmax({0.0}) : std::ranges::minmax(numbers);
+  const double low = numbers.empty() ? 0 : *std::min_element(numbers.begin(), numbers.end());
+  const double high = numbers.empty() ? 0 : *std::max_element(numbers.begin(), numbers.end());
   // Each row is a bucket's two edges and its count.
   Tensor table = Tensor::empty(float64, {buckets, 3});
   double* rows = table.mutable_data<double>();

@@ -53,7 +53,7 @@ Tensor index_slots(const View& keys, const Found& found) {
     const Key* items = keys.as<const Key>();
     for (int32_t i = 0; i < count; ++i) {
       // NaN equals nothing, and many of them would make one long run of slots.
-      if (items[i] != items[i]) {
+      if (items[i] != items[i]) {  // NOLINT(misc-redundant-expression)
         found(i, i);
         continue;
       }

@@ -1,5 +1,6 @@
 #include "eagerflow/ops/segments.h"
 
+#include <cmath>
 #include <limits>
 
 #include "eagerflow/ops/create.h"
@@ -29,9 +30,9 @@ void combine_segments(const KernelCall& call) {
   const auto op = call.attrs.as<SegmentOp>(1);
   using Limits = std::numeric_limits<T>;
   if (op == SegmentOp::Max)
-    return combine(Limits::lowest(), [](T a, T b) { return b != b ? b : a < b ? b : a; });
+    return combine(Limits::lowest(), [](T a, T b) { return std::isnan(b) ? b : a < b ? b : a; });
   if (op == SegmentOp::Min)
-    return combine(Limits::max(), [](T a, T b) { return b != b ? b : b < a ? b : a; });
+    return combine(Limits::max(), [](T a, T b) { return std::isnan(b) ? b : b < a ? b : a; });
   // Integers wrap around.
   using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
   combine(1, [](T a, T b) { return static_cast<T>(Wrapping(a) * Wrapping(b)); });

@@ -21,8 +21,8 @@ class HeldShards final : public ShardedBatches {
 
 EF_BINDINGS(strategy) {
   const nb::class_<Strategy> type(m, "Strategy", "The replicas that train together.");
-  nb::class_<Strategy::Scope>(m, "StrategyScope",
-                              "A strategy's scope, which lasts while it lives.");
+  const nb::class_<Strategy::Scope> scope_class(m, "StrategyScope",
+                                                "A strategy's scope, which lasts while it lives.");
   def(m, "make_strategy(multi_worker)", "The replicas of the job, or this process alone.",
       [](bool multi_worker) { return multi_worker ? Strategy::multi_worker() : Strategy(); });
   def_property(type, "count", "The number of replicas.",

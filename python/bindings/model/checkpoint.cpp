@@ -33,8 +33,9 @@ nb::object state_to_python(const SavedState& state) {
 
 EF_BINDINGS(checkpoint) {
   register_class<Checkpoint>("Checkpoint");
-  nb::class_<RestoreStatus>(m, "RestoreStatus", "How far a restore has got.");
-  nb::class_<CheckpointManager>(m, "CheckpointManager", "The checkpoints of a folder.");
+  const nb::class_<RestoreStatus> status_class(m, "RestoreStatus", "How far a restore has got.");
+  const nb::class_<CheckpointManager> manager_class(m, "CheckpointManager",
+                                                    "The checkpoints of a folder.");
 
   def(m, "checkpoint_set_root(checkpoint, root)", "Makes the members of `root` count as its own.",
       [](Checkpoint& self, nb::handle root) { self.set_root(carry(root)); });

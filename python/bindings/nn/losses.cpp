@@ -4,7 +4,6 @@
 #include "nn/labels.h"
 #include "object.h"
 #include "operands.h"
-#include "operands.h"
 
 namespace ef::python {
 
