@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/machine.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/data/array_batches.h"
 #include "eagerflow/ops/math.h"
@@ -25,10 +26,15 @@ void check_at_least(std::string_view name, std::optional<int64_t> value, int64_t
 }
 
 /// Between batches, lets the user interrupt, and now and then lets the host's other threads run,
-/// which small steps never do.
-void yield_before(int64_t batch) {
-  constexpr int64_t kBatchesBetweenPauses = 128;
-  { const BlockingRegion pause(batch % kBatchesBetweenPauses == kBatchesBetweenPauses - 1); }
+/// which small steps never do. Python hands its lock over only to a thread that has waited 5 ms
+/// without being woken, so more frequent pauses would starve that thread.
+void yield_between_batches() {
+  constexpr int64_t kNanosecondsBetweenPauses = 12'000'000;
+  thread_local int64_t last_pause = 0;
+  if (now_nanoseconds() - last_pause > kNanosecondsBetweenPauses) {
+    { const BlockingRegion pause; }
+    last_pause = now_nanoseconds();
+  }
   host().check_interrupt();
 }
 
@@ -45,7 +51,7 @@ int64_t for_each_batch(StepBatches& batches, std::optional<int64_t> limit, bool&
   batches.start();
   int64_t count = 0;
   for (; count != limit && !batches.agreed(stop); ++count) {
-    yield_before(count);
+    yield_between_batches();
     const std::optional<Nest> data = batches.next();
     if (!data) break;
     run(count, *data);
@@ -138,13 +144,13 @@ class FitRun {
     const RandomStream& stream = RandomStream::global();
     const int64_t counter = stream.counter();
     for (int64_t pass = 1; pass <= earlier.passes; ++pass) {
-      yield_before(pass);
+      yield_between_batches();
       stream.reset(stream.seed(), earlier.pass_counter);
       batches_.start();
       if (pass < earlier.passes || !earlier.pass_is_open) batches_.finish();
     }
     for (int64_t batch = 0; earlier.pass_is_open && batch < earlier.taken; ++batch) {
-      yield_before(batch);
+      yield_between_batches();
       if (!batches_.next()) break;
     }
     stream.reset(stream.seed(), counter);
@@ -214,7 +220,7 @@ class FitRun {
     const int64_t limit = options_.steps_per_epoch.value_or(INT64_MAX);
     for (int64_t batch = progress_.batch; batch < limit && !batches_.agreed(model_.stop_training);
          ++batch) {
-      yield_before(batch);
+      yield_between_batches();
       std::optional<Nest> data = next_batch_of_epoch();
       if (!data) {
         if (options_.steps_per_epoch || batch == 0) report_shortage();
