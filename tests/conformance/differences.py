@@ -25,6 +25,11 @@ RESULTS = [
         r"array pad\++ / \w+ \d+ gradient / 1:",
     ),
     *because(
+        "TensorFlow has no gradient for this op. Ours agrees with finite differences.",
+        "ops",
+        r"image image.hsv_to_rgb / \w+ \d+ gradient .* expected 0\.0$",
+    ),
+    *because(
         "At a zero factor TensorFlow gives 0. Ours agrees with finite differences.",
         "ops",
         r"reduce math.cumprod / \w+ \d+ gradient .* expected 0\.0$",
@@ -222,11 +227,9 @@ NOT_IMPLEMENTED = because(
     r"tf.keras.layers.Lambda.from_config / (custom_objects|safe_mode): is not taken",
     r"tf.train.Checkpoint(Manager|Options) / (last_checkpoint_step|experimental_\w+): ",
     r"tf.compat.v1.train.Saver(.save)? / \w+: is not taken",
-    r"tf.summary.create_file_writer / experimental_mesh: is not taken",
     r"tf.Graph.unique_name / mark_as_used: is not taken",
     r"tf.compat.v1.Session.make_callable / accept_options: is not taken",
     r"tf.compat.v1.train.\S+ / (use_own_namescope\w+|skip_gradients_aggregation): is not taken",
-    r"tf.distribute.\w+ / (extended|replica_id_in_sync_group): is not taken",
     r"tfp.distributions.Distribution / dtype: should be at position 0",
     r"tfp.distributions.\w+ / experimental_use_kahan_sum: is not taken",
     r"tfp.layers.KLDivergenceRegularizer / test_points_\w+: ",

@@ -93,7 +93,21 @@ def _transposed(op: Callable[..., tf.Tensor], default_format: str) -> Callable[.
 
 conv2d_transpose = _transposed(tf.nn.conv2d_transpose, "NHWC")
 conv3d_transpose = _transposed(tf.nn.conv3d_transpose, "NDHWC")
-conv3d = _inherit.renaming(tf.nn.conv3d, filter="filters")
+
+
+def conv3d(
+    input: TensorLike,
+    filter: Any = None,
+    strides: Any = None,
+    padding: Any = None,
+    data_format: str = "NDHWC",
+    dilations: Any = None,
+    name: str | None = None,
+    filters: Any = None,
+) -> tf.Tensor:
+    """`tf.nn.conv3d`, whose `filters` may be called `filter`."""
+    weights = _either("conv3d", filter=filter, filters=filters)
+    return tf.nn.conv3d(input, weights, strides, padding, data_format, dilations)
 
 
 def convolution(
