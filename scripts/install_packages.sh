@@ -10,8 +10,8 @@ case ${1:-build} in
               libgtest-dev libbenchmark-dev dataset-fashion-mnist"
     commands="c++ cmake ninja python3"
     needs="a C++20 compiler (GCC 12 or newer, or Clang), CMake 3.22 or newer, Ninja, and Python 3.10
-or newer with its headers, zlib, libjpeg-turbo, libpng, giflib, stb and protozero. CMake downloads
-the other C++ libraries that are missing"
+or newer with its headers, zlib, libjpeg-turbo, libpng, giflib, stb, protozero, RE2 and
+FarmHash. CMake downloads the other C++ libraries that are missing"
     ;;
   test)
     packages=mpich
