@@ -85,7 +85,8 @@ Tensor set_diag(const Tensor& x, const Tensor& diagonal) {
   merge_shapes("set_diag", "the shapes of the old and the new diagonals", expected,
                diagonal.shape());
   // Columns beyond the diagonal's end gather zeros, which the mask never selects.
-  const Tensor by_column = gather_unchecked(diagonal, range(columns), axis, 0);
+  const Tensor by_column =
+      gather_unchecked(with_late_size_checks(diagonal, expected), range(columns), axis, 0);
   return where(eye(rows, columns, {}, bool_), expand_dims(by_column, -2), x);
 }
 

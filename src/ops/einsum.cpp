@@ -10,6 +10,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/runtime/context.h"
+#include "ops/array_support.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -70,7 +71,10 @@ struct LabelledTensor {
         ++first;
         continue;
       }
-      tensor = diag_part(move_axis(move_axis(tensor, static_cast<int>(second), -1), first, -1));
+      const Tensor moved = move_axis(move_axis(tensor, static_cast<int>(second), -1), first, -1);
+      Shape square = moved.shape();
+      square.set(square.rank() - 1, square[-2]);
+      tensor = diag_part(with_late_size_checks(moved, square));
       labels.erase(second, 1).erase(first, 1).push_back(label);
     }
   }

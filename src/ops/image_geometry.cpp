@@ -5,6 +5,7 @@
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/random.h"
 #include "eagerflow/ops/reduce.h"
+#include "ops/array_support.h"
 #include "ops/image_support.h"
 
 namespace ef::image {
@@ -250,8 +251,13 @@ Tensor extract_patches(const Tensor& images, const Shape& sizes, const Shape& st
 
 Tensor space_to_depth(const Tensor& images, int64_t block_size) {
   check_block_size("space_to_depth", images, block_size);
-  for (int axis : {1, 2}) divided_exactly("space_to_depth", images.dim(axis), block_size);
-  return extract_patches(images, {block_size, block_size}, {block_size, block_size});
+  Shape whole_blocks = images.shape();
+  for (int axis : {1, 2}) {
+    whole_blocks.set(axis,
+                     divided_exactly("space_to_depth", images.dim(axis), block_size) * block_size);
+  }
+  return extract_patches(with_late_size_checks(images, whole_blocks), {block_size, block_size},
+                         {block_size, block_size});
 }
 
 Tensor depth_to_space(const Tensor& images, int64_t block_size) {

@@ -10,6 +10,7 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/shape.h"
+#include "ops/array_support.h"
 #include "ops/composed_gradient.h"
 #include "ops/support.h"
 
@@ -276,7 +277,8 @@ Tensor bias_add(const Tensor& x, const Tensor& bias, int axis) {
   }
   Shape shape{bias.dim(0)};
   while (channel_axis + shape.rank() < x.rank()) shape.push_back(1);
-  return add(x, shape.rank() == 1 ? bias : reshape(bias, shape));
+  const Tensor checked = with_late_size_checks(bias, {x.dim(channel_axis)});
+  return add(x, shape.rank() == 1 ? checked : reshape(checked, shape));
 }
 
 Tensor local_response_normalization(const Tensor& x, int64_t radius, double bias, double alpha,
