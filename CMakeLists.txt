@@ -27,6 +27,7 @@ if(CMAKE_UNITY_BUILD)
   # GCC takes the sources that a unity file includes for headers.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endif()
+include(cmake/sanitizers.cmake)
 
 # In a unity build each folder is one translation unit, so which files meet does not change as files
 # are added.

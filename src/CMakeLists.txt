@@ -19,7 +19,8 @@ foreach(folder IN LISTS folders)
   target_sources(eagerflow PRIVATE ${sources})
   if(folder STREQUAL "cpu")
     # Highway includes each of these files once per instruction set.
-    set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+      COMPILE_OPTIONS "${kernel_options}")
   endif()
 endforeach()
 set_source_files_properties(io/bmp.cpp PROPERTIES

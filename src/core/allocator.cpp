@@ -12,15 +12,10 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/poison.h"
 
 namespace ef {
 namespace {
-
-#if defined(__SANITIZE_ADDRESS__)
-constexpr bool kCacheBlocks = false;  // reuse would hide faults from the sanitizer
-#else
-constexpr bool kCacheBlocks = true;
-#endif
 
 constexpr size_t kLargestSmallBlock = size_t{16} << 10;
 constexpr size_t kThreadCacheBytes = size_t{4} << 20;
@@ -43,7 +38,7 @@ constexpr SizeClass size_class_of(size_t bytes) {
 
 /// Null on failure. Blocks of a huge page or more are aligned to one, which saves TLB misses.
 void* system_allocate(size_t bytes) {
-  if (bytes < kHugePage || !kCacheBlocks) return std::aligned_alloc(kAlignment, bytes);
+  if (bytes < kHugePage) return std::aligned_alloc(kAlignment, bytes);
   void* mapped =
       mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return nullptr;
@@ -58,7 +53,7 @@ void* system_allocate(size_t bytes) {
 }
 
 void system_free(void* memory, size_t bytes) {
-  if (bytes < kHugePage || !kCacheBlocks) {
+  if (bytes < kHugePage) {
     std::free(memory);
   } else {
     munmap(memory, bytes);
@@ -67,6 +62,13 @@ void system_free(void* memory, size_t bytes) {
 
 [[noreturn]] void fail_to_allocate(size_t bytes) {
   fail(ErrorKind::ResourceExhausted, "out of memory: {} bytes could not be allocated.", bytes);
+}
+
+/// Rounding sizes up and reusing blocks would hide faults from AddressSanitizer.
+void* allocate_exactly(size_t bytes) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, kAlignment, bytes) != 0) fail_to_allocate(bytes);
+  return memory;
 }
 
 class LargeBlockCache {
@@ -98,7 +100,7 @@ class LargeBlockCache {
   void give(void* memory, size_t bytes) noexcept {
     const std::lock_guard lock(mutex_);
     in_use_ -= bytes;
-    if (bytes > kLargestCachedBlock || !kCacheBlocks) return system_free(memory, bytes);
+    if (bytes > kLargestCachedBlock) return system_free(memory, bytes);
     if (blocks_.size() == kMostBlocks) free_oldest();
     blocks_.push_back({memory, bytes});
     cached_ += bytes;
@@ -169,7 +171,7 @@ struct SmallBlockCacheCloser {
 };
 
 [[gnu::noinline]] void free_small_block(void* memory) {
-  if (!std::exchange(small_blocks.opened, true) && kCacheBlocks) {
+  if (!std::exchange(small_blocks.opened, true)) {
     static thread_local const SmallBlockCacheCloser closer;
     small_blocks.room = kThreadCacheBytes;
   }
@@ -195,7 +197,7 @@ thread_local ScratchStack scratch_stack;
 
 void* allocate_scratch(size_t bytes) {
   ScratchStack& stack = scratch_stack;
-  if (!kCacheBlocks || bytes >= ScratchStack::kBytes - stack.top) return allocate(bytes);
+  if (kAddressSanitizer || bytes >= ScratchStack::kBytes - stack.top) return allocate(bytes);
   if (!stack.base) stack.base = static_cast<char*>(system_allocate(ScratchStack::kBytes));
   if (!stack.base) fail_to_allocate(ScratchStack::kBytes);
   ++stack.blocks;
@@ -213,6 +215,7 @@ void deallocate_scratch(void* memory, size_t bytes) noexcept {
 
 void* allocate(size_t bytes) {
   if (bytes > kLargestBlock) fail_to_allocate(bytes);
+  if (kAddressSanitizer) return allocate_exactly(bytes);
   const SizeClass size = size_class_of(bytes);
   if (bytes > kLargestSmallBlock) return LargeBlockCache::instance().take(size.bytes);
   SmallBlockCache& cache = small_blocks;
@@ -227,6 +230,7 @@ void* allocate(size_t bytes) {
 }
 
 void deallocate(void* memory, size_t bytes) noexcept {
+  if (kAddressSanitizer) return std::free(memory);
   const SizeClass size = size_class_of(bytes);
   if (bytes > kLargestSmallBlock) return LargeBlockCache::instance().give(memory, size.bytes);
   SmallBlockCache& cache = small_blocks;

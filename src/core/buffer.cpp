@@ -3,6 +3,7 @@
 #include <new>
 
 #include "core/allocator.h"
+#include "core/poison.h"
 
 namespace ef {
 namespace {
@@ -11,7 +12,9 @@ namespace {
 class AllocatedBuffer final : public Buffer {
  public:
   explicit AllocatedBuffer(size_t block_bytes)
-      : Buffer(reinterpret_cast<char*>(this) + kAlignment, true), block_bytes_(block_bytes) {}
+      : Buffer(reinterpret_cast<char*>(this) + kAlignment, true), block_bytes_(block_bytes) {
+    set_poisoned(this + 1, kAlignment - sizeof(*this), true);
+  }
 
   static void operator delete(AllocatedBuffer* buffer, std::destroying_delete_t) {
     const size_t bytes = buffer->block_bytes_;

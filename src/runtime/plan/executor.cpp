@@ -1,5 +1,6 @@
 #include "core/allocator.h"
 #include "core/machine.h"
+#include "core/poison.h"
 #include "eagerflow/core/threads.h"
 #include "runtime/kernel_call.h"
 #include "runtime/plan/plan.h"
@@ -56,7 +57,9 @@ class PlanRun {
         attach_buffer(storage, shared.buffer, shared.data);
       }
     }
+    set_poisoned(arena_, plan_.arena_bytes, true);
     for (const Plan::Stage& stage : plan_.stages) {
+      if (kAddressSanitizer) set_operands_poisoned(stage, false);
       if (stage.tile_rows == 0) {
         const Primitive* primitive = plan_.kernels[stage.begin].computation.primitive;
         overwrote_inputs |= primitive && primitive->in_place != 0;
@@ -65,6 +68,7 @@ class PlanRun {
         run_tasks(stage.parts, [&](int part) { run_part(stage, part); });
         add_up_parts(stage);
       }
+      if (kAddressSanitizer) set_operands_poisoned(stage, true);
     }
   }
 
@@ -76,6 +80,20 @@ class PlanRun {
 
   char* total_of(const Plan::Operand& operand, int part) const {
     return arena_ + operand.totals_offset + part * operand.totals_stride;
+  }
+
+  /// A stage may touch no part of the arena but its operands.
+  void set_operands_poisoned(const Plan::Stage& stage, bool poisoned) const {
+    for (size_t index = stage.begin; index < stage.end; ++index) {
+      for (const Plan::Operand& operand : plan_.kernels[index].operands) {
+        if (operand.place.base == Plan::Place::kArena) {
+          set_poisoned(address(operand.place), operand.bytes, poisoned);
+        }
+        for (int part = 0; operand.role == Role::Summed && part < stage.parts; ++part) {
+          set_poisoned(total_of(operand, part), operand.bytes, poisoned);
+        }
+      }
+    }
   }
 
   void run_whole(size_t index) const {
@@ -100,6 +118,7 @@ class PlanRun {
     SmallVector<View, 12> views;
     SmallVector<Shape, 12> shapes;
     shapes.reserve(kernel.operands.size());  // the views point into it
+    set_poisoned(tile.scratch, stage.scratch_bytes, true);
     for (const Plan::Operand& operand : kernel.operands) {
       Shape& shape = shapes.emplace_back(operand.type.shape);
       char* data = nullptr;
@@ -113,10 +132,12 @@ class PlanRun {
           break;
         case Role::TileOnly:
           data = tile.scratch + operand.place.offset;
+          set_poisoned(data, operand.bytes / stage.rows * tile.rows, false);
           shape.set(0, tile.rows * kernel.rows_per_row);
           break;
         case Role::Summed:
           data = tile.first ? total_of(operand, tile.part) : tile.scratch + operand.share_offset;
+          if (!tile.first) set_poisoned(data, operand.bytes, false);
           break;
       }
       views.emplace_back(data, operand.type.dtype, shape.values());
