@@ -18,7 +18,7 @@ names there, {implemented} are implemented. They make up {share:.1%} of the uses
 A name that is not implemented raises an `AttributeError` that says so. `tf.compat.v1` and
 `tf.compat.v2` have every name below. `tf` also stands for `import eagerflow as tf`, `tf.keras` for
 `keras` and `tf_keras`, and `tfp` for `tensorflow_probability`.
-[Conformance](conformance.md) describes how the names are checked against TensorFlow.
+[Conformance](development.md#conformance) describes how the names are checked against TensorFlow.
 """
 
 

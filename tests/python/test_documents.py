@@ -1,4 +1,4 @@
-"""The examples, and the Python in the README and the docs, run as they are written."""
+"""The examples, and the code in the README and the docs, run as they are written."""
 
 import re
 from pathlib import Path
@@ -22,10 +22,27 @@ EXPECTED_OUTPUT = {
 }
 
 
+def blocks_in(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
 def python_in(page):
-    return "\n".join(
-        re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-    )
+    return "\n".join(blocks_in(page, "python"))
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(link, page):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors_in(target))
+
+
+def without_layout(code):
+    return "".join(code.split())
 
 
 def output_of(script, folder):
@@ -48,7 +65,22 @@ def test_the_code_of_a_page_runs(page, tmp_path):
     output_of(script, tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_block_of_cpp_is_part_of_an_example():
+    """CTest compiles and runs the examples."""
+    examples = "".join(path.read_text() for path in (ROOT / "examples/cpp").glob("*.cpp"))
+    blocks = [block for page in PAGES for block in blocks_in(page, "cpp")]
+    assert blocks
+    assert [
+        block for block in blocks if without_layout(block) not in without_layout(examples)
+    ] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_the_links_of_a_page_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text())
+    assert [link for link in links if not leads_somewhere(link, page)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
