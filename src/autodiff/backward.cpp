@@ -12,8 +12,9 @@ namespace {
 
 using NodeGradients = SmallVector<Tensor, 128>;
 
-void add_gradient(Tensor& total, Tensor addend) {
-  total = total.defined() ? add(std::move(total), std::move(addend)) : std::move(addend);
+inline void add_gradient(Tensor& total, Tensor addend) {
+  if (total.defined()) addend = add(std::move(total), std::move(addend));
+  total = std::move(addend);
 }
 
 Tensor seed_gradient(const Tensor& target, const Tensor& given) {
@@ -25,8 +26,8 @@ Tensor seed_gradient(const Tensor& target, const Tensor& given) {
 
 }  // namespace
 
-/// One entry's turn in the backward pass. It copies what it needs, because a persistent tape that
-/// is still recording grows while the rule runs.
+/// One entry's turn in the backward pass. Unless it consumes the entry it copies what it needs,
+/// because a persistent tape that is still recording grows while the rule runs.
 class GradientRecord::Frame final : public Backward {
  public:
   Frame(GradientRecord& record, size_t index, const NodeFlags& needed, NodeGradients& gradients,
@@ -35,15 +36,22 @@ class GradientRecord::Frame final : public Backward {
         attrs_(
             std::span<const int64_t>(record.attrs_.data() + entry_.first_attr, entry_.attr_count)),
         needed_(needed),
-        gradients_(gradients) {
-    Operand* operands = record.operands_.data() + entry_.first_operand;
-    for (int i = 0; i < entry_.input_count + entry_.output_count; ++i) {
-      operands_.push_back(consume ? std::move(operands[i]) : operands[i]);
-    }
+        gradients_(gradients),
+        label_(record.labels_[index]),
+        operands_(record.operands_.data() + entry_.first_operand,
+                  entry_.input_count + entry_.output_count) {
+    if (consume) return;
+    copies_ = std::span<const Operand>(operands_);
+    operands_ = copies_;
+  }
+  Frame(const Frame&) = delete;
+  Frame& operator=(const Frame&) = delete;
+  ~Frame() {
+    for (Operand& operand : operands_) operand.saved = {};
   }
 
   void run() {
-    const NameScope scope(entry_.label.get());
+    const NameScope scope(label_);
     if (entry_.primitive) return entry_.primitive->gradient(*this);
     std::vector<Tensor> output_gradients;
     for (int i = 0; i < entry_.output_count; ++i) {
@@ -94,9 +102,11 @@ class GradientRecord::Frame final : public Backward {
 
   const Entry entry_;
   const Attrs attrs_;
-  SmallVector<Operand, 6> operands_;
   const NodeFlags& needed_;
   NodeGradients& gradients_;
+  const Label* label_;
+  std::span<Operand> operands_;
+  SmallVector<Operand, 4> copies_;
   const Tensor nothing_;
 };
 
@@ -121,12 +131,6 @@ std::vector<Tensor> GradientRecord::backward(Inputs targets, Inputs output_gradi
         seed_gradient(targets[i], output_gradients.empty() ? Tensor() : output_gradients[i]));
   }
 
-  const auto is_needed = [&](const Operand& input) {
-    return input.node >= 0 && needed[input.node];
-  };
-  const auto has_gradient = [&](const Operand& output) {
-    return output.node >= 0 && gradients[output.node].defined();
-  };
   std::vector<std::pair<int, Tensor>> stopped;
   for (size_t index = entry_count; index-- > 0;) {
     const std::span<const Operand> inputs = inputs_of(entries_[index]);
@@ -136,13 +140,18 @@ std::vector<Tensor> GradientRecord::backward(Inputs targets, Inputs output_gradi
       if (node < 0 || std::ranges::find(outputs, node, &Operand::node) == outputs.end()) continue;
       stopped.emplace_back(node, std::exchange(gradients[node], {}));
     }
-    if (std::none_of(outputs.begin(), outputs.end(), has_gradient)) continue;
-    if (std::any_of(inputs.begin(), inputs.end(), is_needed)) {
-      if (entries_[index].primitive == &kIdentityPrimitive) {  // every read of a variable is one
-        add_gradient(gradients[inputs[0].node], gradients[outputs[0].node]);
-      } else {
-        Frame(*this, index, needed, gradients, consume).run();
-      }
+    bool has_gradient = false;
+    for (const Operand& output : outputs) {
+      has_gradient |= output.node >= 0 && gradients[output.node].defined();
+    }
+    if (!has_gradient) continue;
+    bool is_needed = false;
+    for (const Operand& input : inputs) is_needed |= input.node >= 0 && needed[input.node];
+    if (is_needed && entries_[index].primitive == &kIdentityPrimitive) {  // or a variable's read
+      Tensor& gradient = gradients[outputs[0].node];
+      add_gradient(gradients[inputs[0].node], kept[outputs[0].node] ? Tensor(gradient) : std::move(gradient));
+    } else if (is_needed) {
+      Frame(*this, index, needed, gradients, consume).run();
     }
     for (const Operand& output : outputs_of(entries_[index])) {
       if (output.node >= 0 && !kept[output.node]) gradients[output.node] = {};

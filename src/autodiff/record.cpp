@@ -4,10 +4,11 @@
 
 #include "eagerflow/core/host.h"
 #include "runtime/kernel_call.h"
+#include "runtime/thread_context.h"
 
 namespace ef {
 
-size_t GradientRecord::cell_of(uint64_t id) const {
+inline size_t GradientRecord::cell_of(uint64_t id) const {
   const size_t mask = table_.size() - 1;
   size_t position = (id * 0x9e3779b97f4a7c15) >> 32 & mask;
   while (table_[position].node >= 0 && table_[position].id != id) position = (position + 1) & mask;
@@ -25,11 +26,6 @@ int GradientRecord::track(uint64_t id) {
   Cell& cell = table_[cell_of(id)];
   if (cell.node < 0) cell = {id, node_count_++};
   return cell.node;
-}
-
-bool GradientRecord::tracks_any(Inputs tensors) const {
-  return std::any_of(tensors.begin(), tensors.end(),
-                     [&](const Tensor& tensor) { return tracks(tensor.id()); });
 }
 
 void GradientRecord::watch(const Source& source) {
@@ -54,24 +50,46 @@ void GradientRecord::forget_ops() {
 
 void GradientRecord::add_entry(const Primitive* primitive, Ref<GradientRule> rule, Inputs inputs,
                                const Attrs& attrs, Inputs outputs) {
+  SmallVector<int, 8> input_nodes;
+  bool tracked = false;
+  for (const Tensor& input : inputs) {
+    const int node = node_of(input.id());
+    tracked |= node >= 0;
+    input_nodes.push_back(is_floating(input.dtype()) ? node : -1);
+  }
   const auto is_float = [](const Tensor& tensor) { return is_floating(tensor.dtype()); };
-  if (!tracks_any(inputs) || std::none_of(outputs.begin(), outputs.end(), is_float)) return;
-  entries_.push_back({primitive, std::move(rule), Ref<const Label>::share(NameScope::innermost()),
-                      operands_.size(), attrs_.size(), static_cast<int>(inputs.size()),
-                      static_cast<int>(outputs.size()), attrs.length()});
+  if (!tracked || std::none_of(outputs.begin(), outputs.end(), is_float)) return;
+  labels_.set(entries_.size(), NameScope::innermost());
+  entries_.emplace_back(primitive, std::move(rule), operands_.size(), attrs_.size(),
+                        static_cast<int>(inputs.size()), static_cast<int>(outputs.size()),
+                        attrs.length());
   for (int64_t attr : attrs.values()) attrs_.push_back(attr);
-  const auto add_operand = [&](const Tensor& tensor, int node, bool save) {
+  const auto add_operand = [&](const Tensor& tensor, int node, bool typed, bool saved) {
+    Operand& operand = operands_.emplace_back(node);
     // Annotations are dropped, since they would keep other tensors alive.
-    operands_.push_back({node, save ? tensor.with_id(tensor.id()) : Tensor(), tensor.type()});
+    if (saved) operand.saved = tensor.with_id(tensor.id());
+    if (!typed) return;
+    operand.type.dtype = tensor.dtype();
+    operand.type.shape = tensor.shape();
   };
   for (size_t i = 0; i < inputs.size(); ++i) {
-    add_operand(inputs[i], is_float(inputs[i]) ? node_of(inputs[i].id()) : -1,
+    add_operand(inputs[i], input_nodes[i], true,
                 primitive && has_operand(primitive->saved_inputs, i));
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    add_operand(outputs[i], is_float(outputs[i]) ? track(outputs[i].id()) : -1,
+    add_operand(outputs[i], is_float(outputs[i]) ? track(outputs[i].id()) : -1, !primitive,
                 primitive && has_operand(primitive->saved_outputs, i));
   }
+}
+
+void GradientRecord::on_alias(uint64_t from_id, uint64_t to_id) {
+  const int from = node_of(from_id);
+  if (from < 0) return;
+  labels_.set(entries_.size(), nullptr);
+  entries_.emplace_back(&kIdentityPrimitive, Ref<GradientRule>(), operands_.size(), attrs_.size(), 1,
+                        1, 0);
+  operands_.emplace_back(from);
+  operands_.emplace_back(track(to_id));
 }
 
 void GradientRecord::on_op(const Primitive& primitive, Inputs inputs, const Attrs& attrs,
@@ -97,11 +115,11 @@ void GradientRecord::on_value_escape(const Tensor& tensor) {
 }
 
 std::span<const GradientRecord::Operand> GradientRecord::inputs_of(const Entry& entry) const {
-  return std::span(operands_).subspan(entry.first_operand, entry.input_count);
+  return {operands_.data() + entry.first_operand, static_cast<size_t>(entry.input_count)};
 }
 
 std::span<const GradientRecord::Operand> GradientRecord::outputs_of(const Entry& entry) const {
-  return std::span(operands_).subspan(entry.first_operand + entry.input_count, entry.output_count);
+  return {operands_.data() + entry.first_operand + entry.input_count, static_cast<size_t>(entry.output_count)};
 }
 
 namespace {
@@ -109,12 +127,10 @@ namespace {
 /// Flags the nodes of `to` if a node of `from` is flagged.
 template <class Operands, class Flags>
 void spread_flags(const Operands& from, const Operands& to, Flags& flags) {
-  const auto flagged = [&](const auto& operand) {
-    return operand.node >= 0 && flags[operand.node];
-  };
-  if (std::none_of(from.begin(), from.end(), flagged)) return;
+  bool flagged = false;
+  for (const auto& operand : from) flagged |= operand.node >= 0 && flags[operand.node];
   for (const auto& operand : to) {
-    if (operand.node >= 0) flags[operand.node] = true;
+    if (flagged && operand.node >= 0) flags[operand.node] = true;
   }
 }
 
@@ -134,8 +150,8 @@ std::vector<bool> GradientRecord::connected(Inputs targets, std::span<const Sour
   for (const Tensor& target : targets) {
     if (const int node = node_of(target.id()); node >= 0) flags[node] = true;
   }
-  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-    spread_flags(outputs_of(*entry), inputs_of(*entry), flags);
+  for (size_t index = entries_.size(); index-- > 0;) {
+    spread_flags(outputs_of(entries_[index]), inputs_of(entries_[index]), flags);
   }
   std::vector<bool> result;
   for (const Source& source : sources) {

@@ -22,7 +22,7 @@ class GradientRecord final : public Observer {
   void forget_ops();
   void clear();
   /// Whether its arrays are small enough to keep for another tape.
-  bool is_small() const { return operands_.capacity() <= 4096; }
+  bool is_small() const { return table_.size() <= 4096 && operands_.capacity() <= 4096; }
 
   /// For each source, whether some target depends on it.
   std::vector<bool> connected(Inputs targets, std::span<const Source> sources) const;
@@ -38,6 +38,7 @@ class GradientRecord final : public Observer {
              Inputs outputs) override;
   void on_custom_op(Inputs inputs, Inputs outputs, const Ref<GradientRule>& rule) override;
   void on_variable_read(const Variable& variable) override;
+  void on_alias(uint64_t from_id, uint64_t to_id) override;
   void on_value_escape(const Tensor& tensor) override;
 
  private:
@@ -46,7 +47,6 @@ class GradientRecord final : public Observer {
   struct Entry {
     const Primitive* primitive;  // null for a custom op
     Ref<GradientRule> rule;
-    Ref<const Label> label;
     size_t first_operand;  // inputs, then outputs
     size_t first_attr;
     int input_count;
@@ -54,9 +54,11 @@ class GradientRecord final : public Observer {
     int attr_count;
   };
   struct Operand {
+    explicit Operand(int tracked_as) : node(tracked_as) {}
+
     int node;  // -1 if it is not tracked
     Tensor saved;
-    TensorType type;
+    TensorType type;  // left out of an alias, and of a primitive's outputs
   };
   struct Cell {
     uint64_t id = 0;
@@ -71,15 +73,15 @@ class GradientRecord final : public Observer {
   int node_of(uint64_t id) const;
   size_t cell_of(uint64_t id) const;
   int track(uint64_t id);
-  bool tracks_any(Inputs tensors) const;
   void add_entry(const Primitive* primitive, Ref<GradientRule> rule, Inputs inputs,
                  const Attrs& attrs, Inputs outputs);
   std::span<const Operand> inputs_of(const Entry& entry) const;
   std::span<const Operand> outputs_of(const Entry& entry) const;
   NodeFlags descendants_of(std::span<const Source> sources) const;
 
-  std::vector<Entry> entries_;
-  std::vector<Operand> operands_;
+  SmallVector<Entry, 4> entries_;
+  LabelList labels_;  // of the entries
+  SmallVector<Operand, 4> operands_;
   std::vector<int64_t> attrs_;
   std::vector<Variable> variables_;
   std::vector<Escape> escapes_;

@@ -44,14 +44,6 @@ Shape Shape::subshape(int begin, int end) const {
   return result;
 }
 
-bool Shape::operator==(const Shape& other) const {
-  if (has_rank_ != other.has_rank_ || length() != other.length()) return false;
-  for (int axis = 0; axis < length(); ++axis) {
-    if (values()[axis] != other.values()[axis]) return false;
-  }
-  return true;
-}
-
 std::string to_string(const Shape& shape) {
   if (!shape.has_rank()) return "<unknown>";
   std::string text = "(";
@@ -63,7 +55,7 @@ std::string to_string(const Shape& shape) {
 }
 
 bool compatible(const Shape& a, const Shape& b) {
-  if (!a.has_rank() || !b.has_rank()) return true;
+  if (a == b || !a.has_rank() || !b.has_rank()) return true;
   if (a.rank() != b.rank()) return false;
   for (int axis = 0; axis < a.rank(); ++axis) {
     if (differ(a.at(axis), b.at(axis))) return false;

@@ -7,9 +7,19 @@ namespace ef {
 
 using Storage = detail::TensorStorage;
 
+size_t checked_bytes_of_odd_shape(DType dtype, const Shape& shape);
+
 /// The bytes of a tensor of this type. Throws if a size is unknown or negative, or all are too
 /// large.
-size_t checked_bytes(DType dtype, const Shape& shape);
+inline size_t checked_bytes(DType dtype, const Shape& shape) {
+  auto bytes = static_cast<int64_t>(item_size(dtype));
+  for (int64_t size : shape.values()) {
+    if (size <= 0 || __builtin_mul_overflow(bytes, size, &bytes)) [[unlikely]] {
+      return checked_bytes_of_odd_shape(dtype, shape);
+    }
+  }
+  return shape.has_rank() ? bytes : checked_bytes_of_odd_shape(dtype, shape);
+}
 
 /// Ignores whether the storage is pending.
 inline View view_of(const Storage& storage) {

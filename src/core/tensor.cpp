@@ -34,7 +34,7 @@ Tensor converted_scalar(From value, DType dtype) {
 
 }  // namespace
 
-size_t checked_bytes(DType dtype, const Shape& shape) {
+size_t checked_bytes_of_odd_shape(DType dtype, const Shape& shape) {
   auto bytes = static_cast<int64_t>(item_size(dtype));
   bool overflow = false;
   bool empty = false;
@@ -75,8 +75,6 @@ uint64_t Tensor::new_id() {
   if (next % kIdBlock == 0) next = next_id_block.fetch_add(kIdBlock, std::memory_order_relaxed);
   return next++;
 }
-
-Tensor::Tensor(Ref<Storage> storage) : storage_(std::move(storage)), id_(new_id()) {}
 
 Tensor Tensor::empty(DType dtype, const Shape& shape) {
   const size_t bytes = checked_bytes(dtype, shape);
@@ -182,13 +180,6 @@ Shape Tensor::as_shape() const {
   Shape sizes;
   for (int64_t i = 0; i < size(); ++i) sizes.push_back(element_as_dim(i));
   return sizes;
-}
-
-Tensor Tensor::with_id(uint64_t id) const {
-  Tensor result;
-  result.storage_ = storage_;
-  result.id_ = id;
-  return result;
 }
 
 Tensor Tensor::annotation(Annotation kind) const {

@@ -11,6 +11,7 @@
 #include "nn/optimizer_updater.h"
 #include "nn/option_checks.h"
 #include "ops/support.h"
+#include "runtime/variable_writes.h"
 
 namespace ef {
 namespace {
@@ -78,6 +79,12 @@ void FusedOptimizer::run_rule(Pass& pass, const Tensor& gradient, const Variable
     values[1] = decay;
     std::copy(given.coefficients.begin(), given.coefficients.end(), values + 2);
     pass.rule = enum_attr(given.rule);
+  }
+  SmallVector<const Variable*, cpu::kMaxUpdateSlots + 1> states{&variable};
+  for (const Variable& slot : slots) states.push_back(&slot);
+  if (!is_half(variable.dtype()) &&
+      record_update(kOptimizerUpdate, states, {gradient, coefficients}, {pass.rule})) {
+    return;
   }
   SmallVector<Tensor, cpu::kMaxUpdateSlots + 3> inputs;
   inputs.push_back(widened_to_single(variable.snapshot()));

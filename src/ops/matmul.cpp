@@ -91,9 +91,9 @@ void matmul_gradient(Backward& backward) {
   const Tensor& b = backward.input(1);
   const Tensor& grad = backward.grad();
   if (backward.needs(0)) {
-    const Tensor full =
+    Tensor full =
         transpose_a ? matmul(b, grad, transpose_b, true) : matmul(grad, b, false, !transpose_b);
-    backward.set(0, sum_to(full, a.shape()));
+    backward.set(0, full.shape() == a.shape() ? std::move(full) : sum_to(full, a.shape()));
   }
   if (!backward.needs(1)) return;
   if (b.rank() == 2 && !transpose_a) {

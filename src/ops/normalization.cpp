@@ -275,10 +275,11 @@ Tensor bias_add(const Tensor& x, const Tensor& bias, int axis) {
     fail("bias_add: the bias is {}, but axis {} of the input, which is {}, has {} channels.",
          bias.shape(), channel_axis, x.shape(), x.dim(channel_axis));
   }
+  Tensor checked = with_late_size_checks(bias, {x.dim(channel_axis)});
+  if (channel_axis + 1 == x.rank()) return add(x, std::move(checked));
   Shape shape{bias.dim(0)};
   while (channel_axis + shape.rank() < x.rank()) shape.push_back(1);
-  const Tensor checked = with_late_size_checks(bias, {x.dim(channel_axis)});
-  return add(x, shape.rank() == 1 ? checked : reshape(checked, shape));
+  return add(x, reshape(checked, shape));
 }
 
 Tensor local_response_normalization(const Tensor& x, int64_t radius, double bias, double alpha,

@@ -48,10 +48,10 @@ Tensor widened(const Tensor& x);
 
 /// dispatch_all() for a primitive whose kernel lacks float16 and bfloat16: inputs of those dtypes
 /// are cast to float32, and float32 outputs are then cast back.
-Outputs dispatch_all_widened(const Primitive& primitive, std::initializer_list<Tensor> inputs,
+Outputs dispatch_all_widened(const Primitive& primitive, InputList inputs,
                              const Attrs& attrs = Attrs());
 /// The same, for a primitive with one output.
-Tensor dispatch_widened(const Primitive& primitive, std::initializer_list<Tensor> inputs,
+Tensor dispatch_widened(const Primitive& primitive, InputList inputs,
                         const Attrs& attrs = Attrs());
 
 /// A Primitive::infer rule for one output that has the type of input 0.

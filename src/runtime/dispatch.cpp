@@ -11,9 +11,6 @@
 namespace ef {
 namespace {
 
-/// An op with larger outputs runs at once, so that a lack of memory is raised at the user's line.
-constexpr size_t kLargestPendingBytes = size_t{1} << 30;
-
 GraphBuilder* builder_of_size(const Dim& dim) {
   if (!dim.expression()) return nullptr;
   const SizeExpression& expression = *dim.expression();
@@ -50,13 +47,14 @@ bool any_pending(Inputs inputs) {
 /// computed at once: they are sizes, indices and labels, which the next op is likely to read. So is
 /// a reshape, unless its second hold on a variable's memory would prevent an update in place.
 bool worth_recording(const Primitive& primitive, Inputs inputs, Inputs outputs, size_t bytes) {
-  bool floating = false;
-  for (Inputs tensors : {inputs, outputs}) {
-    for (const Tensor& tensor : tensors) {
-      if (tensor.dtype() == DType::String) return false;
-    }
+  for (const Tensor& input : inputs) {
+    if (input.dtype() == DType::String) return false;
   }
-  for (const Tensor& output : outputs) floating |= is_floating(output.dtype());
+  bool floating = false;
+  for (const Tensor& output : outputs) {
+    if (output.dtype() == DType::String) return false;
+    floating |= is_floating(output.dtype());
+  }
   if (primitive.aliasing == Primitive::Aliasing::Reshape) {
     return any_pending(inputs) ||
            (floating && inputs[0].storage()->in_variable.load(std::memory_order_relaxed));
@@ -90,28 +88,25 @@ void run_at_once(const Primitive& primitive, Inputs inputs, const Attrs& attrs, 
   }
 }
 
-Outputs evaluate_at_once(ThreadContext& context, const Primitive& primitive, Inputs inputs,
-                         const Attrs& attrs) {
+[[gnu::noinline]] void evaluate_at_once(ThreadContext& context, const Primitive& primitive, Inputs inputs,
+                         const Attrs& attrs, Outputs& outputs) {
   for (const Tensor& input : inputs) input.view();
-  Outputs outputs = primitive.evaluate(inputs, attrs);
-  for (Tensor& output : outputs) output = output.with_id(Tensor::new_id());
+  outputs = primitive.evaluate(inputs, attrs);
+  for (Tensor& output : outputs) output = std::move(output).with_id(Tensor::new_id());
   if (context.recording) context.recorder.note_unrecorded_op(primitive, inputs, attrs, outputs);
-  return outputs;
 }
 
-Outputs compute(ThreadContext& context, const Primitive& primitive, Inputs inputs,
-                const Attrs& attrs) {
+void compute(ThreadContext& context, const Primitive& primitive, Inputs inputs,
+                const Attrs& attrs, Outputs& outputs) {
   context.fresh_reads.clear();
   OutputTypes types;
   primitive.infer(inputs, attrs, types);
   if (primitive.check_values) primitive.check_values(inputs, attrs);
-  if (primitive.evaluate) return evaluate_at_once(context, primitive, inputs, attrs);
-
-  Outputs outputs;
+  if (primitive.evaluate) return evaluate_at_once(context, primitive, inputs, attrs, outputs);
   if (primitive.aliasing == Primitive::Aliasing::Identity) {
     outputs.push_back(inputs[0].with_id(Tensor::new_id()));
     if (context.recording) context.recorder.note_unrecorded_op(primitive, inputs, attrs, outputs);
-    return outputs;
+    return;
   }
   size_t bytes = 0;
   for (const TensorType& type : types) {
@@ -125,7 +120,6 @@ Outputs compute(ThreadContext& context, const Primitive& primitive, Inputs input
     if (context.recording) context.recorder.note_unrecorded_op(primitive, inputs, attrs, outputs);
     note_variable_results(context, primitive, inputs, outputs);
   }
-  return outputs;
 }
 
 void infer_same_type(Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
@@ -156,27 +150,20 @@ Shape Attrs::shape(int begin, int count) const {
 Outputs dispatch_all(const Primitive& primitive, Inputs inputs, const Attrs& attrs) {
   ThreadContext& context = thread_context();
   GraphBuilder* builder = builder_of_call(context, primitive, inputs, attrs);
-  Outputs outputs = builder ? builder->add_op(primitive, inputs, attrs)
-                            : compute(context, primitive, inputs, attrs);
-  // A builder that knew its operands' values has dispatched the op on them, in full view.
-  if (builder && !outputs.empty() && !outputs[0].is_symbolic()) return outputs;
+  Outputs outputs;
+  if (builder) [[unlikely]] {
+    outputs = builder->add_op(primitive, inputs, attrs);
+    // A builder that knew its operands' values has dispatched the op on them, in full view.
+    if (!outputs.empty() && !outputs[0].is_symbolic()) return outputs;
+  } else {
+    compute(context, primitive, inputs, attrs, outputs);
+  }
   for (Observer* observer : context.observers) observer->on_op(primitive, inputs, attrs, outputs);
   return outputs;
 }
 
 Tensor dispatch(const Primitive& primitive, Inputs inputs, const Attrs& attrs) {
   return std::move(dispatch_all(primitive, inputs, attrs)[0]);
-}
-
-void note_alias(ThreadContext& context, const Primitive& primitive, const Tensor& from,
-                const Tensor& to) {
-  const Attrs attrs;
-  if (context.recording && !to.is_symbolic()) {
-    context.recorder.note_unrecorded_op(primitive, {&from, 1}, attrs, {&to, 1});
-  }
-  for (Observer* observer : context.observers) {
-    observer->on_op(primitive, {&from, 1}, attrs, {&to, 1});
-  }
 }
 
 Tensor identity(const Tensor& x) { return dispatch(kIdentityPrimitive, Inputs(&x, 1)); }

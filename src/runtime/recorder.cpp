@@ -26,6 +26,27 @@ class LostTrace final : public Producer {
 };
 LostTrace lost_trace;
 
+/// Takes the variables' locks if they are free. Waiting for one might mean waiting for the host's.
+class LockedVariables {
+ public:
+  explicit LockedVariables(std::span<const Variable* const> variables) : variables_(variables) {
+    while (!all() && !variables_[locked_]->state()->lock.test_and_set(std::memory_order_acquire)) {
+      ++locked_;
+    }
+  }
+  LockedVariables(const LockedVariables&) = delete;
+  LockedVariables& operator=(const LockedVariables&) = delete;
+  ~LockedVariables() {
+    while (locked_ > 0) variables_[--locked_]->state()->lock.clear(std::memory_order_release);
+  }
+
+  bool all() const { return locked_ == variables_.size(); }
+
+ private:
+  std::span<const Variable* const> variables_;
+  size_t locked_ = 0;
+};
+
 }  // namespace
 
 void Recorder::begin_step(StepLog* log, bool immediate) {
@@ -53,7 +74,7 @@ void Recorder::end_step() {
   flush(FlushCause::StepEnded);
 }
 
-Segment& Recorder::current_segment() {
+inline Segment& Recorder::current_segment() {
   const size_t index = std::min(log_->flushes, StepLog::State::kMostSegments - 1);
   if (index == log_->segments.size()) log_->segments.emplace_back();
   return log_->segments[index];
@@ -65,38 +86,85 @@ bool Recorder::watching_closely() const {
          (log_->unplanned_streak < 8 || log_->steps % 64 == 0);
 }
 
-void Recorder::compare_with_previous_step() {
+inline void Recorder::compare_with_previous_step() {
   if (matched_ == kDiverged) return;
-  const TraceKey& key = trace_.key();
+  const std::span<const int64_t> key = trace_.key();
   const TraceKey& expected = current_segment().key;
-  while (matched_ < std::min(key.size(), expected.size()) && key[matched_] == expected[matched_]) {
-    ++matched_;
+  const bool same = key.size() <= expected.size() &&
+                    std::equal(key.begin() + matched_, key.end(), expected.begin() + matched_);
+  matched_ = same ? key.size() : kDiverged;
+}
+
+/// Whether another trace owes it its value.
+inline bool Recorder::is_foreign(const Tensor& tensor) const {
+  const Producer* producer = tensor.storage()->producer.load(std::memory_order_acquire);
+  return producer && producer != this;
+}
+
+inline Recorder::Sequel Recorder::append(const Primitive& primitive, Inputs inputs,
+                                         const Attrs& attrs, Inputs outputs) {
+  trace_.append(primitive, inputs, attrs, outputs, this);
+  trace_length_.store(trace_.ops().size(), std::memory_order_relaxed);
+  const bool matched_so_far = matched_ != kDiverged;
+  compare_with_previous_step();
+  return {matched_so_far && matched_ == kDiverged && log_->steps > 0 && watching_closely(),
+          trace_.ops().size() >= kLongestTrace || trace_.hoards_inputs()};
+}
+
+void Recorder::follow_up(Sequel sequel) {
+  if (sequel.wants_line) {
+    std::string line = host().caller_location();  // may run the host's code, so not under the lock
+    const SpinGuard guard(lock_);
+    diverged_at_ = std::move(line);
   }
-  if (matched_ < key.size()) matched_ = kDiverged;
+  if (sequel.full) flush(FlushCause::TraceFull);
 }
 
 void Recorder::record(const Primitive& primitive, Inputs inputs, const Attrs& attrs,
                       Inputs outputs) {
   for (const Tensor& input : inputs) {
-    const Producer* producer = input.storage()->producer.load(std::memory_order_acquire);
-    if (producer && producer != this) input.view();
+    if (is_foreign(input)) input.view();
   }
-  bool wants_line = false;
-  bool full = false;
+  Sequel sequel;
   {
     const SpinGuard guard(lock_);
-    trace_.append(primitive, inputs, attrs, outputs, this);
-    const bool matched_so_far = matched_ != kDiverged;
-    compare_with_previous_step();
-    wants_line = matched_so_far && matched_ == kDiverged && log_->steps > 0 && watching_closely();
-    full = trace_.ops().size() >= kLongestTrace || trace_.hoards_inputs();
+    sequel = append(primitive, inputs, attrs, outputs);
   }
-  if (wants_line) {
-    std::string line = host().caller_location();  // may run the host's code, so not under the lock
+  if (sequel.wants_line || sequel.full) follow_up(sequel);
+}
+
+bool Recorder::record_update(const Primitive& primitive, std::span<const Variable* const> variables,
+                             Inputs operands, const Attrs& attrs) {
+  Sequel sequel;
+  {
     const SpinGuard guard(lock_);
-    diverged_at_ = std::move(line);
+    const LockedVariables locked(variables);
+    if (!locked.all()) return false;
+    SmallVector<BorrowedTensor, 8> borrowed;
+    for (const Variable* variable : variables) borrowed.emplace_back(variable->state()->value);
+    for (const Tensor& operand : operands) borrowed.emplace_back(operand);
+    const Inputs inputs = BorrowedTensor::as_tensors(borrowed);
+    for (const Tensor& input : inputs) {
+      if (!input.defined() || input.is_symbolic() || is_foreign(input)) return false;
+    }
+    OutputTypes types;
+    primitive.infer(inputs, attrs, types);
+    Outputs outputs;
+    size_t bytes = 0;
+    for (size_t i = 0; i < variables.size(); ++i) {
+      bytes += checked_bytes(types[i].dtype, types[i].shape);
+      outputs.emplace_back(make_ref<Storage>(types[i].dtype, types[i].shape), variables[i]->id());
+      outputs[i].storage()->in_variable.store(true, std::memory_order_relaxed);
+    }
+    if (bytes > kLargestPendingBytes) return false;
+    for (const Variable* variable : variables) trace_.take_value(*variable);
+    sequel = append(primitive, inputs, attrs, outputs);
+    for (size_t i = 0; i < variables.size(); ++i) {
+      variables[i]->state()->value = std::move(outputs[i]);
+    }
   }
-  if (full) flush(FlushCause::TraceFull);
+  if (sequel.wants_line || sequel.full) follow_up(sequel);
+  return true;
 }
 
 void Recorder::note_write(const Variable& variable, const Tensor& previous, const Tensor& value) {
@@ -107,17 +175,18 @@ void Recorder::note_write(const Variable& variable, const Tensor& previous, cons
 
 void Recorder::note_detour(const Primitive* primitive, Ref<GradientRule> rule, Inputs inputs,
                            const Attrs& attrs, Inputs outputs) {
-  size_t position = 0;
-  {
-    const SpinGuard guard(lock_);
-    position = trace_.ops().size();
-  }
+  const size_t position = trace_length_.load(std::memory_order_relaxed);
   detours_.ops.push_back({position, primitive, std::move(rule), inputs.size(), outputs.size(),
                           static_cast<size_t>(attrs.length())});
   for (const Tensor& input : inputs) detours_.tensors.push_back(input);
   for (const Tensor& output : outputs) detours_.tensors.push_back(output);
   for (int64_t attr : attrs.values()) detours_.attrs.push_back(attr);
   if (detours_.ops.size() >= kLongestTrace) flush(FlushCause::TraceFull);
+}
+
+void Recorder::note_alias(uint64_t from_id, uint64_t to_id) {
+  const int64_t ids[] = {static_cast<int64_t>(from_id), static_cast<int64_t>(to_id)};
+  note_detour(nullptr, {}, {}, Attrs(ids), {});
 }
 
 /// Detours belong to the recording thread alone. Releasing a rule may run the host's code, which
@@ -170,6 +239,7 @@ void Recorder::flush(FlushCause cause) {
         if (slot.wanted) slot.storage->producer.store(outcome, std::memory_order_release);
       }
       orphans = recorder.trace_.clear();
+      recorder.trace_length_.store(0, std::memory_order_relaxed);
       recorder.matched_ = 0;
       ++recorder.log_->flushes;
       ++recorder.counters_.flushes;
@@ -183,7 +253,7 @@ void Recorder::flush(FlushCause cause) {
 void Recorder::update_segment(Segment& segment) {
   const bool changed = matched_ != segment.key.size();
   if (changed) {
-    segment.key = trace_.key();
+    segment.key.assign(trace_.key().begin(), trace_.key().end());
     segment.primitives.clear();
     for (const Trace::Op& op : trace_.ops()) segment.primitives.push_back(op.primitive);
     if (watching_closely()) {
@@ -240,8 +310,10 @@ uint64_t Recorder::replay(Observer& observer) {
       if (detour->primitive) {
         observer.on_op(*detour->primitive, inputs, Attrs(std::span(attrs, detour->attr_count)),
                        outputs);
-      } else {
+      } else if (detour->rule) {
         observer.on_custom_op(inputs, outputs, detour->rule);
+      } else {
+        observer.on_alias(attrs[0], attrs[1]);
       }
       tensors += inputs.size() + outputs.size();
       attrs += detour->attr_count;
@@ -254,10 +326,10 @@ uint64_t Recorder::replay(Observer& observer) {
     Outputs outputs;
     for (uint32_t i = 0; i < op.input_count; ++i) {
       const Trace::Slot& slot = trace_.slots()[trace_.input_slots(op)[i]];
-      inputs.push_back(Tensor(slot.storage).with_id(trace_.input_ids(op)[i]));
+      inputs.push_back(Tensor(slot.storage, trace_.input_ids(op)[i]));
     }
     for (const Trace::Slot& slot : trace_.slots().subspan(op.first_output, op.output_count)) {
-      outputs.push_back(Tensor(slot.storage).with_id(slot.id));
+      outputs.push_back(Tensor(slot.storage, slot.id));
     }
     observer.on_op(*op.primitive, inputs, trace_.attrs(op), outputs);
   }

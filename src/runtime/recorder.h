@@ -15,6 +15,9 @@
 
 namespace ef {
 
+/// An op with larger outputs runs at once, so that a lack of memory is raised at the user's line.
+inline constexpr size_t kLargestPendingBytes = size_t{1} << 30;
+
 class Recorder final : public Producer {
  public:
   void begin_step(StepLog* log, bool immediate);
@@ -22,6 +25,9 @@ class Recorder final : public Producer {
   void end_step();
 
   void record(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs);
+  /// See record_update() in variable_writes.h.
+  bool record_update(const Primitive& primitive, std::span<const Variable* const> variables,
+                     Inputs operands, const Attrs& attrs);
   /// Remembers, for replay(), an op of the step that is not in the trace.
   void note_unrecorded_op(const Primitive& primitive, Inputs inputs, const Attrs& attrs,
                           Inputs outputs) {
@@ -32,6 +38,7 @@ class Recorder final : public Producer {
   void note_custom_op(Inputs inputs, Inputs outputs, const Ref<GradientRule>& rule) {
     note_detour(nullptr, rule, inputs, Attrs(), outputs);
   }
+  void note_alias(uint64_t from_id, uint64_t to_id);
   /// If the trace cannot be run, the variable gets `previous` back.
   void note_write(const Variable& variable, const Tensor& previous, const Tensor& value);
 
@@ -49,6 +56,7 @@ class Recorder final : public Producer {
   /// An op that a tape would have seen between those of the trace.
   struct Detour {
     size_t position;  // how many ops of the trace came before it
+    /// If there is neither, it is an alias, and its attrs are the two ids.
     const Primitive* primitive;
     Ref<GradientRule> rule;
     size_t input_count, output_count, attr_count;
@@ -59,6 +67,15 @@ class Recorder final : public Producer {
     std::vector<int64_t> attrs;
   };
 
+  /// What is left to do after an op was appended, once the lock is given up.
+  struct Sequel {
+    bool wants_line = false;
+    bool full = false;
+  };
+
+  Sequel append(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs);
+  void follow_up(Sequel sequel);
+  bool is_foreign(const Tensor& tensor) const;
   void note_detour(const Primitive* primitive, Ref<GradientRule> rule, Inputs inputs,
                    const Attrs& attrs, Inputs outputs);
   void forget_detours();
@@ -70,6 +87,7 @@ class Recorder final : public Producer {
 
   std::atomic_flag lock_;
   Trace trace_;
+  std::atomic<size_t> trace_length_ = 0;  // for reading without the lock
   Detours detours_;
   std::atomic<uint64_t> first_id_after_gap_ = 0;
 

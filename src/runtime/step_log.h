@@ -25,7 +25,7 @@ struct Segment {
 
   /// For each op of the trace.
   std::vector<const Primitive*> primitives;
-  std::vector<Ref<const Label>> labels;
+  LabelList labels;
   /// For each kernel of the plan, or each op if there is none. Empty if it has not been timed.
   std::vector<int64_t> nanoseconds;
 };

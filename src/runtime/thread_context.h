@@ -36,10 +36,6 @@ inline ThreadContext& thread_context() {
   return context ? *context : start_thread_context();
 }
 
-/// Shows observers and the recorder that `to` is `from` under another identity or shape.
-void note_alias(ThreadContext& context, const Primitive& primitive, const Tensor& from,
-                const Tensor& to);
-
 extern const Primitive kIdentityPrimitive;
 
 }  // namespace ef

@@ -7,7 +7,7 @@
 
 namespace ef {
 
-int32_t& Trace::table_entry(const Storage* storage) {
+inline int32_t& Trace::table_entry(const Storage* storage) {
   const size_t mask = input_table_.size() - 1;
   size_t position = (reinterpret_cast<uintptr_t>(storage) * 0x9e3779b97f4a7c15) >> 40;
   for (;; ++position) {
@@ -16,55 +16,77 @@ int32_t& Trace::table_entry(const Storage* storage) {
   }
 }
 
-int64_t Trace::slot_of_input(const Tensor& input) {
-  const Storage* storage = input.storage().get();
-  if (input.is_pending()) return storage->slot;
-  if (2 * used_entries_.size() >= input_table_.size()) {
-    const std::vector<int32_t> old =
-        std::exchange(input_table_, std::vector<int32_t>(4 * input_table_.size()));
-    for (int32_t& position : used_entries_) {
-      int32_t& moved = table_entry(slots_[old[position] - 1].storage.get());
-      moved = old[position];
-      position = static_cast<int32_t>(&moved - input_table_.data());
-    }
+void Trace::grow_table() {
+  const std::vector<int32_t> old =
+      std::exchange(input_table_, std::vector<int32_t>(4 * input_table_.size()));
+  for (int32_t& position : used_entries_) {
+    int32_t& moved = table_entry(slots_[old[position] - 1].storage.get());
+    moved = old[position];
+    position = static_cast<int32_t>(&moved - input_table_.data());
   }
-  int32_t& entry = table_entry(storage);
-  if (entry == 0) {
-    slots_.push_back({.storage = input.storage(), .is_input = true});
-    unaudited_bytes_ += view_of(*storage).bytes();
-    entry = static_cast<int32_t>(slots_.size());
-    used_entries_.push_back(static_cast<int32_t>(&entry - input_table_.data()));
-    // Negative, which tells an input's record from an op's.
-    key_.push_back(~(static_cast<int64_t>(storage->dtype) << 8 | storage->shape.length()));
-    for (int64_t size : storage->shape.values()) key_.push_back(size);
-  }
-  return entry - 1;
+}
+
+void Trace::add_input(int32_t& entry, Ref<Storage> storage) {
+  const View view = view_of(*storage);
+  int64_t* word = key_.extend(1 + view.sizes.size());
+  // Negative, which tells an input's record from an op's.
+  *word++ = ~(static_cast<int64_t>(view.dtype) << 8 | view.rank());
+  size_t bytes = item_size(view.dtype);
+  for (int64_t size : view.sizes) bytes *= *word++ = size;
+  unaudited_bytes_ += bytes;
+  slots_.emplace_back(std::move(storage), uint64_t{0}, true);
+  entry = static_cast<int32_t>(slots_.size());
+  used_entries_.push_back(static_cast<int32_t>(&entry - input_table_.data()));
+  if (4 * used_entries_.size() >= input_table_.size()) grow_table();
+}
+
+inline int64_t Trace::slot_of_input(const Tensor& input) {
+  if (input.is_pending()) return input.storage()->slot;
+  int32_t& entry = table_entry(input.storage().get());
+  if (entry != 0) return entry - 1;
+  add_input(entry, input.storage());
+  return static_cast<int64_t>(slots_.size()) - 1;
+}
+
+void Trace::take_value(const Variable& variable) {
+  Tensor& value = variable.state()->value;
+  if (value.is_pending()) return;
+  Storage* storage = value.storage().get();
+  if (int32_t& entry = table_entry(storage); entry == 0) add_input(entry, value.take_storage());
+  writes_.emplace_back(variable, storage);
 }
 
 void Trace::append(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs,
                    Producer* producer) {
+  const size_t input_count = inputs.size();
   SmallVector<int64_t, 8> input_slots;
-  for (const Tensor& input : inputs) input_slots.push_back(slot_of_input(input));
-  key_.push_back(static_cast<int64_t>(inputs.size() << 8 | attrs.length()));
-  key_.push_back(reinterpret_cast<intptr_t>(&primitive));
-  ops_.push_back({.primitive = &primitive,
-                  .inputs_at = static_cast<uint32_t>(key_.size()),
-                  .input_count = static_cast<uint32_t>(inputs.size()),
-                  .attr_count = static_cast<uint32_t>(attrs.length()),
-                  .first_output = static_cast<uint32_t>(slots_.size()),
-                  .output_count = static_cast<uint32_t>(outputs.size()),
-                  .input_ids_at = static_cast<uint32_t>(input_ids_.size())});
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    key_.push_back(input_slots[i]);
-    input_ids_.push_back(inputs[i].id());
+  int64_t* slot = input_slots.extend(input_count);
+  for (const Tensor& input : inputs) *slot++ = slot_of_input(input);
+
+  labels_.set(ops_.size(), NameScope::innermost());
+  *ops_.extend(1) = {.primitive = &primitive,
+                     .inputs_at = static_cast<uint32_t>(key_.size() + 2),
+                     .input_count = static_cast<uint32_t>(input_count),
+                     .attr_count = static_cast<uint32_t>(attrs.length()),
+                     .first_output = static_cast<uint32_t>(slots_.size()),
+                     .output_count = static_cast<uint32_t>(outputs.size()),
+                     .input_ids_at = static_cast<uint32_t>(input_ids_.size())};
+  int64_t* word = key_.extend(2 + input_count + attrs.length());
+  *word++ = static_cast<int64_t>(input_count << 8 | attrs.length());
+  *word++ = reinterpret_cast<intptr_t>(&primitive);
+  uint64_t* ids = input_ids_.extend(input_count);
+  for (size_t i = 0; i < input_count; ++i) {
+    *word++ = input_slots[i];
+    ids[i] = inputs[i].id();
+  }
+  for (int64_t attr : attrs.values()) *word++ = attr;
+  for (size_t i = 0; primitive.in_place != 0 && i < input_count; ++i) {
     if (has_operand(primitive.in_place, i)) slots_[input_slots[i]].donated = true;
   }
-  for (int64_t attr : attrs.values()) key_.push_back(attr);
-  labels_.push_back(Ref<const Label>::share(NameScope::innermost()));
   for (const Tensor& output : outputs) {
     output.storage()->slot = static_cast<int32_t>(slots_.size());
     output.storage()->producer.store(producer, std::memory_order_relaxed);
-    slots_.push_back({.storage = output.storage(), .id = output.id()});
+    slots_.emplace_back(output.storage().share_unpublished(), output.id());
   }
 }
 
@@ -72,12 +94,10 @@ void Trace::note_write(const Variable& variable, Ref<Storage> previous, const Te
   // No op bounds the number of writes of computed values, so only a variable's first is kept.
   const auto is_same = [&](const Write& write) { return write.variable.is(variable); };
   if (empty() || (!value.is_pending() && std::ranges::any_of(writes_, is_same))) return;
-  writes_.push_back({variable, previous.get(), std::move(previous)});
+  writes_.emplace_back(variable, previous.get(), std::move(previous));
 }
 
-bool Trace::hoards_inputs() {
-  constexpr size_t kMostHoardedBytes = size_t{256} << 20;
-  if (unaudited_bytes_ < kMostHoardedBytes / 4) return false;
+bool Trace::audit_inputs() {
   unaudited_bytes_ = 0;
   size_t hoarded = 0;
   for (const Slot& slot : slots_) {
@@ -90,14 +110,15 @@ bool Trace::hoards_inputs() {
 }
 
 void Trace::undo_writes() {
-  for (auto write = writes_.rbegin(); write != writes_.rend(); ++write) {
-    exchange_value(write->variable, Tensor(Ref<Storage>::share(write->previous)));
+  for (size_t index = writes_.size(); index-- > 0;) {
+    const Write& write = writes_[index];
+    exchange_value(write.variable, Tensor(Ref<Storage>::share(write.previous)));
   }
 }
 
 void Trace::seal() {
   for (Write& write : writes_) {
-    if (table_entry(write.previous) != 0) write.keeper = {};
+    if (write.keeper && table_entry(write.previous) != 0) write.keeper = {};
   }
   key_.push_back(INT64_MIN);
   for (size_t index = 0; index < slots_.size(); ++index) {
@@ -123,7 +144,6 @@ std::vector<Variable> Trace::clear() {
   ops_.clear();
   slots_.clear();
   input_ids_.clear();
-  labels_.clear();
   for (int32_t position : used_entries_) input_table_[position] = 0;
   used_entries_.clear();
   return orphans;

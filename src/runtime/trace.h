@@ -38,13 +38,16 @@ class Trace {
     uint32_t input_ids_at;
   };
 
-  /// Inputs are concrete or are outputs of this trace. The outputs become pending on `producer`.
+  /// Inputs are concrete or are outputs of this trace. The outputs, which no other thread has seen,
+  /// become pending on `producer`.
   void append(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs,
               Producer* producer);
+  /// Takes the value of a variable, whose lock the caller holds, as an input of the next op.
+  void take_value(const Variable& variable);
   /// Remembers what a variable held before it was given `value`, for undo_writes().
   void note_write(const Variable& variable, Ref<Storage> previous, const Tensor& value);
   /// Whether the trace alone keeps much memory alive, as it does a loop's batches.
-  bool hoards_inputs();
+  bool hoards_inputs() { return unaudited_bytes_ >= kMostHoardedBytes / 4 && audit_inputs(); }
   /// Finds what is wanted and what is donated, and ends the key with that.
   void seal();
   /// Gives variables the values that they had when the first op was appended.
@@ -55,7 +58,7 @@ class Trace {
   bool empty() const { return ops_.empty(); }
   std::span<const Op> ops() const { return ops_; }
   std::span<const Slot> slots() const { return slots_; }
-  const TraceKey& key() const { return key_; }
+  std::span<const int64_t> key() const { return key_; }
   std::span<const int64_t> input_slots(const Op& op) const {
     return {key_.data() + op.inputs_at, op.input_count};
   }
@@ -66,7 +69,7 @@ class Trace {
     return Attrs(std::span(key_.data() + op.inputs_at + op.input_count, op.attr_count));
   }
   /// The layer that each op was called in, or null.
-  std::vector<Ref<const Label>>& labels() { return labels_; }
+  LabelList& labels() { return labels_; }
   /// The bytes of all slots.
   size_t bytes() const;
 
@@ -78,19 +81,25 @@ class Trace {
     Ref<Storage> keeper;
   };
 
+  static constexpr size_t kMostHoardedBytes = size_t{256} << 20;
+
+  bool audit_inputs();
   int64_t slot_of_input(const Tensor& input);
   int32_t& table_entry(const Storage* storage);
+  /// `entry` is the storage's in the table, and empty.
+  void add_input(int32_t& entry, Ref<Storage> storage);
+  void grow_table();
 
-  TraceKey key_;
-  std::vector<Op> ops_;
-  std::vector<Slot> slots_;
-  std::vector<uint64_t> input_ids_;
-  std::vector<Ref<const Label>> labels_;
+  SmallVector<int64_t, 64> key_;
+  SmallVector<Op, 8> ops_;
+  SmallVector<Slot, 16> slots_;
+  SmallVector<uint64_t, 16> input_ids_;
+  LabelList labels_;
   /// Open addressing from an input's storage to its slot + 1. Inputs are shared between threads, so
   /// the slot cannot be noted in the storage as it is for outputs.
   std::vector<int32_t> input_table_ = std::vector<int32_t>(64);
-  std::vector<int32_t> used_entries_;
-  std::vector<Write> writes_;
+  SmallVector<int32_t, 16> used_entries_;
+  SmallVector<Write, 8> writes_;
   /// Of the inputs that came since hoards_inputs() last looked at them all.
   size_t unaudited_bytes_ = 0;
 };

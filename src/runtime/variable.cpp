@@ -72,10 +72,10 @@ Tensor Variable::value() const {
     context.fresh_reads.push_back({read.id(), *this});
     note_variable_read(context, read);
   }
-  if (context.recording || !context.observers.empty()) {
-    for (Observer* observer : context.observers) observer->on_variable_read(*this);
-    note_alias(context, kIdentityPrimitive, read.with_id(id()), read);
-  }
+  for (Observer* observer : context.observers) observer->on_variable_read(*this);
+  if (!is_floating(dtype())) return read;
+  if (context.recording && !read.is_symbolic()) context.recorder.note_alias(id(), read.id());
+  for (Observer* observer : context.observers) observer->on_alias(id(), read.id());
   return read;
 }
 
@@ -100,6 +100,14 @@ void Variable::restore(const Tensor& value) const { write_value(*this, value, nu
 
 Tensor exchange_value(const Variable& variable, const Tensor& value) {
   return *replace_value(variable, value, nullptr);
+}
+
+bool record_update(const Primitive& primitive, std::span<const Variable* const> variables,
+                   InputList operands, const Attrs& attrs) {
+  ThreadContext& context = thread_context();
+  return context.recording && !context.graph &&
+         context.recorder.record_update(primitive, variables, BorrowedTensor::as_tensors(operands),
+                                        attrs);
 }
 
 Tensor assign_updated(const Variable& variable, FunctionRef<Tensor(const Tensor&)> update) {

@@ -14,7 +14,11 @@ class RefCounted {
   RefCounted& operator=(const RefCounted&) = delete;
 
   void retain() const noexcept { count_.fetch_add(1, std::memory_order_relaxed); }
-  void release() const noexcept {
+  /// retain() without the atomic update, for an object that no other thread can reach yet.
+  void retain_unpublished() const noexcept {
+    count_.store(count_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+  [[gnu::noinline]] void release() const noexcept {
     // The last owner has nobody to race with, and a load is cheaper than an atomic update.
     if (use_count() == 1 || count_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
   }
@@ -49,11 +53,16 @@ class Ref {
   Ref(Ref&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
   template <class Derived>
   Ref(Ref<Derived> other) noexcept : Ref(share(other.get())) {}
+  /// A copy, for an object that no other thread can reach yet.
+  Ref share_unpublished() const noexcept {
+    object_->retain_unpublished();
+    return adopt(get());
+  }
   Ref& operator=(Ref other) noexcept {
     std::swap(object_, other.object_);
     return *this;
   }
-  ~Ref() {
+  [[gnu::always_inline]] ~Ref() {
     if (object_) object_->release();
   }
 
@@ -64,6 +73,7 @@ class Ref {
   bool operator==(const Ref&) const = default;
 
  private:
+  friend class BorrowedTensor;
   const RefCounted* object_ = nullptr;
 };
 

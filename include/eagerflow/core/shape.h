@@ -37,7 +37,13 @@ class Shape : public DimList<kMaxRank> {
   Shape subshape(int begin, int end) const;
 
   /// The same rank, the same known sizes, and unknowns in the same places.
-  bool operator==(const Shape& other) const;
+  bool operator==(const Shape& other) const {
+    if (has_rank_ != other.has_rank_ || length() != other.length()) return false;
+    for (int axis = 0; axis < length(); ++axis) {
+      if (values()[axis] != other.values()[axis]) return false;
+    }
+    return true;
+  }
 
  private:
   [[noreturn]] static void fail_unknown_rank();

@@ -33,6 +33,7 @@ class SmallVector {
   ~SmallVector() { reset(); }
 
   size_t size() const { return size_; }
+  size_t capacity() const { return capacity_; }
   bool empty() const { return size_ == 0; }
   T* data() { return data_; }
   const T* data() const { return data_; }
@@ -54,14 +55,22 @@ class SmallVector {
     return *item;
   }
   void push_back(T item) { emplace_back(std::move(item)); }
+  /// Appends `count` elements of a trivial type, for the caller to write.
+  T* extend(size_t count) {
+    if (size_ + count > capacity_) grow(2 * (size_ + count));
+    return data_ + std::exchange(size_, size_ + count);
+  }
   void pop_back() { data_[--size_].~T(); }
   void resize(size_t count) {
     reserve(count);
     while (size_ > count) pop_back();
-    while (size_ < count) emplace_back();
+    for (T *item = end(), *const last = data_ + count; item != last; ++item) new (item) T{};
+    size_ = count;
   }
   void clear() {
-    while (size_ > 0) pop_back();
+    for (T *const first = data_, *item = first + std::exchange(size_, 0); item != first;) {
+      (--item)->~T();
+    }
   }
   void reserve(size_t capacity) {
     if (capacity > capacity_) grow(capacity);

@@ -74,7 +74,8 @@ class Tensor {
   /// No tensor: Python's None.
   Tensor() = default;
   /// Wraps storage, under a new identity.
-  explicit Tensor(Ref<detail::TensorStorage> storage);
+  explicit Tensor(Ref<detail::TensorStorage> storage) : Tensor(std::move(storage), new_id()) {}
+  Tensor(Ref<detail::TensorStorage> storage, uint64_t id) : storage_(std::move(storage)), id_(id) {}
 
   /// Uninitialised elements (empty, for strings), to be written through mutable_data().
   static Tensor empty(DType dtype, const Shape& shape);
@@ -139,7 +140,8 @@ class Tensor {
   /// What tapes know this tensor by. Copies of a handle share it; every op's result has a new one.
   uint64_t id() const { return id_; }
   /// The same elements under another identity, without annotations. No tape or graph is told.
-  Tensor with_id(uint64_t id) const;
+  Tensor with_id(uint64_t id) const& { return {storage_, id}; }
+  Tensor with_id(uint64_t id) && { return {std::move(storage_), id}; }
   static uint64_t new_id();
 
   /// The annotation, or an undefined tensor. Annotations belong to the handle and its later copies.
@@ -147,14 +149,40 @@ class Tensor {
   void annotate(Annotation kind, Tensor value);
 
   const Ref<detail::TensorStorage>& storage() const { return storage_; }
+  /// Leaves the tensor undefined.
+  Ref<detail::TensorStorage> take_storage() { return std::move(storage_); }
 
  private:
+  friend class BorrowedTensor;
   View typed_view(DType expected) const;
   void convert_into(DType target, void* out, int64_t count) const;
 
   Ref<detail::TensorStorage> storage_;
   Ref<const detail::Annotations> annotations_;
   uint64_t id_ = 0;
+};
+
+/// A copy of a handle that must not outlive the original. It counts no reference, which would take
+/// two atomic updates: a small op spends more on those than on its arithmetic.
+class BorrowedTensor {
+ public:
+  BorrowedTensor(const Tensor& original) : tensor_() {
+    tensor_.storage_.object_ = original.storage_.object_;
+    tensor_.annotations_.object_ = original.annotations_.object_;
+    tensor_.id_ = original.id_;
+  }
+  BorrowedTensor(const BorrowedTensor& other) : BorrowedTensor(other.tensor_) {}
+  BorrowedTensor& operator=(const BorrowedTensor&) = delete;
+  ~BorrowedTensor() {}  // NOLINT(modernize-use-equals-default): the member is never destroyed
+
+  static std::span<const Tensor> as_tensors(std::span<const BorrowedTensor> borrowed) {
+    return {reinterpret_cast<const Tensor*>(borrowed.data()), borrowed.size()};
+  }
+
+ private:
+  union {
+    Tensor tensor_;
+  };
 };
 
 /// A vector, or with `shape` any tensor: `constant({1.f, 2.f, 3.f, 4.f}, {2, 2})`.

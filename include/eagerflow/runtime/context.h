@@ -30,8 +30,9 @@ class Observer {
   virtual void on_op(const Primitive& primitive, Inputs inputs, const Attrs& attrs,
                      Inputs outputs) = 0;
   virtual void on_custom_op(Inputs inputs, Inputs outputs, const Ref<GradientRule>& rule) = 0;
-  /// Comes before the identity op from the variable's id to the tensor that was read.
   virtual void on_variable_read(const Variable& /*variable*/) {}
+  /// A floating-point value has a second identity. It follows a read, from the variable's id.
+  virtual void on_alias(uint64_t /*from_id*/, uint64_t /*to_id*/) {}
   /// Comes before the variable changes.
   virtual void on_variable_write(const Variable& /*variable*/) {}
   /// The tensor's value left for the host language, where no gradient can follow it.

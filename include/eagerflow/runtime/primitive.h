@@ -11,6 +11,8 @@
 namespace ef {
 
 using Inputs = std::span<const Tensor>;
+/// A call's inputs in braces.
+using InputList = std::initializer_list<BorrowedTensor>;
 using Outputs = SmallVector<Tensor, 4>;
 using OutputTypes = SmallVector<TensorType, 4>;
 
@@ -127,16 +129,16 @@ struct Primitive {
 /// The one path that every op takes: it is checked, then run, recorded or added to a graph, and
 /// shown to the active tapes.
 Outputs dispatch_all(const Primitive& primitive, Inputs inputs, const Attrs& attrs = Attrs());
-inline Outputs dispatch_all(const Primitive& primitive, std::initializer_list<Tensor> inputs,
+inline Outputs dispatch_all(const Primitive& primitive, InputList inputs,
                             const Attrs& attrs = Attrs()) {
-  return dispatch_all(primitive, Inputs(inputs.begin(), inputs.size()), attrs);
+  return dispatch_all(primitive, BorrowedTensor::as_tensors(inputs), attrs);
 }
 
 /// The same, for a primitive with one output.
 Tensor dispatch(const Primitive& primitive, Inputs inputs, const Attrs& attrs = Attrs());
-inline Tensor dispatch(const Primitive& primitive, std::initializer_list<Tensor> inputs,
+inline Tensor dispatch(const Primitive& primitive, InputList inputs,
                        const Attrs& attrs = Attrs()) {
-  return dispatch(primitive, Inputs(inputs.begin(), inputs.size()), attrs);
+  return dispatch(primitive, BorrowedTensor::as_tensors(inputs), attrs);
 }
 
 /// The same value as a new tensor, through which gradients flow.

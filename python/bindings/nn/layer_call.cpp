@@ -176,7 +176,8 @@ class PythonCall {
 };
 
 Layer& layer_of(nb::handle self) {
-  auto* layer = dynamic_cast<Layer*>(object_of(self));
+  Layer*& layer = as_peer(self).layer;
+  if (!layer) layer = dynamic_cast<Layer*>(as_peer(self).object);
   if (!layer) fail(ErrorKind::Type, "Expected a layer, but got a {}.", class_name(self));
   return *layer;
 }

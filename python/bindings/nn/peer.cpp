@@ -89,6 +89,7 @@ void free_peer(PyObject* self) {
   Peer& peer = as_peer(self);
   PyObject_GC_UnTrack(self);
   if (peer.weak_references) PyObject_ClearWeakRefs(self);
+  peer.layer = nullptr;
   if (Object* object = std::exchange(peer.object, nullptr)) ObjectHost::detach(*object);
   Py_CLEAR(peer.dict);
   Py_CLEAR(peer.call_method);

@@ -11,6 +11,8 @@ namespace ef::python {
 struct Peer {
   PyObject header;
   Object* object;
+  /// The object, once it has been called as a layer.
+  Layer* layer;
   /// A layer's last call() method, and what is known of its parameters: see layer_call.cpp.
   PyObject* call_method;
   PyObject* call_signature;

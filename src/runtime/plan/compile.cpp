@@ -59,7 +59,7 @@ Dataflow read_trace(const Trace& trace) {
 
 Ref<const Plan> compile(const Trace& trace) {
   auto plan = make_ref<Plan>();
-  plan->key = trace.key();
+  plan->key.assign(trace.key().begin(), trace.key().end());
   plan->threads = available_threads();
   Dataflow flow = read_trace(trace);
   merge_common_subexpressions(flow);

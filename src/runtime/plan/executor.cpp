@@ -53,8 +53,7 @@ class PlanRun {
       if (result.shares < 0) {
         allocate_elements(storage, result.bytes);
       } else {
-        const Storage& shared = *slots_[result.shares].storage;
-        attach_buffer(storage, shared.buffer, shared.data);
+        storage.data = slots_[result.shares].storage->data;
       }
     }
     set_poisoned(arena_, plan_.arena_bytes, true);
@@ -70,9 +69,19 @@ class PlanRun {
       }
       if (kAddressSanitizer) set_operands_poisoned(stage, true);
     }
+    hand_over_buffers();
   }
 
  private:
+  /// Until the plan has run, a failure may give a donated input back to its variable.
+  void hand_over_buffers() const {
+    for (const Plan::Result& result : plan_.results) {
+      if (result.shares < 0) continue;
+      Ref<Buffer>& shared = slots_[result.shares].storage->buffer;
+      slots_[result.slot].storage->buffer = result.takes ? std::move(shared) : Ref<Buffer>(shared);
+    }
+  }
+
   char* address(const Plan::Place& place) const {
     return place.base < 0 ? arena_ + place.offset
                           : static_cast<char*>(slots_[place.base].storage->data);

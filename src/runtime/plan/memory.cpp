@@ -53,7 +53,7 @@ class MemoryPlanner {
       if (!value.wanted) continue;
       Plan::Place& place = places_[value.root];
       const int shares = place.base >= 0 ? place.base : donor_of(value.root);
-      plan_.results.push_back({index, shares, value.bytes});
+      plan_.results.push_back({index, shares, value.bytes, place.base < 0 && shares >= 0});
       if (place.base < 0) place.base = index;
     }
   }

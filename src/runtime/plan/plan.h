@@ -72,6 +72,7 @@ struct Plan final : RefCounted {
     int slot = 0;
     int shares = -1;
     size_t bytes = 0;
+    bool takes = false;  // `shares` is donated, and no other result shares it
   };
 
   TraceKey key;

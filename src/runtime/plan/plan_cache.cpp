@@ -28,7 +28,7 @@ bool deserves_plan(const Trace& trace, uint64_t hash, TraceHistory& history) {
          (history.new_traces <= kEarlyTraces && bytes >= kBytesThatMayBeTiled);
 }
 
-uint64_t hash_of_key(const TraceKey& key, int threads) {
+uint64_t hash_of_key(std::span<const int64_t> key, int threads) {
   uint64_t hash = threads;
   for (int64_t word : key) {
     hash = (hash ^ static_cast<uint64_t>(word)) * 0x9e3779b97f4a7c15;
@@ -45,10 +45,10 @@ class PlanCache {
   }
 
   /// The plan, or null.
-  Ref<const Plan> find(uint64_t hash, const TraceKey& key, int threads) {
+  Ref<const Plan> find(uint64_t hash, std::span<const int64_t> key, int threads) {
     const std::lock_guard lock(mutex_);
     for (Entry& entry : entries_) {
-      if (entry.hash != hash || entry.plan->threads != threads || entry.plan->key != key) continue;
+      if (entry.hash != hash || entry.plan->threads != threads || !std::ranges::equal(entry.plan->key, key)) continue;
       entry.last_use = ++clock_;
       return entry.plan;
     }
