@@ -30,13 +30,16 @@ endif()
 include(cmake/sanitizers.cmake)
 
 # In a unity build each folder is one translation unit, so which files meet does not change as files
-# are added.
+# are added. The folders named after the target share one, which lets calls between them be inlined.
 function(unity_build_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME folder)
+    if(folder IN_LIST ARGN)
+      set(folder joined)
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
   endforeach()
 endfunction()

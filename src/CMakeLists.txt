@@ -25,7 +25,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 set_source_files_properties(io/bmp.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem${STB_INCLUDE_DIR};-Wno-unused-function")
-unity_build_by_folder(eagerflow)
+unity_build_by_folder(eagerflow core runtime autodiff)
 
 # For the project's own code that needs the headers under src/.
 add_library(eagerflow_internal INTERFACE)

@@ -149,7 +149,8 @@ std::vector<Tensor> GradientRecord::backward(Inputs targets, Inputs output_gradi
     for (const Operand& input : inputs) is_needed |= input.node >= 0 && needed[input.node];
     if (is_needed && entries_[index].primitive == &kIdentityPrimitive) {  // or a variable's read
       Tensor& gradient = gradients[outputs[0].node];
-      add_gradient(gradients[inputs[0].node], kept[outputs[0].node] ? Tensor(gradient) : std::move(gradient));
+      add_gradient(gradients[inputs[0].node],
+                   kept[outputs[0].node] ? Tensor(gradient) : std::move(gradient));
     } else if (is_needed) {
       Frame(*this, index, needed, gradients, consume).run();
     }

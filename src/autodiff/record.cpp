@@ -86,8 +86,8 @@ void GradientRecord::on_alias(uint64_t from_id, uint64_t to_id) {
   const int from = node_of(from_id);
   if (from < 0) return;
   labels_.set(entries_.size(), nullptr);
-  entries_.emplace_back(&kIdentityPrimitive, Ref<GradientRule>(), operands_.size(), attrs_.size(), 1,
-                        1, 0);
+  entries_.emplace_back(&kIdentityPrimitive, Ref<GradientRule>(), operands_.size(), attrs_.size(),
+                        1, 1, 0);
   operands_.emplace_back(from);
   operands_.emplace_back(track(to_id));
 }
@@ -119,7 +119,8 @@ std::span<const GradientRecord::Operand> GradientRecord::inputs_of(const Entry& 
 }
 
 std::span<const GradientRecord::Operand> GradientRecord::outputs_of(const Entry& entry) const {
-  return {operands_.data() + entry.first_operand + entry.input_count, static_cast<size_t>(entry.output_count)};
+  return {operands_.data() + entry.first_operand + entry.input_count,
+          static_cast<size_t>(entry.output_count)};
 }
 
 namespace {

@@ -28,10 +28,10 @@ struct SizeClass {
   size_t bytes;
 };
 
-/// Multiples of 64 bytes up to 512, then eight classes for each doubling.
+/// Multiples of 64 bytes up to 1024, then eight classes for each doubling.
 constexpr SizeClass size_class_of(size_t bytes) {
   const size_t last = std::max<size_t>(bytes, 1) - 1;
-  const int shift = std::max(static_cast<int>(std::bit_width(last)) - 4, 6);
+  const int shift = last < 1024 ? 6 : static_cast<int>(std::bit_width(last)) - 4;
   const size_t steps = last >> shift;
   return {(shift - 6) * 8 + static_cast<int>(steps), (steps + 1) << shift};
 }

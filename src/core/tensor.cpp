@@ -114,15 +114,20 @@ Tensor Tensor::symbolic(Ref<SymbolicValue> value, const TensorType& type) {
 Tensor Tensor::scalar(double value, DType dtype) { return converted_scalar(value, dtype); }
 Tensor Tensor::integer(int64_t value, DType dtype) { return converted_scalar(value, dtype); }
 
+void Tensor::fail_undefined() {
+  fail(ErrorKind::Value,
+       "expected a tensor, but got None. A gradient is None if its target does not depend on its "
+       "source through ops that the tape recorded.");
+}
+
 Tensor Tensor::computed() const {
-  if (!defined()) fail(ErrorKind::Value, "expected a tensor, but got None.");
   if (is_symbolic()) return storage_->symbolic->evaluate().computed();
   view();
   return *this;
 }
 
 View Tensor::view() const {
-  if (Producer* producer = storage_->producer.load(std::memory_order_acquire)) {
+  if (Producer* producer = present().producer.load(std::memory_order_acquire)) {
     producer->produce();
     // A trace that fails hands its tensors to a producer that throws.
     if (is_pending()) storage_->producer.load(std::memory_order_acquire)->produce();

@@ -70,5 +70,7 @@ std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {
 }
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape) { return out << to_string(shape); }
+std::ostream& operator<<(std::ostream& out, const Dim& size) { return out << to_string(size); }
+std::ostream& operator<<(std::ostream& out, DType dtype) { return out << name_of(dtype); }
 
 }  // namespace ef

@@ -26,7 +26,7 @@ using RunCopier = void (*)(const std::byte* from, int64_t stride, int64_t count,
 
 template <class From, class To>
 void copy_run(const std::byte* from, int64_t stride, int64_t count, std::byte* to) {
-  if (std::is_same_v<From, To> && stride == sizeof(From)) {
+  if (std::is_same_v<From, To> && stride == sizeof(From) && count > 1) {
     std::memcpy(to, from, count * sizeof(From));
     return;
   }
@@ -88,25 +88,39 @@ class StridedRows final : public Rows {
     return cast(batch, result_type_);
   }
 
+  /// Shuffled rows miss the cache. A small step takes little longer than those misses.
+  void anticipate(std::span<const int64_t> numbers) const override {
+    constexpr int64_t kLine = 64;
+    constexpr int64_t kMostBytes = 16 << 10;
+    const int64_t last = (run_length_ - 1) * run_stride_;
+    if (last < 0 || (last + kLine) * std::ssize(numbers) > kMostBytes) return;
+    for (const int64_t number : numbers) {
+      for (int64_t at = 0; at < last; at += kLine) __builtin_prefetch(row(number) + at, 0, 2);
+      __builtin_prefetch(row(number) + last, 0, 2);
+    }
+  }
+
  private:
   const std::byte* row(int64_t number) const {
     return static_cast<const std::byte*>(array_.data) + number * array_.strides[0];
   }
 
   void copy_rows(std::span<const int64_t> numbers, std::byte* to) const {
-    // Shuffled rows miss the cache. Asking for all of them first lets the misses overlap.
-    for (const int64_t number : numbers) {
-      __builtin_prefetch(row(number));
-      __builtin_prefetch(row(number) + (run_length_ - 1) * run_stride_);
+    constexpr size_t kRowsAhead = 8;
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      if (i + kRowsAhead < numbers.size()) __builtin_prefetch(row(numbers[i + kRowsAhead]));
+      to =
+          outer_rank_ == 1 ? copy_one_run(row(numbers[i]), to) : copy_block(row(numbers[i]), 1, to);
     }
-    for (const int64_t number : numbers) to = copy_block(row(number), 1, to);
+  }
+
+  std::byte* copy_one_run(const std::byte* from, std::byte* to) const {
+    copier_(from, run_stride_, run_length_, to);
+    return to + run_length_ * item_size(copied_type_);
   }
 
   std::byte* copy_block(const std::byte* from, int axis, std::byte* to) const {
-    if (axis == outer_rank_) {
-      copier_(from, run_stride_, run_length_, to);
-      return to + run_length_ * item_size(copied_type_);
-    }
+    if (axis == outer_rank_) return copy_one_run(from, to);
     const int64_t size = array_.type.shape.values()[axis];
     for (int64_t i = 0; i < size; ++i)
       to = copy_block(from + i * array_.strides[axis], axis + 1, to);
@@ -245,6 +259,10 @@ Nest ArrayBatches::next_rows(RowRange wanted) {
   position_ += rows;
   SmallVector<Tensor, 4> parts;
   for (const Ref<Rows>& array : arrays_) parts.push_back(array->gather(numbers));
+  if (options_.shuffle && position_ + rows <= std::ssize(order_)) {
+    for (const Ref<Rows>& array : arrays_)
+      array->anticipate({numbers.data() + rows, numbers.size()});
+  }
   return structure_.pack(parts);
 }
 

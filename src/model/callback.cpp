@@ -37,8 +37,8 @@ bool Callback::peer_overrides_hook(CallbackHook hook) const {
 
 bool Callback::runs_on_chief_only() const { return overridden(kChiefOnly); }
 
-void Callback::notify(CallbackHook hook, int64_t index, Logs& logs) {
-  if (!peer_overrides_hook(hook)) return run_hook(hook, index, logs);
+void Callback::notify(CallbackHook hook, int64_t index, Logs& logs, bool to_peer) {
+  if (!to_peer) return run_hook(hook, index, logs);
   const char* name = kHookMethods[static_cast<int>(hook)].name;
   logs = Logs(call_peer(kCallHook, {name, index, logs.as_dict()}));
 }
@@ -149,23 +149,33 @@ CallbackList::~CallbackList() {
 }
 
 void CallbackList::notify(CallbackHook hook, int64_t index, Logs& logs) const {
-  for (const Handle<Callback>& callback : callbacks_) callback->notify(hook, index, logs);
+  for (const Handle<Callback>& callback : callbacks_) {
+    callback->notify(hook, index, logs, callback->peer_overrides_hook(hook));
+  }
 }
 
-void CallbackList::notify(CallbackHook hook, int64_t index) const {
+bool CallbackList::notify(CallbackHook hook, int64_t index) const {
   Logs logs;
-  notify(hook, index, logs);
+  bool reached_peer = false;
+  for (const Handle<Callback>& callback : callbacks_) {
+    const bool to_peer = callback->peer_overrides_hook(hook);
+    callback->notify(hook, index, logs, to_peer);
+    reached_peer |= to_peer;
+  }
+  return reached_peer;
 }
 
-bool CallbackList::overrides(CallbackHook hook) const {
-  return std::any_of(callbacks_.begin(), callbacks_.end(), [&](const Handle<Callback>& callback) {
-    return callback->peer_overrides_hook(hook);
-  });
-}
-
-bool CallbackList::wants_logs(CallbackHook hook) const {
-  bool wanted = overrides(hook);
-  for (const Handle<Callback>& callback : callbacks_) wanted |= callback->reads_batch_logs();
+bool CallbackList::notify_batch_end(CallbackHook hook, int64_t index,
+                                    FunctionRef<Logs()> make_logs) const {
+  SmallVector<bool, 16> to_peer;
+  bool wanted = false;
+  for (const Handle<Callback>& callback : callbacks_) {
+    wanted |=
+        to_peer.emplace_back(callback->peer_overrides_hook(hook)) || callback->reads_batch_logs();
+  }
+  Logs logs = wanted ? make_logs() : Logs();
+  for (size_t i = 0; i < callbacks_.size(); ++i)
+    callbacks_[i]->notify(hook, index, logs, to_peer[i]);
   return wanted;
 }
 

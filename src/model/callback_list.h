@@ -15,12 +15,11 @@ class CallbackList {
 
   /// Runs each callback's hook.
   void notify(CallbackHook hook, int64_t index, Logs& logs) const;
-  /// The same, with empty logs.
-  void notify(CallbackHook hook, int64_t index = 0) const;
-  /// Whether the hook that ends a batch needs its logs.
-  bool wants_logs(CallbackHook hook) const;
-  /// Whether a peer overrides the hook.
-  bool overrides(CallbackHook hook) const;
+  /// The same, with empty logs. Returns whether a peer overrides the hook.
+  bool notify(CallbackHook hook, int64_t index = 0) const;
+  /// For the hook that ends a batch, whose logs are made only if a callback reads them. Returns
+  /// whether one did.
+  bool notify_batch_end(CallbackHook hook, int64_t index, FunctionRef<Logs()> make_logs) const;
 
  private:
   std::vector<Handle<Callback>> callbacks_;

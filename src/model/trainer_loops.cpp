@@ -72,9 +72,8 @@ Logs evaluate_pass(Trainer& model, TrainingState& state, StepBatches& batches,
     callbacks.notify(CallbackHook::TestBatchBegin, batch);
     if (!examples) state.evaluated_examples += batches.examples_in(data);
     result = state.run_step(model, Phase::Test, data, batches.portion());
-    Logs logs =
-        callbacks.wants_logs(CallbackHook::TestBatchEnd) ? state.logs_of(model, result) : Logs();
-    callbacks.notify(CallbackHook::TestBatchEnd, batch, logs);
+    callbacks.notify_batch_end(CallbackHook::TestBatchEnd, batch,
+                               [&] { return state.logs_of(model, result); });
   };
   if (for_each_batch(batches, steps, model.stop_evaluating, run) == 0 && !model.stop_evaluating) {
     fail_without_batches("evaluate");
@@ -231,15 +230,13 @@ class FitRun {
         state_.count_examples(progress_.examples_in_pass);
       }
       if (!options_.class_weight.empty()) data = with_class_weights(*data, options_.class_weight);
-      user_code_ran = user_code_ran || callbacks_.overrides(CallbackHook::TrainBatchBegin);
-      callbacks_.notify(CallbackHook::TrainBatchBegin, batch);
+      user_code_ran |= callbacks_.notify(CallbackHook::TrainBatchBegin, batch);
       if (user_code_ran) state_.check_trainable(model_, true);
       result = state_.run_step(model_, Phase::Train, *data, batches_.portion());
       progress_.batch = batch + 1;
       state_.progress = progress_;
-      user_code_ran = callbacks_.wants_logs(CallbackHook::TrainBatchEnd);
-      Logs logs = user_code_ran ? state_.logs_of(model_, result) : Logs();
-      callbacks_.notify(CallbackHook::TrainBatchEnd, batch, logs);
+      user_code_ran = callbacks_.notify_batch_end(CallbackHook::TrainBatchEnd, batch,
+                                                  [&] { return state_.logs_of(model_, result); });
     }
     return state_.logs_of(model_, result);
   }
@@ -381,9 +378,11 @@ Nest Trainer::predict(BatchSource& batches, const RunOptions& options) {
   for_each_batch(steps, options.steps, stop_predicting, [&](int64_t batch, const Nest& data) {
     callbacks.notify(CallbackHook::PredictBatchBegin, batch);
     outputs.push_back(state_->run_step(*this, Phase::Predict, data, steps.portion()));
-    Logs logs;
-    if (callbacks.wants_logs(CallbackHook::PredictBatchEnd)) logs.set("outputs", outputs.back());
-    callbacks.notify(CallbackHook::PredictBatchEnd, batch, logs);
+    callbacks.notify_batch_end(CallbackHook::PredictBatchEnd, batch, [&] {
+      Logs logs;
+      logs.set("outputs", outputs.back());
+      return logs;
+    });
   });
   if (outputs.empty()) fail_without_batches("predict");
   callbacks.notify(CallbackHook::PredictEnd);

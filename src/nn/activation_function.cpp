@@ -55,7 +55,7 @@ ActivationFunction ActivationFunction::named(std::string_view name) {
 
 Layer* ActivationFunction::layer() const { return dynamic_cast<Layer*>(object_.object()); }
 
-Tensor ActivationFunction::operator()(const Tensor& x) const {
+Tensor ActivationFunction::operator()(Tensor x) const {
   if (function_) return function_(x);
   if (!object_) return x;
   if (Layer* activation = layer()) return (*activation)(x);

@@ -63,6 +63,10 @@ AnyHandle::AnyHandle(Object* object) : object_(object) {
   if (object->peer_) object_host().retain(object->peer_);
 }
 
+void AnyHandle::fail_null() {
+  fail(ErrorKind::Value, "A null Handle was used. Make its object with ef::make.");
+}
+
 void AnyHandle::release() noexcept {
   void* peer = object_->peer_;
   if (object_->count_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete object_;

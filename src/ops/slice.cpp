@@ -266,6 +266,12 @@ Tensor strided_slice(const Tensor& x, const Indices& indices) {
   return dispatch(kStridedSlice, {x, std::move(distance)}, attrs);
 }
 
+Tensor Tensor::operator[](const Index& index) const { return strided_slice(*this, {index}); }
+
+Tensor Tensor::operator[](std::initializer_list<Index> indices) const {
+  return strided_slice(*this, indices);
+}
+
 Tensor strided_slice_update(const Tensor& x, const Indices& indices, const Tensor& value) {
   Attrs attrs = encode_indices(indices);
   Tensor distance = move_to_origin(x, attrs);

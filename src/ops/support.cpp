@@ -25,8 +25,7 @@ void check_rank(std::string_view op, std::string_view argument, const Tensor& x,
 
 Tensor widened(const Tensor& x) { return is_half(x.dtype()) ? cast(x, float32) : x; }
 
-Outputs dispatch_all_widened(const Primitive& primitive, InputList list,
-                             const Attrs& attrs) {
+Outputs dispatch_all_widened(const Primitive& primitive, InputList list, const Attrs& attrs) {
   const Inputs inputs = BorrowedTensor::as_tensors(list);
   DType narrow = float32;
   for (const Tensor& input : inputs) {
@@ -44,8 +43,7 @@ Outputs dispatch_all_widened(const Primitive& primitive, InputList list,
   return outputs;
 }
 
-Tensor dispatch_widened(const Primitive& primitive, InputList inputs,
-                        const Attrs& attrs) {
+Tensor dispatch_widened(const Primitive& primitive, InputList inputs, const Attrs& attrs) {
   for (const Tensor& input : BorrowedTensor::as_tensors(inputs)) {
     if (is_half(input.dtype())) return dispatch_all_widened(primitive, inputs, attrs)[0];
   }

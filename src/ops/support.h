@@ -51,8 +51,7 @@ Tensor widened(const Tensor& x);
 Outputs dispatch_all_widened(const Primitive& primitive, InputList inputs,
                              const Attrs& attrs = Attrs());
 /// The same, for a primitive with one output.
-Tensor dispatch_widened(const Primitive& primitive, InputList inputs,
-                        const Attrs& attrs = Attrs());
+Tensor dispatch_widened(const Primitive& primitive, InputList inputs, const Attrs& attrs = Attrs());
 
 /// A Primitive::infer rule for one output that has the type of input 0.
 inline void infer_like_first_input(Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {

@@ -88,16 +88,16 @@ void run_at_once(const Primitive& primitive, Inputs inputs, const Attrs& attrs, 
   }
 }
 
-[[gnu::noinline]] void evaluate_at_once(ThreadContext& context, const Primitive& primitive, Inputs inputs,
-                         const Attrs& attrs, Outputs& outputs) {
+[[gnu::noinline]] void evaluate_at_once(ThreadContext& context, const Primitive& primitive,
+                                        Inputs inputs, const Attrs& attrs, Outputs& outputs) {
   for (const Tensor& input : inputs) input.view();
   outputs = primitive.evaluate(inputs, attrs);
   for (Tensor& output : outputs) output = std::move(output).with_id(Tensor::new_id());
   if (context.recording) context.recorder.note_unrecorded_op(primitive, inputs, attrs, outputs);
 }
 
-void compute(ThreadContext& context, const Primitive& primitive, Inputs inputs,
-                const Attrs& attrs, Outputs& outputs) {
+void compute(ThreadContext& context, const Primitive& primitive, Inputs inputs, const Attrs& attrs,
+             Outputs& outputs) {
   context.fresh_reads.clear();
   OutputTypes types;
   primitive.infer(inputs, attrs, types);

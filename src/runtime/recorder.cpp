@@ -90,9 +90,12 @@ inline void Recorder::compare_with_previous_step() {
   if (matched_ == kDiverged) return;
   const std::span<const int64_t> key = trace_.key();
   const TraceKey& expected = current_segment().key;
-  const bool same = key.size() <= expected.size() &&
-                    std::equal(key.begin() + matched_, key.end(), expected.begin() + matched_);
-  matched_ = same ? key.size() : kDiverged;
+  // Not std::equal, whose wide loads would have to wait for the words just written.
+  int64_t differences = key.size() > expected.size() ? 1 : 0;
+  for (size_t i = matched_; differences == 0 && i < key.size(); ++i) {
+    differences = key[i] ^ expected[i];
+  }
+  matched_ = differences == 0 ? key.size() : kDiverged;
 }
 
 /// Whether another trace owes it its value.

@@ -32,7 +32,7 @@ void Trace::add_input(int32_t& entry, Ref<Storage> storage) {
   // Negative, which tells an input's record from an op's.
   *word++ = ~(static_cast<int64_t>(view.dtype) << 8 | view.rank());
   size_t bytes = item_size(view.dtype);
-  for (int64_t size : view.sizes) bytes *= *word++ = size;
+  for (int64_t size : view.sizes) bytes *= * word++ = size;
   unaudited_bytes_ += bytes;
   slots_.emplace_back(std::move(storage), uint64_t{0}, true);
   entry = static_cast<int32_t>(slots_.size());

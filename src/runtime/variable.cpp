@@ -81,14 +81,20 @@ Tensor Variable::value() const {
 
 Tensor Variable::assign(const Tensor& value) const { return assign_over(*this, value, nullptr); }
 
+void Variable::fail_undefined() {
+  fail(ErrorKind::Value,
+       "expected a variable, but got None. A layer's weights exist only once build() has made "
+       "them, which its first call does.");
+}
+
 bool Variable::initialized() const {
-  const SpinGuard guard(state_->lock);
+  const SpinGuard guard(state()->lock);
   return state_->value.defined();
 }
 
 Tensor Variable::snapshot() const {
   {
-    const SpinGuard guard(state_->lock);
+    const SpinGuard guard(state()->lock);
     if (state_->value.defined()) return Tensor(state_->value.storage());
   }
   fail(ErrorKind::FailedPrecondition,

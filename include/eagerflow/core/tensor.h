@@ -15,6 +15,7 @@ namespace ef {
 
 class GraphBuilder;
 class Tensor;
+struct Index;
 
 /// Whatever owes a pending tensor its value: the trace of the step that made it.
 class Producer {
@@ -71,7 +72,7 @@ struct TensorStorage final : RefCounted {
 /// been computed yet; reading it computes it.
 class Tensor {
  public:
-  /// No tensor: Python's None.
+  /// No tensor: Python's None. Using it as a tensor is a Value error.
   Tensor() = default;
   /// Wraps storage, under a new identity.
   explicit Tensor(Ref<detail::TensorStorage> storage) : Tensor(std::move(storage), new_id()) {}
@@ -90,8 +91,8 @@ class Tensor {
   static Tensor integer(int64_t value, DType dtype = int32);
 
   bool defined() const { return static_cast<bool>(storage_); }
-  DType dtype() const { return storage_->dtype; }
-  const Shape& shape() const { return storage_->shape; }
+  DType dtype() const { return present().dtype; }
+  const Shape& shape() const { return present().shape; }
   TensorType type() const { return {dtype(), shape()}; }
   int rank() const { return shape().rank(); }
   /// The size of an axis; a negative axis counts from the end.
@@ -99,7 +100,11 @@ class Tensor {
   /// The number of elements, which must be known.
   int64_t size() const { return shape().size().value(); }
 
-  bool is_symbolic() const { return static_cast<bool>(storage_->symbolic); }
+  /// NumPy's indexing, with the items of ops/index.h: `x[0]`, `x[{Slice{1, 3}, newaxis}]`.
+  Tensor operator[](const Index& index) const;
+  Tensor operator[](std::initializer_list<Index> indices) const;
+
+  bool is_symbolic() const { return static_cast<bool>(present().symbolic); }
   bool is_pending() const { return storage_->producer.load(std::memory_order_acquire) != nullptr; }
   SymbolicValue* symbolic_value() const { return storage_->symbolic.get(); }
 
@@ -156,6 +161,11 @@ class Tensor {
   friend class BorrowedTensor;
   View typed_view(DType expected) const;
   void convert_into(DType target, void* out, int64_t count) const;
+  const detail::TensorStorage& present() const {
+    if (!storage_) fail_undefined();
+    return *storage_;
+  }
+  [[noreturn, gnu::cold]] static void fail_undefined();
 
   Ref<detail::TensorStorage> storage_;
   Ref<const detail::Annotations> annotations_;
@@ -213,5 +223,7 @@ std::string format_elements(const Tensor& tensor, int edge_items = 3);
 std::string to_string(const Tensor& tensor);
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 std::ostream& operator<<(std::ostream& out, const Shape& shape);
+std::ostream& operator<<(std::ostream& out, const Dim& size);
+std::ostream& operator<<(std::ostream& out, DType dtype);
 
 }  // namespace ef

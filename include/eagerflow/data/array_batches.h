@@ -14,6 +14,8 @@ class Rows : public RefCounted {
   virtual int64_t count() const = 0;
   /// The rows with these numbers, each of which is in range, as a tensor.
   virtual Tensor gather(std::span<const int64_t> numbers) const = 0;
+  /// Says that these rows will be gathered next.
+  virtual void anticipate(std::span<const int64_t> /*numbers*/) const {}
 };
 
 /// Memory that someone else owns, laid out in any way.

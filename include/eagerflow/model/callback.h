@@ -74,8 +74,9 @@ class Callback : public Object {
   /// says so by having a method `_runs_on_chief_only`.
   virtual bool runs_on_chief_only() const;
 
-  /// Runs a hook, or what a peer overrides it with. Hooks of a whole run take no `index`.
-  void notify(CallbackHook hook, int64_t index, Logs& logs);
+  /// Runs a hook, or with `to_peer` what the peer overrides it with. Hooks of a whole run take no
+  /// `index`.
+  void notify(CallbackHook hook, int64_t index, Logs& logs, bool to_peer);
   /// Runs a hook, whatever a peer overrides it with.
   void run_hook(CallbackHook hook, int64_t index, Logs& logs);
   bool peer_overrides_hook(CallbackHook hook) const;

@@ -22,7 +22,7 @@ class ActivationFunction {
   /// Throws a Value error that lists the names.
   static ActivationFunction named(std::string_view name);
 
-  Tensor operator()(const Tensor& x) const;
+  Tensor operator()(Tensor x) const;
   /// The Keras name; empty for a function, a layer or a callable.
   std::string_view name() const { return name_; }
   bool is_linear() const { return !function_ && !object_; }

@@ -105,6 +105,9 @@ class AnyHandle {
   /// Another owner of `object`, which may be null. Throws if it did not come from make().
   explicit AnyHandle(Object* object);
 
+ protected:
+  [[noreturn, gnu::cold]] static void fail_null();
+
  private:
   void release() noexcept;
 
@@ -135,11 +138,15 @@ class Handle : public AnyHandle {
   }
 
   T* get() const { return static_cast<T*>(object()); }
-  T* operator->() const { return get(); }
-  T& operator*() const { return *get(); }
+  T* operator->() const { return &**this; }
+  /// Throws a Value error if it is null.
+  T& operator*() const {
+    if (!object()) fail_null();
+    return *get();
+  }
   template <class... Args>
   auto operator()(Args&&... args) const {
-    return (*get())(std::forward<Args>(args)...);
+    return (**this)(std::forward<Args>(args)...);
   }
 };
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <type_traits>
 
-#include "eagerflow/core/tensor.h"
+#include "eagerflow/core/nest.h"
 #include "eagerflow/runtime/variable.h"
 
 namespace ef {
@@ -14,6 +14,10 @@ class Operand {
  public:
   Operand(Tensor tensor) : tensor_(std::move(tensor)) {}
   Operand(const Variable& variable) : tensor_(variable.value()) {}
+  /// A nest that is one tensor, as in `model.predict(x) - y`. A template, so that braces never
+  /// become a nest.
+  template <class T>
+  requires std::is_same_v<T, Nest> Operand(const T& nest) : tensor_(nest.tensor()) {}
   template <class T>
   requires std::is_arithmetic_v<T> Operand(T number) {
     if constexpr (std::is_floating_point_v<T>) {

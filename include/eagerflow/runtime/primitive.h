@@ -136,8 +136,7 @@ inline Outputs dispatch_all(const Primitive& primitive, InputList inputs,
 
 /// The same, for a primitive with one output.
 Tensor dispatch(const Primitive& primitive, Inputs inputs, const Attrs& attrs = Attrs());
-inline Tensor dispatch(const Primitive& primitive, InputList inputs,
-                       const Attrs& attrs = Attrs()) {
+inline Tensor dispatch(const Primitive& primitive, InputList inputs, const Attrs& attrs = Attrs()) {
   return dispatch(primitive, BorrowedTensor::as_tensors(inputs), attrs);
 }
 

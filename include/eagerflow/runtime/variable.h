@@ -31,7 +31,7 @@ struct VariableState final : RefCounted {
 /// memory if nothing else holds it.
 class Variable {
  public:
-  /// No variable.
+  /// No variable. Using it as one is a Value error.
   Variable() = default;
   /// A symbolic initial value is evaluated.
   explicit Variable(const Tensor& initial_value, bool trainable = true,
@@ -41,11 +41,11 @@ class Variable {
   explicit Variable(Ref<detail::VariableState> state) : state_(std::move(state)) {}
 
   bool defined() const { return static_cast<bool>(state_); }
-  const std::string& name() const { return state_->name; }
-  DType dtype() const { return state_->type.dtype; }
-  const Shape& shape() const { return state_->type.shape; }
-  bool trainable() const { return state_->trainable.load(std::memory_order_relaxed); }
-  void set_trainable(bool trainable) const { state_->trainable = trainable; }
+  const std::string& name() const { return state()->name; }
+  DType dtype() const { return state()->type.dtype; }
+  const Shape& shape() const { return state()->type.shape; }
+  bool trainable() const { return state()->trainable.load(std::memory_order_relaxed); }
+  void set_trainable(bool trainable) const { state()->trainable = trainable; }
 
   /// Reads the variable, as an op: tapes watch it, and a graph gets a node.
   Tensor value() const;
@@ -60,11 +60,16 @@ class Variable {
   void restore(const Tensor& value) const;
 
   /// What tapes know the variable by; shares its range with Tensor::id().
-  uint64_t id() const { return state_->id; }
+  uint64_t id() const { return state()->id; }
   bool is(const Variable& other) const { return state_ == other.state_; }
-  const Ref<detail::VariableState>& state() const { return state_; }
+  const Ref<detail::VariableState>& state() const {
+    if (!state_) fail_undefined();
+    return state_;
+  }
 
  private:
+  [[noreturn, gnu::cold]] static void fail_undefined();
+
   Ref<detail::VariableState> state_;
 };
 

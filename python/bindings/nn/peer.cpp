@@ -173,6 +173,7 @@ void set_field(Object& object, std::string_view name, nb::handle source) {
 }  // namespace
 
 Object* object_of(nb::handle source) noexcept {
+  if (Py_TYPE(source.ptr())->tp_new == new_peer) return as_peer(source).object;
   // Classes share the layout only through this chain, which is shorter than the resolution order.
   for (PyTypeObject* type = Py_TYPE(source.ptr()); type; type = type->tp_base) {
     if (type == peer_class) return as_peer(source).object;

@@ -32,8 +32,9 @@ void Dense::build(const Shape& input_shape) {
 }
 
 Tensor Dense::forward(const Tensor& input) {
-  const Tensor product = matmul(cast(input, dtype()), read(kernel));
-  return options_.activation(bias.defined() ? bias_add(product, bias) : product);
+  if (input.dtype() != dtype()) return forward(cast(input, dtype()));
+  Tensor product = matmul(input, read(kernel));
+  return options_.activation(bias.defined() ? bias_add(product, bias) : std::move(product));
 }
 
 void Embedding::configure() {

@@ -48,7 +48,9 @@ class PlanCache {
   Ref<const Plan> find(uint64_t hash, std::span<const int64_t> key, int threads) {
     const std::lock_guard lock(mutex_);
     for (Entry& entry : entries_) {
-      if (entry.hash != hash || entry.plan->threads != threads || !std::ranges::equal(entry.plan->key, key)) continue;
+      if (entry.hash != hash || entry.plan->threads != threads ||
+          !std::ranges::equal(entry.plan->key, key))
+        continue;
       entry.last_use = ++clock_;
       return entry.plan;
     }
