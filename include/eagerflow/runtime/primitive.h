@@ -49,6 +49,10 @@ struct KernelCall {
   const Attrs& attrs;
   /// Where this call's rows start in the whole tensors, if a plan split them: see RowSplit.
   int64_t first_row = 0;
+  /// This thread has called the kernel on earlier rows of the same tensors.
+  bool continues = false;
+  /// Null, or RowSplit::memo_bytes that hold what the call before left there, if this continues it.
+  void* memo = nullptr;
 };
 
 /// How a call may be divided along axis 0. A plan runs chains of such calls a few rows at a time,
@@ -62,6 +66,10 @@ struct RowSplit {
   uint32_t summed_outputs = 0;
   /// The fewest rows at which the kernel is still efficient.
   int64_t min_rows = 1;
+  /// A call that continues another adds to its summed outputs. Otherwise the plan does the adding.
+  bool adds_to_sums = false;
+  /// Room to keep what the kernel makes of its shared inputs, such as a copy in another layout.
+  int64_t memo_bytes = 0;
 };
 
 /// What a gradient rule works from. Rules are written in ordinary ops, so they can be compiled and
