@@ -128,6 +128,13 @@ from eagerflow._core import (
 )
 from eagerflow._core import divide as realdiv
 from eagerflow._core import divide as truediv
+from eagerflow._derived_ops import (
+    broadcast_dynamic_shape,
+    broadcast_static_shape,
+    get_static_value,
+    identity_n,
+    shape_n,
+)
 from eagerflow._explain import explain
 from eagerflow._gradients import UnconnectedGradients, custom_gradient
 from eagerflow._graph.control_flow import (
@@ -138,6 +145,7 @@ from eagerflow._graph.control_flow import (
     map_fn,
     scan,
     switch_case,
+    vectorized_map,
     while_loop,
 )
 from eagerflow._graph.effects import Assert, group, no_op, print
@@ -148,14 +156,6 @@ from eagerflow._graph.tensor_array import TensorArray
 from eagerflow._module import Module
 from eagerflow._ragged import RaggedTensor, RaggedTensorSpec
 from eagerflow._scopes import device, get_current_name_scope, name_scope
-from eagerflow._small_ops import (
-    broadcast_dynamic_shape,
-    broadcast_static_shape,
-    get_static_value,
-    identity_n,
-    shape_n,
-    vectorized_map,
-)
 from eagerflow._sparse import SparseTensor, SparseTensorSpec
 from eagerflow._stand_in import install_as_tensorflow
 from eagerflow._tensor_spec import IndexedSlices, TensorSpec

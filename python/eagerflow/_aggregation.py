@@ -3,7 +3,7 @@
 import enum
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _arguments, _core
 
 
 class VariableAggregation(enum.Enum):
@@ -32,7 +32,6 @@ def aggregated(variable: _core.Variable, aggregation: Any) -> _core.Variable:
     """Gives a variable its aggregation, which is None, a name or a VariableAggregation."""
     if aggregation is not None:
         name = str(getattr(aggregation, "name", aggregation)).lower()
-        if name not in _CODES:
-            raise ValueError(f"`aggregation` must be one of {list(_CODES)}, not {aggregation!r}.")
+        _arguments.check_choice("Variable", _CODES, aggregation=name)
         _core.set_aggregation(variable, _CODES[name])
     return variable

@@ -115,7 +115,10 @@ def stack(values: Any, axis: int = 0, name: str | None = None) -> Any:
 
 
 def _boolean_mask(x: Any, mask: Any) -> Any:
-    return _core.ragged_gather_rows(x, _core.where(mask)[:, 0])
+    flags = _core.convert_to_tensor(mask)
+    if flags.shape.rank != 1:
+        raise NotImplementedError("boolean_mask: ragged rows take a vector. See tf.ragged.")
+    return _core.ragged_boolean_mask(x, flags)
 
 
 def _on_flat_values(op: _Op) -> _Op:

@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from eagerflow import _core, _positions, _renamings, _serialization, _tracking
+from eagerflow import _arguments, _core, _positions, _renamings, _serialization, _tracking
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Instance = TypeVar("Instance", bound="Object")
@@ -107,10 +107,8 @@ class Object(_core.ObjectBase):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         names, owner = self._option_names, type(self).__name__
-        if len(args) > len(names):
-            raise TypeError(f"{owner} takes at most {len(names)} arguments, but got {len(args)}.")
         options = {}
-        for keyword, value in (*zip(names, args, strict=False), *kwargs.items()):
+        for keyword, value in _arguments.as_keywords(owner, names, args, kwargs).items():
             name = self._option_aliases.get(keyword, keyword)
             if name in self._without_effect:
                 continue
@@ -211,3 +209,14 @@ def resolve(base: type[Object], identifier: Any) -> Any:
     raise ValueError(
         f"Expected one of the {base._family}, or its name or config, but got {identifier!r}."
     )
+
+
+def deserializer(get: Callable[[Any], Any]) -> Callable[..., Any]:
+    """A module's `deserialize`, from its `get`."""
+
+    def deserialize(config: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
+        """The inverse of `serialize`."""
+        with _serialization.custom_object_scope(custom_objects):
+            return get(config)
+
+    return deserialize

@@ -1,10 +1,21 @@
-"""Where Keras 3 has a constructor's arguments, if that is not where the C++ options list them."""
+"""Where Keras 3 or TFP has a constructor's arguments, if the C++ options list them elsewhere."""
 
 _POOLING = [f"{kind}Pooling{rank}D" for kind in ("Average", "Max") for rank in (1, 2, 3)]
+_VARIATIONAL_CONVOLUTIONS = [
+    f"Conv{rank}D{kind}" for kind in ("Flipout", "Reparameterization") for rank in (1, 2, 3)
+]
+_VARIATIONAL_DENSE = ("DenseFlipout", "DenseLocalReparameterization", "DenseReparameterization")
 
 #: For a built-in class: options, implemented or not, and the position of each.
 POSITIONS: dict[str, dict[str, int]] = {
     **{f"layers.{name}": {"name": 4} for name in _POOLING},
+    **{f"layers.{name}": {"activity_regularizer": 7} for name in _VARIATIONAL_CONVOLUTIONS},
+    **{
+        f"layers.{name}": {"activity_regularizer": 2, "trainable": 3} for name in _VARIATIONAL_DENSE
+    },
+    "distributions.Gamma": {"force_probs_to_zero_outside_support": 5},
+    "layers.DenseVariational": {"activity_regularizer": 7},
+    "layers.VariableLayer": {"dtype": 1},
     "layers.BatchNormalization": {"renorm": 13, "renorm_clipping": 14, "renorm_momentum": 15},
     "layers.CategoryEncoding": {"sparse": 2},
     "layers.Conv3DTranspose": {"data_format": 4},

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eagerflow import _core, dtypes
+from eagerflow import _arguments, _core, dtypes
 from eagerflow._composite import CompositeSpec, CompositeTensor
 from eagerflow._core import Tensor, TensorShape
 from eagerflow._dtype import DType
@@ -183,7 +183,10 @@ class RaggedTensor(CompositeTensor):
 
     def row_lengths(self, axis: int = 1, name: _Name = None) -> Any:
         """The size of each row along `axis`."""
-        axis %= len(self.shape)
+        rank = len(self.shape)
+        if not -rank <= axis < rank:
+            raise ValueError(f"row_lengths: there is no axis {axis} in the shape {self.shape}.")
+        axis %= rank
         if axis <= 1:
             return self.row_limits() - self.row_starts() if axis else self.nrows()
         return self.with_values(_core.with_ragged_rank(self.values, axis - 1).row_lengths(axis - 1))
@@ -203,7 +206,7 @@ class RaggedTensor(CompositeTensor):
         sizes = _core.cast(_core.ragged_bounding_shape(self), out_type or dtypes.int64)
         if axis is None:
             return sizes
-        return sizes[axis] if isinstance(axis, int) else _core.gather(sizes, axis)
+        return sizes[axis] if _arguments.is_integer(axis) else _core.gather(sizes, axis)
 
     def with_values(self, new_values: Any) -> Any:
         """The same outermost rows, over other `values`."""

@@ -1,4 +1,4 @@
-"""Keras 2's keywords that mean the same as today's, or nothing at all."""
+"""Keywords that are other names for options, or that mean nothing at all."""
 
 #: For a built-in class and those derived from it: each old keyword, and today's.
 KEYWORDS: dict[str, dict[str, str]] = {
@@ -15,10 +15,13 @@ KEYWORDS: dict[str, dict[str, str]] = {
 _KERNEL = ("kernel_initializer", "kernel_regularizer", "kernel_constraint")
 _AUGMENTATIONS = ("Brightness", "Contrast", "Crop", "Flip", "Rotation", "Translation", "Zoom")
 
-#: For a built-in class: keywords that Keras 2 takes, and that change no result there either.
+#: For a built-in class: keywords that Keras takes, and that change no result there either.
 WITHOUT_EFFECT: dict[str, tuple[str, ...]] = {
     **{f"layers.DepthwiseConv{rank}D": _KERNEL for rank in (1, 2)},
     **{f"layers.SeparableConv{rank}D": _KERNEL for rank in (1, 2)},
     **{f"layers.SpatialDropout{rank}D": ("noise_shape",) for rank in (1, 2, 3)},
     **{f"layers.Random{kind}": ("rng_type",) for kind in _AUGMENTATIONS},
+    "callbacks.BackupAndRestore": ("double_checkpoint",),
+    "layers.BatchNormalization": ("fused",),
+    "layers.MultiHeadAttention": ("flash_attention",),
 }

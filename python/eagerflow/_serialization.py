@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, TypeVar
 
-from eagerflow import _bytecode, _core, _plain_data
+from eagerflow import _core, _lambdas, _plain_data
 
 Registered = TypeVar("Registered", bound=Callable[..., Any])
 
@@ -159,7 +159,7 @@ def serialize(obj: Any) -> Any:
         if hasattr(obj, "tolist"):
             return serialize(obj.tolist())
         if getattr(obj, "__name__", None) == "<lambda>":
-            return _Config(class_name="__lambda__", config=serialize(_bytecode.dump(obj)))
+            return _Config(class_name="__lambda__", config=serialize(_lambdas.dump(obj)))
         if callable(obj):
             name = get_registered_name(obj)
             return _Config(
@@ -238,9 +238,7 @@ def lambda_from(description: Mapping[str, Any]) -> Callable[..., Any]:
             "from a file. For a Lambda layer, pass `custom_objects={'NAME OF THE LAYER': function}`"
             ". Or, if you trust the file, pass `safe_mode=False`."
         )
-    return given or _bytecode.load(
-        deserialize(dict(description)), _registered | dict(_scoped.get())
-    )
+    return given or _lambdas.load(deserialize(dict(description)), _registered | dict(_scoped.get()))
 
 
 def _object_from(config: Mapping[str, Any], family: str | None) -> Any:

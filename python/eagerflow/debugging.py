@@ -6,8 +6,9 @@ from typing import Any
 
 from eagerflow import _core, dtypes
 from eagerflow._core import Tensor
-from eagerflow._graph.effects import Assert
-from eagerflow._graph.graphs import Operation, control_dependencies
+from eagerflow._graph.effects import Assert, asserted
+from eagerflow._graph.graphs import Operation
+from eagerflow._names import named
 from eagerflow._typing import DTypeLike, TensorLike
 
 __all__ = [
@@ -64,9 +65,7 @@ def _comparison(op: Callable[[Any, Any], Tensor], sign: str, name: str) -> Calla
     ) -> _Result:
         return _require(op(x, y), f"x {sign} y", message, summarize, x=x, y=y)
 
-    check.__name__ = check.__qualname__ = name
-    check.__doc__ = f"Asserts that `x {sign} y` everywhere."
-    return check
+    return named(check, name, f"Asserts that `x {sign} y` everywhere.")
 
 
 def _against_zero(op: Callable[[Any, Any], Tensor], sign: str, name: str) -> Callable[..., _Result]:
@@ -75,9 +74,7 @@ def _against_zero(op: Callable[[Any, Any], Tensor], sign: str, name: str) -> Cal
     ) -> _Result:
         return _require(op(x, 0), f"x {sign} 0", message, summarize, x=x)
 
-    check.__name__ = check.__qualname__ = name
-    check.__doc__ = f"Asserts that `x {sign} 0` everywhere."
-    return check
+    return named(check, name, f"Asserts that `x {sign} 0` everywhere.")
 
 
 assert_equal = _comparison(_core.equal, "==", "assert_equal")
@@ -123,13 +120,8 @@ def assert_near(
 
 def check_numerics(tensor: TensorLike, message: str, name: str | None = None) -> Tensor:
     """`tensor`, which must hold no NaN and no infinity."""
-    done = Assert(
-        _core.reduce_all(_core.is_finite(tensor)), [f"{message} : Tensor had NaN or Inf values"]
-    )
-    if done is None:
-        return _core.identity(tensor)
-    with control_dependencies([done]):
-        return _core.identity(tensor)
+    finite = _core.reduce_all(_core.is_finite(tensor))
+    return asserted(tensor, finite, [f"{message} : Tensor had NaN or Inf values"])
 
 
 def assert_all_finite(x: TensorLike, message: str, name: str | None = None) -> Tensor:
@@ -220,7 +212,7 @@ def assert_integer(x: TensorLike, message: Any = None, name: str | None = None) 
 
 def is_numeric_tensor(tensor: Any) -> bool:
     """Whether it is a tensor of integers or floats."""
-    return isinstance(tensor, Tensor) and (tensor.dtype.is_floating or tensor.dtype.is_integer)
+    return isinstance(tensor, Tensor) and tensor.dtype.is_numeric
 
 
 def set_log_device_placement(enabled: bool) -> None:

@@ -109,7 +109,7 @@ from eagerflow._core import (
 from eagerflow._core import divide as truediv
 from eagerflow._core import floormod as mod
 from eagerflow._core import round as rint
-from eagerflow._small_ops import invert_permutation, lbeta, zero_fraction
+from eagerflow._derived_ops import invert_permutation, lbeta, zero_fraction
 from eagerflow._top_k import top_k
 
 __all__ = [

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
+from eagerflow import _arguments
 from eagerflow._composite import CompositeTensor
 
 __all__ = ["assert_same_structure", "flatten", "is_nested", "map_structure", "pack_sequence_as"]
@@ -45,12 +46,11 @@ def map_structure(
     expand_composites: bool = False,
 ) -> Any:
     """Applies `func` to the corresponding leaves of structures, which must be alike."""
-    if not callable(func):
-        raise TypeError(f"map_structure: `func` must be callable, but is {func!r}.")
+    _arguments.check_callable("map_structure", func=func)
     if not structure:
         raise ValueError("map_structure: at least one structure is needed.")
     for other in structure[1:]:
-        assert_same_structure(structure[0], other, check_types)
+        assert_same_structure(structure[0], other, check_types, expand_composites)
     flat = [flatten(each, expand_composites) for each in structure]
     results = [func(*leaves) for leaves in zip(*flat, strict=True)]
     return _pack(structure[0], iter(results), expand_composites)
@@ -63,6 +63,11 @@ def assert_same_structure(
 
     def compare(a: Any, b: Any) -> None:
         if not is_nested(a) and not is_nested(b):
+            if expand_composites and _layout(a) != _layout(b):
+                raise ValueError(
+                    f"the structures differ: one has a {type(a).__name__} where the other has a "
+                    f"{type(b).__name__}, and those consist of other tensors."
+                )
             return
         both_nested = is_nested(a) and is_nested(b)
         if both_nested and check_types and _kind(a) != _kind(b):
@@ -89,6 +94,11 @@ def _kind(container: Any) -> Any:
     if hasattr(container, "_fields"):
         return type(container).__name__, container._fields
     return list if isinstance(container, list) else type(container)
+
+
+def _layout(leaf: Any) -> Any:
+    """What has to be equal for two leaves to open into the same components."""
+    return (type(leaf), len(leaf._components)) if isinstance(leaf, CompositeTensor) else None
 
 
 def _sorted_keys(mapping: Mapping[Any, Any]) -> list[Any]:

@@ -56,7 +56,7 @@ from eagerflow._core import (
 )
 from eagerflow._core import local_response_normalization as lrn
 from eagerflow._core import silu as swish
-from eagerflow._small_ops import atrous_conv2d_transpose, crelu, zero_fraction
+from eagerflow._derived_ops import atrous_conv2d_transpose, crelu, zero_fraction
 from eagerflow._top_k import top_k
 
 __all__ = [

@@ -53,7 +53,7 @@ class ConcreteFunction:
         values = args
         if kwargs or not self._takes_only_tensors or len(args) != len(self._specs):
             values = self._flatten_arguments(args, kwargs)
-        return self._traced.call(map(_as_input, self._specs, values))
+        return self._traced.call(map(as_input, self._specs, values))
 
     def _flatten_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         names = [spec.name or "" for spec in self._specs]
@@ -171,5 +171,6 @@ def _fill(argument: Any, placeholders: dict[int, Tensor]) -> Any:
     return nest.map_structure(lambda leaf: placeholders.get(id(leaf), leaf), argument)
 
 
-def _as_input(spec: TensorSpec, value: Any) -> Any:
+def as_input(spec: TensorSpec, value: Any) -> Any:
+    """A tensor or a variable as it is, and anything else in the dtype of `spec`."""
     return value if _core.is_tensor(value) else _core.convert_to_tensor(value, spec.dtype)

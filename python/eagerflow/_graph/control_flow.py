@@ -5,21 +5,17 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from eagerflow import _core, nest
+from eagerflow._arguments import check_callable
 from eagerflow._core import Tensor, TensorShape
 from eagerflow._dtype import as_dtype
 from eagerflow._graph.effects import Assert
 from eagerflow._graph.graphs import control_dependencies
 from eagerflow._graph.tensor_array import TensorArray
+from eagerflow._names import named
 from eagerflow._tensor_spec import TensorSpec
 from eagerflow._typing import TensorLike
 
 Branch = Callable[[], Any]
-
-
-def _require_callables(op: str, **functions: Any) -> None:
-    for name, function in functions.items():
-        if not callable(function):
-            raise TypeError(f"{op}: `{name}` has to be a function, but is {function!r}.")
 
 
 def cond(
@@ -29,8 +25,15 @@ def cond(
     name: str | None = None,
 ) -> Any:
     """The result of `true_fn()` if `pred` is true, else that of `false_fn()`."""
-    _require_callables("cond", true_fn=true_fn, false_fn=false_fn)
+    check_callable("cond", true_fn=true_fn, false_fn=false_fn)
     return _core.cond(pred, true_fn, false_fn)
+
+
+def _branches(op: str, pairs: list[Any], default: Branch | None) -> list[Branch]:
+    branches = [branch for _, branch in pairs] + ([] if default is None else [default])
+    for branch in branches:
+        check_callable(op, branch=branch)
+    return branches
 
 
 def case(
@@ -47,9 +50,7 @@ def case(
     pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs)
     if not pairs and default is None:
         raise ValueError("case: there is neither a pair nor a default.")
-    branches = [branch for _, branch in pairs] + ([] if default is None else [default])
-    for branch in branches:
-        _require_callables("case", pred_fn_pairs=branch)
+    branches = _branches("case", pairs, default)
     chosen, true_count = _core.constant(len(pairs)), _core.constant(0)
     for position, (predicate, _) in reversed(list(enumerate(pairs))):
         holds = _core.cast(predicate, "int32")
@@ -85,10 +86,7 @@ def switch_case(
         raise ValueError(
             f"switch_case: the indices have to count from 0, but are {[i for i, _ in pairs]}."
         )
-    branches = [branch for _, branch in pairs] + ([] if default is None else [default])
-    for branch in branches:
-        _require_callables("switch_case", branch_fns=branch)
-    return _core.switch_case(branch_index, branches)
+    return _core.switch_case(branch_index, _branches("switch_case", pairs, default))
 
 
 def while_loop(
@@ -106,7 +104,7 @@ def while_loop(
 
     In a graph each variable keeps its shape, or the less specific one in `shape_invariants`.
     """
-    _require_callables("while_loop", cond=cond, body=body)
+    check_callable("while_loop", cond=cond, body=body)
     is_sequence = isinstance(loop_vars, list | tuple)
     state = loop_vars if is_sequence else [loop_vars]
     if not state:
@@ -169,7 +167,7 @@ def map_fn(
 
     `fn_output_signature`, a structure of dtypes or TensorSpecs, is what the results have to be.
     """
-    _require_callables("map_fn", fn=fn)
+    check_callable("map_fn", fn=fn)
     elems = _as_elements(elems)
     signature = dtype if fn_output_signature is None else fn_output_signature
     if signature is None:
@@ -216,7 +214,7 @@ def scan(
     name: str | None = None,
 ) -> Any:
     """Stacks each value of `accumulator = fn(accumulator, row)` over the rows of `elems`."""
-    _require_callables("scan", fn=fn)
+    check_callable("scan", fn=fn)
     return _gradient_gate(_core.scan(fn, _as_elements(elems), initializer, reverse), back_prop)
 
 
@@ -230,16 +228,31 @@ def _fold(op: str, reverse: bool) -> Callable[..., Any]:
         swap_memory: bool = False,
         name: str | None = None,
     ) -> Any:
-        _require_callables(op, fn=fn)
+        check_callable(op, fn=fn)
         return _gradient_gate(_core.fold(fn, _as_elements(elems), initializer, reverse), back_prop)
 
-    fold.__name__ = fold.__qualname__ = op
-    fold.__doc__ = (
+    doc = (
         "The last value of `accumulator = fn(accumulator, row)` over the rows of `elems`, from the "
         f"{'last to the first' if reverse else 'first to the last'}."
     )
-    return fold
+    return named(fold, op, doc)
 
 
 foldl = _fold("foldl", reverse=False)
 foldr = _fold("foldr", reverse=True)
+
+
+def vectorized_map(
+    fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop: bool = True, warn: bool = True
+) -> Any:
+    """Applies `fn` to each slice of axis 0, and stacks the results. One slice serves for all."""
+    elems = nest.map_structure(_core.convert_to_tensor, elems)
+    counts = {x.shape[0] for x in nest.flatten(elems)}
+    if len(counts - {1, None}) > 1:
+        raise ValueError(f"vectorized_map: the tensors differ in length: {counts}.")
+    if 0 in counts or None in counts:
+        return map_fn(fn, elems)
+    results = [
+        fn(nest.map_structure(lambda x, i=i: x[i % len(x)], elems)) for i in range(max(counts))
+    ]
+    return nest.map_structure(lambda *parts: _core.stack(parts), *results)

@@ -6,7 +6,7 @@ from typing import Any
 
 from eagerflow import _core, nest
 from eagerflow._core import Tensor, Variable
-from eagerflow._graph.graphs import Operation, as_operation
+from eagerflow._graph.graphs import Operation, as_operation, control_dependencies
 from eagerflow._typing import TensorLike
 
 _TENSOR_MARK = "\0tensor\0"
@@ -78,6 +78,15 @@ def Assert(
     shown = [_core.convert_to_tensor(item) for item in data]
     edge = 3 if summarize is None else summarize
     return as_operation(_core.assert_that(condition, shown, edge), name)
+
+
+def asserted(value: TensorLike, condition: TensorLike, data: Any) -> Tensor:
+    """`value`, which in a graph is computed only after this `Assert`."""
+    done = Assert(condition, data)
+    if done is None:
+        return _core.identity(value)
+    with control_dependencies([done]):
+        return _core.identity(value)
 
 
 def group(*inputs: Any, name: str | None = None) -> Operation | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eagerflow import _core, nest
+from eagerflow import _arguments, _core, nest
 from eagerflow._core import Tensor, Variable
 from eagerflow._graph.graphs import Graph, Operation, defaults, get_default_graph
 
@@ -78,10 +78,7 @@ class Session:
         """
         if self._runner is None:
             raise RuntimeError("Attempted to use a closed Session.")
-        if options is not None or run_metadata is not None:
-            raise NotImplementedError(
-                "Session.run: `options` and `run_metadata` are not implemented."
-            )
+        _arguments.refuse("Session.run", options=options, run_metadata=run_metadata)
         leaves = nest.flatten(fetches)
         tensors = [self._tensor_for(leaf) for leaf in leaves]
         feeds = [pair for item in (feed_dict or {}).items() for pair in self._feeds(*item)]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _arguments, _core
 from eagerflow._core import Tensor, TensorShape
 from eagerflow._dtype import DType
 from eagerflow._typing import DTypeLike, ShapeLike, TensorLike
@@ -28,8 +28,7 @@ class TensorArray:
         colocate_with_first_write_call: bool = True,
         name: str | None = None,
     ) -> None:
-        if handle is not None or flow is not None:
-            raise NotImplementedError("TensorArray: `handle` and `flow` are not implemented.")
+        _arguments.refuse("TensorArray", handle=handle, flow=flow)
         if size is None:
             raise ValueError("TensorArray: `size` is required. With dynamic_size=True it may be 0.")
         self._list = _core.tensor_list(dtype, size, bool(dynamic_size), infer_shape, element_shape)

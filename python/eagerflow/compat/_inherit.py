@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import eagerflow
-from eagerflow import _namespace
+from eagerflow import _arguments, _namespace
 
 
 def inheriting(module: str, *parent: str) -> Callable[[str], Any]:
@@ -43,20 +43,9 @@ def renaming(function: Callable[..., Any], **new_names: str) -> Callable[..., An
     @functools.wraps(function, updated=())
     def call(*args: Any, **kwargs: Any) -> Any:
         for old, new in new_names.items():
-            value = kwargs.pop(old, None)
-            if value is None:
-                continue
-            if kwargs.get(new) is not None:
-                raise ValueError(f"{call.__name__}: give `{new}` or `{old}`, but not both.")
-            kwargs[new] = value
+            if (value := kwargs.pop(old, None)) is not None:
+                kwargs[new] = _arguments.either(call.__name__, **{new: kwargs.get(new), old: value})
         return function(*args, **kwargs)
 
     vars(call)["_option_aliases"] = new_names
     return call
-
-
-def refuse(op: str, **arguments: Any) -> None:
-    """Raises if any of these arguments, which are not implemented, is given."""
-    for name, value in arguments.items():
-        if value is not None:
-            raise NotImplementedError(f"{op}: `{name}` is not implemented.")

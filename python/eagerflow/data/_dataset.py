@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eagerflow import _core, dtypes, nest
+from eagerflow import _arguments, _core, dtypes, nest
 from eagerflow._core import Pipeline, Tensor
 from eagerflow._typing import DTypeLike
 from eagerflow.data import _sessions, _structure
@@ -66,8 +66,7 @@ class Dataset(_structure.Described):
 
         `output_signature`, a structure of TensorSpecs, gives the dtypes and shapes.
         """
-        if not callable(generator):
-            raise TypeError(f"from_generator: `generator` must be callable, but is {generator!r}.")
+        _arguments.check_callable("from_generator", generator=generator)
         spec = _structure.generator_spec(output_types, output_shapes, output_signature)
         source = GeneratorSource(generator, args, spec)
         tensors = nest.map_structure(_structure.pipeline_spec, spec)

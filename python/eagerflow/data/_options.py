@@ -1,4 +1,4 @@
-"""Options. They tune TensorFlow's runtime, and none of them changes what a pipeline gives here."""
+"""Options. All but `auto_shard_policy` tune TensorFlow's runtime, and change nothing here."""
 
 from __future__ import annotations
 

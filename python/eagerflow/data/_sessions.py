@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from eagerflow import _core, errors, nest
+from eagerflow import _arguments, _core, errors, nest
 from eagerflow._core import Tensor
 from eagerflow._graph.graphs import Operation, as_operation
 from eagerflow.data import _iterator, _structure
@@ -34,7 +34,7 @@ class Iterator(_structure.Described):
         output_classes: Any = None,
     ) -> Iterator:
         """An iterator for any dataset with such elements: see `make_initializer`."""
-        _refuse_sharing(shared_name)
+        _arguments.refuse("Iterator", shared_name=shared_name or None)
         return Iterator(_structure.generator_spec(output_types, output_shapes, None))
 
     def make_initializer(self, dataset: Dataset, name: str | None = None) -> Operation | None:
@@ -64,11 +64,6 @@ class Iterator(_structure.Described):
         return self._pass.get_next()
 
 
-def _refuse_sharing(shared_name: str | None) -> None:
-    if shared_name:
-        raise NotImplementedError("An iterator's `shared_name` is not implemented.")
-
-
 def make_one_shot_iterator(dataset: Dataset) -> Iterator | _iterator.Iterator:
     """An iterator that needs no initializer."""
     if not _core.building_graph():
@@ -80,7 +75,7 @@ def make_one_shot_iterator(dataset: Dataset) -> Iterator | _iterator.Iterator:
 
 def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None) -> Iterator:
     """An iterator that starts when its `initializer` runs."""
-    _refuse_sharing(shared_name)
+    _arguments.refuse("Iterator", shared_name=shared_name or None)
     if not _core.building_graph():
         raise RuntimeError("make_initializable_iterator needs a graph. Iterate over the dataset.")
     iterator = Iterator(dataset.element_spec)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eagerflow import _core, dtypes, nest
+from eagerflow import _arguments, _core, dtypes, nest
 from eagerflow._core import (
     equal,
     greater,
@@ -192,7 +192,7 @@ def ones_like(x: Any, dtype: Any = None, name: str | None = None) -> Any:
 
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = "int32") -> Any:
     """Evenly spaced values, up to but without `stop`."""
-    return cast(ops.arange(start, stop, step), dtype)
+    return ops.arange(start, stop, step, standardize_dtype(dtype))
 
 
 def eye(size: int, dtype: Any = None, name: str | None = None) -> Any:
@@ -431,7 +431,7 @@ def one_hot(indices: Any, num_classes: Any) -> Any:
 
 def bias_add(x: Any, bias: Any, data_format: str | None = None) -> Any:
     """Adds a bias along the channels."""
-    if (data_format or _core.image_data_format()) == "channels_last":
+    if not _arguments.is_channels_first("bias_add", data_format):
         return ops.add(x, bias)
     return ops.moveaxis(ops.moveaxis(x, 1, -1) + bias, -1, 1)
 
@@ -510,8 +510,9 @@ def pool2d(
     pool_mode: str = "max",
 ) -> Any:
     """The maximum, or with `pool_mode="avg"` the mean, of each window."""
-    pool = {"max": ops.max_pool, "avg": ops.average_pool}[pool_mode]
-    return pool(x, pool_size, strides, padding, data_format)
+    pools = {"max": ops.max_pool, "avg": ops.average_pool}
+    _arguments.check_choice("pool", pools, pool_mode=pool_mode)
+    return pools[pool_mode](x, pool_size, strides, padding, data_format)
 
 
 pool3d = pool2d

@@ -103,3 +103,32 @@ def call_build(layer: Any, input_shapes: Any, argument_shapes: Mapping[str, Any]
         return
     others = {f"{name}_shape": shape for name, shape in argument_shapes.items()}
     layer.build(input_shapes, **{name: others[name] for name in names[1:] if name in others})
+
+
+def takes_positional(function: Callable[..., Any], count: int) -> bool:
+    """Whether `function` can be called with this many arguments."""
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    return True
+
+
+@functools.lru_cache(maxsize=256)
+def _keywords(code: Any) -> frozenset[str] | None:
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        return None
+    return frozenset(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
+
+
+def call_with_options(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """Calls an override. An option that is None or a flag is left out if it does not take it."""
+    code = getattr(function, "__code__", None)
+    names = _keywords(code) if code else None
+    if names is not None:
+        options = {
+            name: value
+            for name, value in options.items()
+            if name in names or not (value is None or isinstance(value, bool))
+        }
+    return function(*args, **options)

@@ -3,17 +3,10 @@
 import os
 from typing import Any
 
-from eagerflow import _core, nest
+from eagerflow import _arguments, _core, nest
 from eagerflow._graph.function import Function
 from eagerflow._tensor_spec import TensorSpec
-
-
-def _specs_from_shapes(shapes: Any, dtype: str) -> Any:
-    if isinstance(shapes, dict):
-        return {key: _specs_from_shapes(item, dtype) for key, item in shapes.items()}
-    if all(size is None or isinstance(size, int) for size in shapes):
-        return TensorSpec([None, *shapes[1:]] if len(shapes) else [], dtype)
-    return [_specs_from_shapes(item, dtype) for item in shapes]
+from eagerflow.keras.layers._saved_parts import map_shapes
 
 
 def _input_specs(model: Any) -> Any:
@@ -27,7 +20,9 @@ def _input_specs(model: Any) -> Any:
             f"The inputs of the model {model.name!r} are not known. Call it once before exporting "
             "it, or give their TensorSpecs."
         )
-    return _specs_from_shapes(shapes, model.dtype)
+    return map_shapes(
+        lambda sizes: TensorSpec([None, *sizes[1:]] if len(sizes) else [], model.dtype), shapes
+    )
 
 
 def serving_function(model: Any, input_signature: Any) -> Function:
@@ -68,8 +63,7 @@ def export(
 
     if kwargs:
         raise NotImplementedError(f"export: the arguments {sorted(kwargs)} are not implemented.")
-    if format not in ("tf_saved_model", "onnx"):
-        raise ValueError(f"export: `format` is 'tf_saved_model' or 'onnx', but got {format!r}.")
+    _arguments.check_choice("export", ("tf_saved_model", "onnx"), format=format)
     serve = serving_function(self, input_signature).get_concrete_function()
     if format == "onnx":
         _core.export_onnx(os.fspath(filepath), serve._traced)

@@ -67,3 +67,10 @@ class Progbar:
     def add(self, n: int, values: Iterable[tuple[str, Any]] | None = None) -> None:
         """Moves on by `n` steps."""
         self.update(self._done + n, values)
+
+
+def verbosity(verbose: Any) -> int:
+    """0 for silence, 1 for a progress bar, or 2 for a line for each epoch."""
+    if isinstance(verbose, str) and verbose != "auto":
+        raise ValueError(f"`verbose` must be 'auto', 0, 1 or 2, not {verbose!r}.")
+    return 1 if verbose == "auto" else max(0, min(int(verbose or 0), 2))

@@ -7,10 +7,8 @@ import time
 from typing import Any
 
 from eagerflow import _core, summary
-from eagerflow.keras.callbacks import Callback
+from eagerflow.keras._callback import Callback, Logs
 from eagerflow.summary import _writer
-
-_Logs = dict[str, Any] | None
 
 
 def _as_images(weight: Any) -> Any:
@@ -104,7 +102,7 @@ class TensorBoard(Callback):
     def _is_due(self) -> bool:
         return self._batches % int(self.update_freq) == 0
 
-    def on_train_begin(self, logs: _Logs = None) -> None:
+    def on_train_begin(self, logs: Logs = None) -> None:
         """Makes the run `train` the default writer, if batches are logged."""
         if self._wants_unwritten:
             _writer.report_no_graphs()
@@ -114,26 +112,26 @@ class TensorBoard(Callback):
             self._defaults.enter_context(self._run("train").as_default(lambda: self._batches))
             self._defaults.enter_context(summary.record_if(self._is_due))
 
-    def on_train_end(self, logs: _Logs = None) -> None:
+    def on_train_end(self, logs: Logs = None) -> None:
         """Closes the files."""
         self._defaults.close()
         while self._writers:
             self._writers.popitem()[1].close()
 
-    def _log_batch(self, batch: int, logs: _Logs = None) -> None:
+    def _log_batch(self, batch: int, logs: Logs = None) -> None:
         if self._is_due():
             self._log("train", "batch_", logs or {}, self._batches)
         self._batches += 1
 
-    def on_test_end(self, logs: _Logs = None) -> None:
+    def on_test_end(self, logs: Logs = None) -> None:
         """Logs an evaluation against the number of training steps."""
         self._log("validation", "evaluation_", logs or {}, self._iterations(), "_vs_iterations")
 
-    def on_epoch_begin(self, epoch: int, logs: _Logs = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
         """Starts the clock for `write_steps_per_second`."""
         self._epoch_start = (time.monotonic(), self._iterations())
 
-    def on_epoch_end(self, epoch: int, logs: _Logs = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         """Logs the metrics, the learning rate and perhaps the weights."""
         logs = logs or {}
         training = {name: value for name, value in logs.items() if not name.startswith("val_")}

@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from eagerflow import _core, _serialization, nest
+from eagerflow import _arguments, _core, _serialization, nest
 from eagerflow._core import Tensor, Variable
 from eagerflow._object import forwarding, instantiated
-from eagerflow.keras import _batches, _lookup, losses, optimizers
+from eagerflow.keras import _batches, _calls, _identifiers, _progress, losses, optimizers
 from eagerflow.keras import metrics as _metrics_module
 from eagerflow.keras.callbacks import CallbackList, History
 from eagerflow.keras.layers._layer import Layer
 
 # These choose how TensorFlow schedules its work, and change no result.
 _COMPILE_HINTS = {"experimental_run_tf_function", "experimental_steps_per_execution"}
+_FIT_GENERATOR_ORDER = (
+    "epochs verbose callbacks validation_data validation_steps validation_freq class_weight "
+    "max_queue_size workers use_multiprocessing shuffle initial_epoch"
+)
 
 
 def _resolved(module: Any, given: Any) -> Any:
@@ -29,9 +33,7 @@ def _resolved(module: Any, given: Any) -> Any:
         return [_resolved(module, item) for item in given]
     if isinstance(given, str):
         return instantiated(_serialization.find_custom(given) or given)
-    name = getattr(given, "__name__", "")
-    is_built_in = name in module.__all__ and vars(module)[name] is given
-    return name if is_built_in and not isinstance(given, type) else instantiated(given)
+    return instantiated(_identifiers.name_if_built_in(module, given))
 
 
 def _class_weights(class_weight: Any) -> list[tuple[Any, Any]]:
@@ -155,7 +157,7 @@ class Trainer(Layer):
         if validation_data is not None and not is_empty:
             parts = _batches.unpack_x_y_sample_weight(validation_data)
             validation = self._batch_source_of(*parts, size)
-        level = _lookup.verbosity(verbose)
+        level = _progress.verbosity(verbose)
         listed = CallbackList(callbacks, add_history=True, add_progbar=level > 0).callbacks
         history = next(callback for callback in listed if isinstance(callback, History))
         self.history = history
@@ -223,8 +225,8 @@ class Trainer(Layer):
         self, generator: Any, steps_per_epoch: int | None = None, *args: Any, **kwargs: Any
     ) -> History:
         """`fit` on a source of batches."""
-        named = dict(zip(("epochs", "verbose", "callbacks", "validation_data"), args, strict=False))
-        return self.fit(generator, steps_per_epoch=steps_per_epoch, **named, **kwargs)
+        named = _arguments.as_keywords("fit_generator", _FIT_GENERATOR_ORDER.split(), args, kwargs)
+        return self.fit(generator, steps_per_epoch=steps_per_epoch, **named)
 
     def evaluate_generator(
         self, generator: Any, steps: int | None = None, callbacks: Any = None, **kwargs: Any
@@ -346,9 +348,7 @@ class Trainer(Layer):
         return list(self.metrics)
 
     def _call_compute_loss(self, x: Any, y: Any, y_pred: Any, weights: Any, training: bool) -> Any:
-        return _lookup.call_with_options(
-            self.compute_loss, x, y, y_pred, weights, training=training
-        )
+        return _calls.call_with_options(self.compute_loss, x, y, y_pred, weights, training=training)
 
     def _batch_source_of(
         self, x: Any, y: Any, sample_weight: Any, batch_size: int | None, shuffle: bool = False
@@ -362,6 +362,6 @@ class Trainer(Layer):
 
 
 def _run_options(verbose: Any, steps: int | None, callbacks: Any) -> tuple[int, int | None, Any]:
-    level = _lookup.verbosity(verbose)
+    level = _progress.verbosity(verbose)
     listed = CallbackList(callbacks, add_progbar=level > 0).callbacks
     return level, _batches.step_limit(steps), listed

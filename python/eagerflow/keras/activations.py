@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from eagerflow import _core, _serialization
+from eagerflow import _core, _names, _object, _serialization
 from eagerflow._core import Tensor
 from eagerflow._typing import TensorLike
 
@@ -57,9 +57,7 @@ def _without_options(name: str, doc: str) -> Callable[[TensorLike], Tensor]:
     def activation(x: TensorLike) -> Tensor:
         return _core.activation_named(name, x)
 
-    activation.__name__ = activation.__qualname__ = name
-    activation.__doc__ = doc
-    return activation
+    return _names.named(activation, name, doc)
 
 
 exponential = _without_options("exponential", "`exp(x)`.")
@@ -107,7 +105,4 @@ def serialize(activation: Any) -> Any:
     return builtin_name(activation) or _serialization.serialize(activation)
 
 
-def deserialize(config: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
-    """The inverse of `serialize`."""
-    with _serialization.custom_object_scope(custom_objects):
-        return get(config)
+deserialize = _object.deserializer(get)

@@ -1,131 +1,12 @@
 """Code that runs between the steps of fit, evaluate and predict."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from eagerflow import _core, nest
-from eagerflow._object import Object, forwarding
-from eagerflow.keras import _history_plot, _lookup, _progress
-
-_Logs = dict[str, Any] | None
-
-
-class Callback(Object, native="callbacks.Callback"):
-    """The base class. A subclass overrides hooks, and finds `self.model` and `self.params` set.
-
-    What a hook adds to its logs, later callbacks and the History see. Metrics are read after each
-    batch only if some callback overrides the hook that ends it.
-    """
-
-    model: Any = None
-    params: Any = None
-
-    def set_model(self, model: Any) -> None:
-        """Tells the callback whose run it follows."""
-        self.model = model
-        _core.callback_set_model(self, model)
-
-    def set_params(self, params: dict[str, Any]) -> None:
-        """Tells the callback the run's `verbose`, `epochs` and `steps`."""
-        self.params = params
-        verbose = _lookup.verbosity(params.get("verbose", 1))
-        _core.callback_set_parameters(self, verbose, params.get("epochs", 1), params.get("steps"))
-
-    @forwarding
-    def on_epoch_begin(self, epoch: int, logs: _Logs = None) -> None:
-        """Runs before an epoch."""
-        self._run_built_in("on_epoch_begin", epoch, logs)
-
-    @forwarding
-    def on_epoch_end(self, epoch: int, logs: _Logs = None) -> None:
-        """Runs after an epoch."""
-        self._run_built_in("on_epoch_end", epoch, logs)
-
-    @forwarding
-    def on_train_begin(self, logs: _Logs = None) -> None:
-        """Runs before fit."""
-        self._run_built_in("on_train_begin", 0, logs)
-
-    @forwarding
-    def on_train_end(self, logs: _Logs = None) -> None:
-        """Runs after fit."""
-        self._run_built_in("on_train_end", 0, logs)
-
-    @forwarding
-    def on_test_begin(self, logs: _Logs = None) -> None:
-        """Runs before evaluation."""
-        self._run_built_in("on_test_begin", 0, logs)
-
-    @forwarding
-    def on_test_end(self, logs: _Logs = None) -> None:
-        """Runs after evaluation."""
-        self._run_built_in("on_test_end", 0, logs)
-
-    @forwarding
-    def on_predict_begin(self, logs: _Logs = None) -> None:
-        """Runs before predict."""
-        self._run_built_in("on_predict_begin", 0, logs)
-
-    @forwarding
-    def on_predict_end(self, logs: _Logs = None) -> None:
-        """Runs after predict."""
-        self._run_built_in("on_predict_end", 0, logs)
-
-    @forwarding
-    def on_train_batch_begin(self, batch: int, logs: _Logs = None) -> None:
-        """Runs before a training step."""
-        self.on_batch_begin(batch, logs)
-
-    @forwarding
-    def on_train_batch_end(self, batch: int, logs: _Logs = None) -> None:
-        """Runs after a training step."""
-        self.on_batch_end(batch, logs)
-
-    @forwarding
-    def on_test_batch_begin(self, batch: int, logs: _Logs = None) -> None:
-        """Runs before a step of evaluation."""
-        self._run_built_in("on_test_batch_begin", batch, logs)
-
-    @forwarding
-    def on_test_batch_end(self, batch: int, logs: _Logs = None) -> None:
-        """Runs after a step of evaluation."""
-        self._run_built_in("on_test_batch_end", batch, logs)
-
-    @forwarding
-    def on_predict_batch_begin(self, batch: int, logs: _Logs = None) -> None:
-        """Runs before a step of prediction."""
-        self._run_built_in("on_predict_batch_begin", batch, logs)
-
-    @forwarding
-    def on_predict_batch_end(self, batch: int, logs: _Logs = None) -> None:
-        """Runs after a step of prediction."""
-        self._run_built_in("on_predict_batch_end", batch, logs)
-
-    @forwarding
-    def on_batch_begin(self, batch: int, logs: _Logs = None) -> None:
-        """The older name of `on_train_batch_begin`."""
-        self._run_built_in("on_train_batch_begin", batch, logs)
-
-    @forwarding
-    def on_batch_end(self, batch: int, logs: _Logs = None) -> None:
-        """The older name of `on_train_batch_end`."""
-        self._run_built_in("on_train_batch_end", batch, logs)
-
-    def _attach(self, model: Any, params: dict[str, Any]) -> None:
-        self.set_model(model)
-        self.set_params(params)
-
-    def _call_hook(self, name: str, index: int, logs: dict[str, Any]) -> dict[str, Any]:
-        getattr(self, name)(*([index] if "batch" in name or "epoch" in name else []), logs)
-        return logs
-
-    def _run_built_in(self, name: str, index: int, logs: _Logs) -> None:
-        if self._native_class is Callback:
-            return
-        after = _core.callback_run_hook(self, name, index, logs)
-        if logs is not None:
-            logs.update({key: value for key, value in after.items() if key not in logs})
+from eagerflow.keras import _calls, _history_plot, _progress
+from eagerflow.keras._callback import Callback, Logs
+from eagerflow.keras._tensorboard import TensorBoard
 
 
 class _Series(dict[str, list[Any]]):
@@ -149,11 +30,11 @@ class History(Callback, native="callbacks.History"):
         self.epoch: list[int] = []
         self._logged_at: dict[str, list[int]] = {}
 
-    def on_train_begin(self, logs: _Logs = None) -> None:
+    def on_train_begin(self, logs: Logs = None) -> None:
         """Starts the list of epochs again."""
         self.epoch = []
 
-    def on_epoch_end(self, epoch: int, logs: _Logs = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         """Appends the logs, and becomes the model's `history`."""
         self.epoch.append(epoch)
         for name, value in (logs or {}).items():
@@ -228,7 +109,7 @@ class LearningRateScheduler(Callback, native="callbacks.LearningRateScheduler"):
         self.verbose = verbose
 
     def _next_rate(self, epoch: int, rate: float) -> Any:
-        if _lookup.takes_positional(self.schedule, 2):
+        if _calls.takes_positional(self.schedule, 2):
             return self.schedule(epoch, rate)
         return self.schedule(epoch)
 
@@ -241,9 +122,6 @@ class ModelCheckpoint(Callback, native="callbacks.ModelCheckpoint"):
     """
 
     _unimplemented_options = {"options": None, "load_weights_on_restart": False}
-
-    def _option_for_cpp(self, name: str, value: Any) -> Any:
-        return os.fspath(value) if name == "filepath" else value
 
     def _file_path(self, fields: dict[str, Any]) -> str:
         counts = {name: int(fields[name]) for name in ("epoch", "batch") if name in fields}
@@ -263,14 +141,6 @@ class BackupAndRestore(Callback, native="callbacks.BackupAndRestore"):
 
     _unimplemented_options = {"save_before_preemption": False}
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        # A backup is replaced atomically, so it needs no second copy.
-        kwargs.pop("double_checkpoint", None)
-        super().__init__(*args, **kwargs)
-
-    def _option_for_cpp(self, name: str, value: Any) -> Any:
-        return os.fspath(value) if name == "backup_dir" else value
-
 
 class TerminateOnNaN(Callback, native="callbacks.TerminateOnNaN"):
     """Ends training after a batch whose loss is NaN or infinite."""
@@ -278,9 +148,6 @@ class TerminateOnNaN(Callback, native="callbacks.TerminateOnNaN"):
 
 class CSVLogger(Callback, native="callbacks.CSVLogger"):
     """Writes each epoch's logs as a row of a file. The first epoch decides the columns."""
-
-    def _option_for_cpp(self, name: str, value: Any) -> Any:
-        return os.fspath(value) if name == "filename" else value
 
 
 class CallbackList:
@@ -323,13 +190,9 @@ class CallbackList:
         return call_each
 
 
-# It is a Callback, so it can be imported only now.
-from eagerflow.keras._tensorboard import TensorBoard  # noqa: E402
-
 __all__ = [
     "BackupAndRestore",
     "CSVLogger",
-    "Callback",
     "CallbackList",
     "EarlyStopping",
     "History",

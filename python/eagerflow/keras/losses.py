@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eagerflow import _core, _serialization
+from eagerflow import _arguments, _core, _object
 from eagerflow._core import (
     Tensor,
     binary_crossentropy,
@@ -27,7 +27,7 @@ from eagerflow._core import (
 )
 from eagerflow._object import Stateless, forwarding, resolve
 from eagerflow._serialization import serialize
-from eagerflow.keras import _lookup
+from eagerflow.keras import _identifiers
 
 
 class Reduction:
@@ -48,7 +48,7 @@ class Loss(Stateless, native="losses.Loss"):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # For this class, Keras 3 takes the name first and Keras 2 the reduction.
         if self._native_class is Loss and args and args[0] not in _REDUCTIONS:
-            kwargs = dict(zip(("name", "reduction", "dtype"), args, strict=False), **kwargs)
+            kwargs = _arguments.as_keywords("Loss", ("name", "reduction", "dtype"), args, kwargs)
             args = ()
         super().__init__(*args, **kwargs)
 
@@ -162,13 +162,10 @@ logcosh = log_cosh
 
 def get(identifier: Any) -> Any:
     """The loss with this name or config. A callable is returned as it is."""
-    return _lookup.function_named(globals(), identifier) or resolve(Loss, identifier)
+    return _identifiers.function_named(globals(), identifier) or resolve(Loss, identifier)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
-    """The inverse of `serialize`."""
-    with _serialization.custom_object_scope(custom_objects):
-        return get(config)
+deserialize = _object.deserializer(get)
 
 
 __all__ = [

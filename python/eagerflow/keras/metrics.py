@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from eagerflow import _core, _serialization
+from eagerflow import _core, _object
 from eagerflow._core import (
     Variable,
     binary_accuracy,
@@ -15,7 +15,7 @@ from eagerflow._core import (
 )
 from eagerflow._object import CopiedByConfig, Object, forwarding, resolve
 from eagerflow._serialization import serialize
-from eagerflow.keras import _lookup, initializers
+from eagerflow.keras import _calls, _identifiers, initializers
 from eagerflow.keras.losses import (
     KLD,
     MAE,
@@ -118,7 +118,7 @@ class Metric(CopiedByConfig, Object, native="metrics.Metric"):
         return {**super().get_config(), "dtype": self.dtype}
 
     def _call_update_state(self, y_true: Any, y_pred: Any, sample_weight: Any) -> None:
-        _lookup.call_with_options(self.update_state, y_true, y_pred, sample_weight=sample_weight)
+        _calls.call_with_options(self.update_state, y_true, y_pred, sample_weight=sample_weight)
 
     def _clone(self) -> "Metric":
         return self.from_config(self.get_config())
@@ -339,13 +339,10 @@ class BinaryIoU(Metric, native="metrics.BinaryIoU"):
 
 def get(identifier: Any) -> Any:
     """The metric with this name or config. A callable is returned as it is."""
-    return _lookup.function_named(globals(), identifier) or resolve(Metric, identifier)
+    return _identifiers.function_named(globals(), identifier) or resolve(Metric, identifier)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
-    """The inverse of `serialize`."""
-    with _serialization.custom_object_scope(custom_objects):
-        return get(config)
+deserialize = _object.deserializer(get)
 
 
 __all__ = [

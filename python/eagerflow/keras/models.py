@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from eagerflow import _core, _origins, _plain_data, _serialization, nest
+from eagerflow import _arguments, _core, _origins, _plain_data, _serialization, nest
 from eagerflow._core import Tensor
 from eagerflow.keras import _export, _graph_config, _graph_reader
 from eagerflow.keras._cloning import clone_model
@@ -30,7 +30,9 @@ class Model(Trainer, native="layers.Model"):
         if len(args) < 2 and "inputs" not in kwargs and "outputs" not in kwargs:
             super().__init__(*args, **kwargs)
             return
-        given = dict(zip(("inputs", "outputs", "name", "trainable"), args, strict=False), **kwargs)
+        given = _arguments.as_keywords(
+            "Model", ("inputs", "outputs", "name", "trainable"), args, kwargs
+        )
         _core.model_wire(self, given.pop("inputs", None), given.pop("outputs", None))
         super().__init__(**given)
         if not self.trainable:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eagerflow import _core, _serialization
+from eagerflow import _core, _object
 from eagerflow._object import Stateless, forwarding, resolve
 from eagerflow._serialization import serialize
 from eagerflow._typing import TensorLike
@@ -44,10 +44,7 @@ def get(identifier: Any) -> Any:
     return resolve(Regularizer, identifier)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
-    """The inverse of `serialize`."""
-    with _serialization.custom_object_scope(custom_objects):
-        return get(config)
+deserialize = _object.deserializer(get)
 
 
 __all__ = [

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from eagerflow import _core, errors
+from eagerflow import _arguments, _core, errors
 from eagerflow._core import Tensor, Variable
+from eagerflow._graph.concrete import as_input
 from eagerflow._graph.function import Function, map_up_to, same_constant
 from eagerflow._module import Module
 from eagerflow._tensor_spec import TensorSpec
@@ -25,7 +26,7 @@ class LoadedObject(Module):
     @property
     def variables(self) -> Any:
         """In the order that the saved object listed them."""
-        return list(dict(_by_id([*self._saved_variables, *super().variables])).values())
+        return list(dict.fromkeys([*self._saved_variables, *super().variables]))
 
     @property
     def trainable_variables(self) -> Any:
@@ -41,10 +42,6 @@ class LoadedObject(Module):
                 "`signatures` has those for serving."
             )
         return vars(self)["__call__"](*args, **kwargs)
-
-
-def _by_id(variables: list[Variable]) -> Any:
-    return zip(map(id, variables), variables, strict=True)
 
 
 def is_free_name(name: str) -> bool:
@@ -71,10 +68,7 @@ class Signature:
                 f"arguments by position and {list(kwargs)} by name."
             )
         values = [*args, *(kwargs[name] for name in names[len(args) :])]
-        tensors = [
-            value if _core.is_tensor(value) else _core.convert_to_tensor(value, spec.dtype)
-            for spec, value in zip(self.inputs, values, strict=True)
-        ]
+        tensors = list(map(as_input, self.inputs, values))
         return dict(zip(self.structured_outputs, self._graph.call(tensors), strict=True))
 
     def _explanation(self) -> tuple[str, str]:
@@ -203,8 +197,7 @@ def load(export_dir: str | os.PathLike[str], tags: Any = None, options: Any = No
 
     No code from the file runs. A damaged file is a DataLossError.
     """
-    if options is not None:
-        raise NotImplementedError("saved_model.load: `options` is not implemented.")
+    _arguments.refuse("saved_model.load", options=options)
     if tags is not None and {*([tags] if isinstance(tags, str) else tags)} != {SERVING}:
         raise RuntimeError(f"A saved model has only the tag {SERVING!r}, but {tags} was asked for.")
     folder = os.fspath(export_dir)

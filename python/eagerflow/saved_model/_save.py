@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _arguments, _core
 from eagerflow._core import Tensor, Variable
 from eagerflow._graph.concrete import ConcreteFunction
 from eagerflow._graph.function import Function
@@ -211,8 +211,7 @@ def save(
     A function is saved for its `input_signature`, or else for each kind of arguments that it has
     been called with. `signatures` is a function with fixed inputs, or a dict of them, for serving.
     """
-    if options is not None:
-        raise NotImplementedError("saved_model.save: `options` is not implemented.")
+    _arguments.refuse("saved_model.save", options=options)
     if not _is_trackable(obj):
         raise ValueError(f"saved_model.save: expected a tf.Module or a model, but got {obj!r}.")
     functions: dict[str, Any] = {}

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _arguments, _core
 from eagerflow._core import Tensor
 from eagerflow._scopes import get_current_name_scope
 
@@ -72,8 +72,7 @@ def create_file_writer(
     experimental_mesh: Any = None,
 ) -> SummaryWriter:
     """A writer to a new event file in `logdir`. Nothing is queued, so no event is ever late."""
-    if experimental_mesh is not None:
-        raise NotImplementedError("create_file_writer: `experimental_mesh` is not implemented.")
+    _arguments.refuse("create_file_writer", experimental_mesh=experimental_mesh)
     if logdir is None:
         raise ValueError("create_file_writer: `logdir` has to be a folder, but is None.")
     suffix = ".v2" if filename_suffix is None else filename_suffix
@@ -93,7 +92,7 @@ def report_no_graphs() -> None:
 
 def scoped(name: str) -> str:
     """The tag of a summary, which starts with the name scope."""
-    return "/".join(filter(None, [get_current_name_scope().rstrip("/"), name]))
+    return "/".join(filter(None, [get_current_name_scope(), name]))
 
 
 def _called(value: Any) -> Any:

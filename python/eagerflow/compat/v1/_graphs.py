@@ -6,11 +6,11 @@ from typing import Any
 
 import eagerflow as tf
 from eagerflow import _core, _scopes
+from eagerflow._arguments import refuse
 from eagerflow._core import Tensor
 from eagerflow._graph import control_flow, graphs
 from eagerflow._tensor_spec import Dimension
 from eagerflow._typing import DTypeLike, ShapeLike, TensorLike
-from eagerflow.compat._inherit import refuse
 
 __all__ = [
     "ConfigProto",

@@ -4,6 +4,7 @@ from typing import Any
 
 import eagerflow as tf
 from eagerflow._core import Tensor
+from eagerflow._names import named
 from eagerflow._typing import DTypeLike, TensorLike
 from eagerflow.compat._inherit import renaming
 
@@ -187,9 +188,7 @@ def _conversion(name: str, dtype: DTypeLike) -> Any:
     def convert(x: TensorLike, name: str | None = None) -> Tensor:
         return tf.cast(x, dtype)
 
-    convert.__name__ = convert.__qualname__ = name
-    convert.__doc__ = f"`x` as {dtype}."
-    return convert
+    return named(convert, name, f"`x` as {dtype}.")
 
 
 to_double = _conversion("to_double", "float64")

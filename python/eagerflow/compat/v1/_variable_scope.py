@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from eagerflow import _core, _scopes
+from eagerflow._arguments import refuse
 from eagerflow._dtype import as_dtype
 from eagerflow._graph.graphs import Graph, GraphKeys, get_default_graph, init_scope
+from eagerflow._names import unused_name
 from eagerflow._typing import DTypeLike, ShapeLike
-from eagerflow.compat._inherit import refuse
 from eagerflow.compat.v1._initializers import glorot_uniform_initializer, zeros_initializer
 from eagerflow.compat.v1._variables import Variable
 
@@ -102,7 +103,7 @@ def variable_scope(
     elif name_or_scope is not None:
         base, path = outer, outer._path(name_or_scope)
     elif default_name is not None:
-        base, path = outer, _unused_path(outer._path(default_name), scopes.opened)
+        base, path = outer, unused_name(outer._path(default_name), scopes.opened)
     else:
         raise TypeError("variable_scope: give `name_or_scope` or `default_name`.")
     given = {
@@ -130,13 +131,6 @@ def variable_scope(
         scopes.stack.pop()
         # Opening the scope again gives its inner scopes the same default names, for reuse.
         scopes.opened = opened_before
-
-
-def _unused_path(path: str, used: set[str]) -> str:
-    count = 0
-    while (unused := f"{path}_{count}" if count else path) in used:
-        count += 1
-    return unused
 
 
 def get_variable(
@@ -183,6 +177,7 @@ def get_variable(
             validate_shape,
             name=path,
             constraint=constraint or scope.constraint,
+            aggregation=aggregation,
         )
         regularizer = regularizer or scope.regularizer
         if regularizer is not None and _core.building_graph():

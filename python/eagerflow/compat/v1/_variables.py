@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from eagerflow import _core
+from eagerflow._arguments import refuse
 from eagerflow._graph.effects import group, no_op
 from eagerflow._graph.graphs import GraphKeys, Operation, get_default_graph
+from eagerflow._names import named
 from eagerflow._tensor_spec import IndexedSlices
 from eagerflow._typing import DTypeLike, ShapeLike, TensorLike
-from eagerflow.compat._inherit import refuse
 
 __all__ = [
     "Variable",
@@ -66,6 +67,7 @@ class Variable(_core.Variable, metaclass=_AnyVariable):
             name=name,
             dtype=dtype,
             constraint=constraint,
+            aggregation=aggregation,
             shape=shape,
         )
         graph = get_default_graph()
@@ -159,9 +161,8 @@ def _scatter(method: str, effect: str) -> Any:
     ) -> Any:
         return getattr(ref, method)(IndexedSlices(updates, indices))
 
-    scatter.__name__ = scatter.__qualname__ = method
-    scatter.__doc__ = f"{effect} the rows of a variable at `indices`, and returns the new value."
-    return scatter
+    doc = f"{effect} the rows of a variable at `indices`, and returns the new value."
+    return named(scatter, method, doc)
 
 
 scatter_update = _scatter("scatter_update", "Replaces")

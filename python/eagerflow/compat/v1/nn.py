@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import eagerflow as tf
+from eagerflow import _arguments, _names
 from eagerflow._typing import TensorLike
 from eagerflow.compat import _inherit
 
@@ -42,15 +43,8 @@ def conv2d(
     filters: Any = None,
 ) -> tf.Tensor:
     """`tf.nn.conv2d`, whose `filters` may be called `filter`."""
-    weights = _either("conv2d", filter=filter, filters=filters)
+    weights = _arguments.either("conv2d", filter=filter, filters=filters)
     return tf.nn.conv2d(input, weights, strides, padding, data_format, dilations)
-
-
-def _either(op: str, **two: Any) -> Any:
-    given = [value for value in two.values() if value is not None]
-    if len(given) > 1:
-        raise ValueError(f"{op}: give only one of {' and '.join(two)}.")
-    return given[0] if given else None
 
 
 def conv1d(
@@ -65,7 +59,7 @@ def conv1d(
     dilations: Any = None,
 ) -> tf.Tensor:
     """`tf.nn.conv1d`, whose `input` may be called `value`."""
-    x = _either("conv1d", value=value, input=input)
+    x = _arguments.either("conv1d", value=value, input=input)
     return tf.nn.conv1d(x, filters, stride, padding, data_format or "NWC", dilations)
 
 
@@ -82,13 +76,12 @@ def _transposed(op: Callable[..., tf.Tensor], default_format: str) -> Callable[.
         filters: Any = None,
         dilations: Any = None,
     ) -> tf.Tensor:
-        """A transposed convolution, whose `input` and `filters` may be `value` and `filter`."""
-        x = _either(op.__name__, value=value, input=input)
-        weights = _either(op.__name__, filter=filter, filters=filters)
+        x = _arguments.either(op.__name__, value=value, input=input)
+        weights = _arguments.either(op.__name__, filter=filter, filters=filters)
         return op(x, weights, output_shape, strides, padding, data_format, dilations)
 
-    transposed.__name__ = transposed.__qualname__ = op.__name__
-    return transposed
+    doc = "A transposed convolution, whose `input` and `filters` may be `value` and `filter`."
+    return _names.named(transposed, op.__name__, doc)
 
 
 conv2d_transpose = _transposed(tf.nn.conv2d_transpose, "NHWC")
@@ -106,7 +99,7 @@ def conv3d(
     filters: Any = None,
 ) -> tf.Tensor:
     """`tf.nn.conv3d`, whose `filters` may be called `filter`."""
-    weights = _either("conv3d", filter=filter, filters=filters)
+    weights = _arguments.either("conv3d", filter=filter, filters=filters)
     return tf.nn.conv3d(input, weights, strides, padding, data_format, dilations)
 
 
@@ -122,8 +115,8 @@ def convolution(
     dilations: Any = None,
 ) -> tf.Tensor:
     """`tf.nn.convolution`, with `padding` before `strides`."""
-    weights = _either("convolution", filter=filter, filters=filters)
-    rates = _either("convolution", dilation_rate=dilation_rate, dilations=dilations)
+    weights = _arguments.either("convolution", filter=filter, filters=filters)
+    rates = _arguments.either("convolution", dilation_rate=dilation_rate, dilations=dilations)
     return tf.nn.convolution(input, weights, strides, padding, data_format, rates)
 
 
@@ -138,7 +131,7 @@ def depthwise_conv2d(
     dilations: Any = None,
 ) -> tf.Tensor:
     """`tf.nn.depthwise_conv2d`, whose `dilations` may be called `rate`."""
-    rates = _either("depthwise_conv2d", rate=rate, dilations=dilations)
+    rates = _arguments.either("depthwise_conv2d", rate=rate, dilations=dilations)
     return tf.nn.depthwise_conv2d(input, filter, strides, padding, data_format, rates)
 
 
@@ -154,7 +147,7 @@ def separable_conv2d(
     dilations: Any = None,
 ) -> tf.Tensor:
     """`tf.nn.separable_conv2d`, whose `dilations` may be called `rate`."""
-    rates = _either("separable_conv2d", rate=rate, dilations=dilations)
+    rates = _arguments.either("separable_conv2d", rate=rate, dilations=dilations)
     return tf.nn.separable_conv2d(
         input, depthwise_filter, pointwise_filter, strides, padding, data_format, rates
     )

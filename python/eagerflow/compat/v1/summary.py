@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _arguments, _core
 from eagerflow._core import Tensor
-from eagerflow._graph.graphs import get_default_graph
+from eagerflow._graph.graphs import GraphKeys, get_default_graph
 from eagerflow._typing import TensorLike
 from eagerflow.compat import _inherit
 from eagerflow.dtypes import string
@@ -14,8 +14,6 @@ from eagerflow.summary import _writer
 
 __all__ = ["FileWriter", "histogram", "image", "merge", "merge_all", "scalar", "text"]
 __getattr__ = _inherit.inheriting(__name__, "summary")
-
-_SUMMARIES = "summaries"
 
 
 def _summary(
@@ -28,7 +26,7 @@ def _summary(
 
     (result,) = _core.call_python(encode, [_core.convert_to_tensor(data)], [string])
     if _core.is_symbolic_tensor(result):
-        for key in [_SUMMARIES] if collections is None else collections:
+        for key in [GraphKeys.SUMMARIES] if collections is None else collections:
             get_default_graph().add_to_collection(key, result)
     return result
 
@@ -78,11 +76,10 @@ def merge(inputs: Iterable[TensorLike], collections: Any = None, name: str | Non
 
 
 def merge_all(
-    key: str = _SUMMARIES, scope: str | None = None, name: str | None = None
+    key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None
 ) -> Tensor | None:
     """The merge of the graph's summaries; None if it has none."""
-    if scope is not None:
-        raise NotImplementedError("merge_all: `scope` is not implemented.")
+    _arguments.refuse("merge_all", scope=scope)
     summaries = get_default_graph().get_collection(key)
     return merge(summaries) if summaries else None
 

@@ -21,11 +21,6 @@ class MultiHeadAttention(Layer, native="layers.MultiHeadAttention"):
     _derived_config_keys = ("query_shape", "key_shape", "value_shape")
     _unimplemented_options = {"softmax_robust_masking": False}
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        # It only chooses between implementations.
-        kwargs.pop("flash_attention", None)
-        super().__init__(*args, **kwargs)
-
     @forwarding
     def build(
         self, query_shape: Any = None, value_shape: Any = None, key_shape: Any = None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from eagerflow import _serialization
+from eagerflow import _arguments, _serialization
 from eagerflow._core import Tensor
 from eagerflow.keras._calls import parameters_of
 from eagerflow.keras.layers._layer import Layer
@@ -42,18 +42,18 @@ class InputLayer(Layer, native="layers.InputLayer"):
     """Where a model starts. `shape` is that of one example; `batch_shape` includes the batch."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # Keras's order differs here from that of the other layers.
+        order = ("shape", "batch_size", "dtype", "sparse", "ragged", "batch_shape")
+        kwargs = _arguments.as_keywords("InputLayer", order, args, kwargs)
         for kind in ("sparse", "ragged", "optional"):
             if kwargs.pop(kind, False):
                 raise NotImplementedError(f"Input: `{kind}=True` is not implemented.")
         batch_shape = kwargs.pop("batch_shape", kwargs.pop("batch_input_shape", None))
         if batch_shape is not None:
-            if any(args[:1]) or kwargs.get("shape") is not None:
+            if kwargs.get("shape") is not None:
                 raise ValueError("Input: give `shape` or `batch_shape`, but not both.")
             kwargs.update(shape=tuple(batch_shape)[1:], batch_size=batch_shape[0])
-        # Keras's order differs here from that of the other layers.
-        super().__init__(
-            **dict(zip(("shape", "batch_size", "dtype"), args, strict=False)), **kwargs
-        )
+        super().__init__(**kwargs)
         if self.shape is None:
             raise ValueError("Input: `shape` is needed. Use None for a size that varies.")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from eagerflow import _core, _serialization, nest
+from eagerflow import _arguments, _core, _serialization, nest
 from eagerflow._aggregation import aggregated
 from eagerflow._core import Tensor, Variable
 from eagerflow._module import Module
@@ -45,6 +45,20 @@ def _shapes(symbolic_tensors: Callable[[int], Any], first_seen: Any = None, inde
         if first_seen is None:
             raise
         return first_seen
+
+
+def _positional_names(kind: "type[Layer]") -> list[str]:
+    """The constructor's. One that takes `*args` is assumed to hand them to its base class's."""
+    names: list[str] = []
+    for base in kind.__mro__:
+        if base.__module__.startswith("eagerflow."):
+            break
+        if "__init__" in vars(base):
+            parameters = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
+            names += [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+            if not any(p.kind is p.VAR_POSITIONAL for p in parameters):
+                return names
+    return [*names, *kind._option_names]
 
 
 class Layer(CopiedByConfig, SavedParts, Module, _core.LayerBase, native="layers.Layer"):
@@ -159,9 +173,7 @@ class Layer(CopiedByConfig, SavedParts, Module, _core.LayerBase, native="layers.
             order = "name shape dtype initializer regularizer trainable constraint"
         else:
             order = "shape initializer dtype trainable autocast regularizer constraint"
-        return self._add_weight(
-            **dict(zip(order.split()[: len(args)], args, strict=True)), **kwargs
-        )
+        return self._add_weight(**_arguments.as_keywords("add_weight", order.split(), args, kwargs))
 
     add_variable = add_weight
 
@@ -204,8 +216,7 @@ class Layer(CopiedByConfig, SavedParts, Module, _core.LayerBase, native="layers.
 
     def add_metric(self, value: Any, name: str = "", aggregation: str | None = None) -> None:
         """Reports a value whose mean `fit` and `evaluate` log under `name`."""
-        if aggregation not in (None, "mean"):
-            raise ValueError(f"add_metric: `aggregation` must be 'mean', but is {aggregation!r}.")
+        _arguments.check_choice("add_metric", (None, "mean"), aggregation=aggregation)
         _core.layer_add_metric(self, value, name)
 
     @property
@@ -308,11 +319,12 @@ class Layer(CopiedByConfig, SavedParts, Module, _core.LayerBase, native="layers.
         if arguments is None or type(self).__init__ is self._native_class.__init__:
             return config
         signature = inspect.signature(type(self).__init__)
-        given = dict(zip(list(signature.parameters)[1:], arguments.args, strict=False))
+        names = _positional_names(type(self))
+        given = _arguments.as_keywords(type(self).__name__, names, arguments.args, arguments.kwargs)
         takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
         common = ("name", "trainable", "dtype")
         kept = {key: config[key] for key in common if takes_any or key in signature.parameters}
-        return {**_serialization.serialize({**given, **arguments.kwargs}), **kept}
+        return {**_serialization.serialize(given), **kept}
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Any:

@@ -21,8 +21,6 @@ class BatchNormalization(Layer, native="layers.BatchNormalization"):
     }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        # It only chooses between implementations.
-        kwargs.pop("fused", None)
         # Keras 2's configs have the axis in a list.
         if isinstance(kwargs.get("axis"), list | tuple) and len(kwargs["axis"]) == 1:
             kwargs["axis"] = kwargs["axis"][0]

@@ -1,6 +1,6 @@
 """The methods by which Keras's files save a layer, which a subclass may override."""
 
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 from eagerflow import _core, dtypes
@@ -22,18 +22,19 @@ def restore_arrays(variables: Sequence[Variable], arrays: Sequence[Any]) -> None
     _core.restore_variables(variables, values)
 
 
-def _is_shape(value: Any) -> bool:
-    return isinstance(value, list | tuple) and all(isinstance(x, int | None) for x in value)
+def map_shapes(transform: Callable[[Any], Any], shapes: Any) -> Any:
+    """Applies `transform` to each list of sizes in nested lists and dicts of them."""
+    if isinstance(shapes, Mapping):
+        return {key: map_shapes(transform, item) for key, item in shapes.items()}
+    if all(isinstance(size, int | None) for size in shapes):
+        return transform(shapes)
+    return [map_shapes(transform, item) for item in shapes]
 
 
 def _inputs_like(shapes: Any, dtype: Any) -> Any:
     from eagerflow.keras.layers import Input
 
-    if _is_shape(shapes):
-        return Input(batch_shape=shapes, dtype=dtype)
-    if isinstance(shapes, Mapping):
-        return {key: _inputs_like(item, dtype) for key, item in shapes.items()}
-    return [_inputs_like(item, dtype) for item in shapes]
+    return map_shapes(lambda shape: Input(batch_shape=shape, dtype=dtype), shapes)
 
 
 class SavedParts:

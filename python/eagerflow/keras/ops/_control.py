@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from eagerflow import _core, _small_ops, nest
+from eagerflow import _core, nest
 from eagerflow._gradients import custom_gradient
 from eagerflow._graph import control_flow
 from eagerflow.keras.ops._promotion import Op
@@ -66,7 +66,7 @@ def fori_loop(lower: Any, upper: Any, body_fun: Op, init_val: Any) -> Any:
 
 def vectorized_map(function: Op, elements: Any) -> Any:
     """Applies `function` to each slice of axis 0, and stacks the results."""
-    return _small_ops.vectorized_map(function, elements)
+    return control_flow.vectorized_map(function, elements)
 
 
 def map(f: Op, xs: Any) -> Any:
@@ -83,7 +83,10 @@ def scan(
     unroll: Any = 1,
 ) -> Any:
     """Runs `carry, y = f(carry, x)` along axis 0, and returns the last carry and the stacked y."""
-    steps = range(len(nest.flatten(xs)[0]) if length is None else length)
+    lengths = {len(x) for x in nest.flatten(xs) if x is not None} | ({length} - {None})
+    if len(lengths) != 1:
+        raise ValueError(f"scan: `xs` and `length` must give one length, but give {lengths}.")
+    steps = range(lengths.pop() or 0)
     carry, results = init, []
     for i in reversed(steps) if reverse else steps:
         carry, y = f(carry, None if xs is None else nest.map_structure(lambda x, i=i: x[i], xs))

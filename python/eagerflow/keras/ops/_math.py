@@ -1,19 +1,17 @@
-"""Element-wise ops, reductions and products, with NumPy's names."""
+"""Element-wise ops, with NumPy's names."""
 
 import builtins
 import math
 from typing import Any
 
 from eagerflow import _core, dtypes
+from eagerflow._names import named
 from eagerflow.keras.ops._promotion import (
-    Axis,
     Op,
     binary,
     convert_to_tensor,
     floats,
-    named,
     promoted,
-    summable,
     truths,
     unary,
 )
@@ -22,10 +20,6 @@ __all__ = [
     "abs",
     "absolute",
     "add",
-    "all",
-    "amax",
-    "amin",
-    "any",
     "arccos",
     "arccosh",
     "arcsin",
@@ -33,10 +27,6 @@ __all__ = [
     "arctan",
     "arctan2",
     "arctanh",
-    "argmax",
-    "argmin",
-    "average",
-    "bincount",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_not",
@@ -46,15 +36,9 @@ __all__ = [
     "clip",
     "cos",
     "cosh",
-    "count_nonzero",
-    "cross",
-    "cumprod",
-    "cumsum",
     "digitize",
     "divide",
     "divide_no_nan",
-    "dot",
-    "einsum",
     "equal",
     "erf",
     "erfinv",
@@ -65,7 +49,6 @@ __all__ = [
     "floor_divide",
     "greater",
     "greater_equal",
-    "inner",
     "isclose",
     "isfinite",
     "isinf",
@@ -82,13 +65,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
-    "logsumexp",
-    "matmul",
-    "max",
     "maximum",
-    "mean",
-    "median",
-    "min",
     "minimum",
     "mod",
     "multiply",
@@ -96,32 +73,22 @@ __all__ = [
     "negative",
     "nonzero",
     "not_equal",
-    "outer",
     "power",
-    "prod",
-    "quantile",
     "reciprocal",
     "right_shift",
     "round",
     "rsqrt",
     "searchsorted",
-    "segment_max",
-    "segment_sum",
     "sign",
     "sin",
     "sinh",
     "sqrt",
     "square",
-    "std",
     "subtract",
-    "sum",
     "tan",
     "tanh",
-    "tensordot",
     "true_divide",
     "trunc",
-    "var",
-    "vdot",
     "where",
 ]
 
@@ -242,152 +209,6 @@ def nan_to_num(
     high, low = x.dtype.max if posinf is None else posinf, x.dtype.min if neginf is None else neginf
     finite = _core.where(x > 0, convert_to_tensor(high, x.dtype), convert_to_tensor(low, x.dtype))
     return where(isnan(x), nan, where(isinf(x), finite, x))
-
-
-def _reduction(op: Op, prepare: Op) -> Op:
-    def reduce(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
-        return op(prepare(x), axis, keepdims)
-
-    return named(reduce, op.__name__.removeprefix("reduce_"), op.__doc__)
-
-
-def _extreme(op: Op, of_two: Op) -> Op:
-    def reduce(x: Any, axis: Axis = None, keepdims: bool = False, initial: Any = None) -> Any:
-        result = op(convert_to_tensor(x), axis, keepdims)
-        return result if initial is None else of_two(result, initial)
-
-    return named(reduce, op.__name__.removeprefix("reduce_"), op.__doc__)
-
-
-def _position(op: Op) -> Op:
-    def find(x: Any, axis: int | None = None, keepdims: bool = False) -> Any:
-        if axis is None:
-            found = op(_core.reshape(x, [-1]), 0, dtypes.int32)
-            return _core.reshape(found, [1] * len(x.shape)) if keepdims else found
-        found = op(x, axis, dtypes.int32)
-        return _core.expand_dims(found, axis) if keepdims else found
-
-    return named(find, op.__name__, op.__doc__)
-
-
-def _scan(op: Op) -> Op:
-    def scan(x: Any, axis: int | None = None, dtype: Any = None) -> Any:
-        x = convert_to_tensor(x, dtype)
-        x = summable(x) if x.dtype == dtypes.bool else x
-        return op(_core.reshape(x, [-1])) if axis is None else op(x, axis)
-
-    return named(scan, op.__name__, op.__doc__)
-
-
-sum, mean = _reduction(_core.reduce_sum, summable), _reduction(_core.reduce_mean, floats)
-var, std = _reduction(_core.reduce_variance, floats), _reduction(_core.reduce_std, floats)
-all, any = _reduction(_core.reduce_all, truths), _reduction(_core.reduce_any, truths)
-logsumexp = _reduction(_core.reduce_logsumexp, floats)
-max = amax = _extreme(_core.reduce_max, maximum)
-min = amin = _extreme(_core.reduce_min, minimum)
-argmax, argmin = _position(_core.argmax), _position(_core.argmin)
-cumsum, cumprod = _scan(_core.cumsum), _scan(_core.cumprod)
-
-
-def prod(x: Any, axis: Axis = None, keepdims: bool = False, dtype: Any = None) -> Any:
-    """The product along `axis`."""
-    return _core.reduce_prod(convert_to_tensor(summable(x), dtype), axis, keepdims)
-
-
-def count_nonzero(x: Any, axis: Axis = None) -> Any:
-    """How many elements are not zero."""
-    return _core.count_nonzero(x, axis, dtype=dtypes.int32)
-
-
-def average(x: Any, axis: Axis = None, weights: Any = None) -> Any:
-    """The weighted mean. A vector of `weights` lies along `axis`."""
-    if weights is None:
-        return mean(x, axis)
-    x, weights = promoted(x, weights, floating=True)
-    if len(weights.shape) != len(x.shape):
-        return _core.tensordot(x, weights, [[axis], [0]]) / sum(weights)
-    return sum(x * weights, axis) / sum(weights, axis)
-
-
-def quantile(
-    x: Any, q: Any, axis: Axis = None, method: str = "linear", keepdims: bool = False
-) -> Any:
-    """The values below which the shares `q` of the elements lie. The axes of `q` come first."""
-    methods = ("linear", "lower", "higher", "nearest", "midpoint")
-    if method not in methods:
-        raise ValueError(f"quantile: the method must be among {methods}, but is {method!r}.")
-    shares = convert_to_tensor(q, dtypes.float64)
-    return _core.quantile(floats(x), shares, axis, methods.index(method), keepdims)
-
-
-def median(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
-    """The middle value along `axis`."""
-    return quantile(x, 0.5, axis, keepdims=keepdims)
-
-
-def matmul(x1: Any, x2: Any) -> Any:
-    """The matrix product. A vector counts as a row on the left, and a column on the right."""
-    a, b = promoted(x1, x2)
-    if len(b.shape) == 1 or len(a.shape) == 1:
-        return dot(a, b)
-    return _core.matmul(a, b)
-
-
-def dot(x1: Any, x2: Any) -> Any:
-    """Sums products over the last axis of `x1` and the last but one, or only, axis of `x2`."""
-    a, b = promoted(x1, x2)
-    if not len(a.shape) or not len(b.shape):
-        return a * b
-    return _core.tensordot(a, b, [[-1], [-2 if len(b.shape) > 1 else -1]])
-
-
-def tensordot(x1: Any, x2: Any, axes: Any = 2) -> Any:
-    """Sums products over the given axes."""
-    a, b = promoted(x1, x2)
-    return _core.tensordot(a, b, axes)
-
-
-def inner(x1: Any, x2: Any) -> Any:
-    """Sums products over the last axes."""
-    return tensordot(x1, x2, [[-1], [-1]])
-
-
-def outer(x1: Any, x2: Any) -> Any:
-    """The product of each element of `x1` and each of `x2`, as a matrix."""
-    return multiply(_core.reshape(x1, [-1, 1]), _core.reshape(x2, [-1]))
-
-
-def vdot(x1: Any, x2: Any) -> Any:
-    """The sum of the products of corresponding elements."""
-    return dot(_core.reshape(x1, [-1]), _core.reshape(x2, [-1]))
-
-
-def cross(x1: Any, x2: Any) -> Any:
-    """The cross product along the last axis."""
-    return _core.cross(*promoted(x1, x2))
-
-
-def einsum(subscripts: str, *operands: Any) -> Any:
-    """Einstein's summation."""
-    return _core.einsum(subscripts, *promoted(*operands))
-
-
-def _segments(op: Op) -> Op:
-    def reduce(data: Any, segment_ids: Any, num_segments: Any = None, sorted: bool = False) -> Any:
-        return op(data, segment_ids, max(segment_ids) + 1 if num_segments is None else num_segments)
-
-    return named(reduce, op.__name__.removeprefix("unsorted_"), op.__doc__)
-
-
-segment_sum, segment_max = (
-    _segments(_core.unsorted_segment_sum),
-    _segments(_core.unsorted_segment_max),
-)
-
-
-def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
-    """How often each integer appears along the last axis."""
-    return _core.bincount(x, weights, minlength, axis=-1)
 
 
 def searchsorted(sorted_sequence: Any, values: Any, side: str = "left") -> Any:

@@ -10,6 +10,7 @@ from eagerflow import _core, dtypes
 from eagerflow._composite import CompositeTensor
 from eagerflow._core import Tensor
 from eagerflow._dtype import DType
+from eagerflow._names import named
 
 Op = Callable[..., Any]
 Axis = Any
@@ -78,13 +79,6 @@ def dtype_or_floatx(dtype: Any) -> DType:
     if dtype is None or dtype is float:
         return dtypes.as_dtype(_core.floatx())
     return dtypes.int32 if dtype is int else dtypes.as_dtype(dtype)
-
-
-def named(function: Op, name: str, doc: str | None) -> Op:
-    """Gives a function that a factory made its own name and docstring."""
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = doc
-    return function
 
 
 def unary(op: Op, prepare: Op = floats) -> Op:

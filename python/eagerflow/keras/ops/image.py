@@ -1,11 +1,11 @@
 """Image ops, with Keras's argument names."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _arguments, _core
+from eagerflow._names import named
 from eagerflow.keras.ops._arrays import moveaxis, shape
-from eagerflow.keras.ops._promotion import Op, convert_to_tensor, named
+from eagerflow.keras.ops._promotion import Op, convert_to_tensor
 
 __all__ = [
     "affine_transform",
@@ -20,7 +20,7 @@ __all__ = [
 
 
 def _in_format(op: Op, images: Any, data_format: str | None) -> Any:
-    if (data_format or _core.image_data_format()) == "channels_last":
+    if not _arguments.is_channels_first("ops.image", data_format):
         return op(convert_to_tensor(images))
     return moveaxis(op(moveaxis(images, -3, -1)), -1, -3)
 
@@ -96,8 +96,8 @@ def extract_patches(
 ) -> Any:
     """Each window, flattened into the channels. By default the windows lie side by side."""
     sizes, steps, rates = (
-        [1, *(v if isinstance(v, Sequence) else (v, v)), 1]
-        for v in (size, strides or size, dilation_rate)
+        [1, *((v, v) if _arguments.is_integer(v) else v), 1]
+        for v in (size, size if strides is None else strides, dilation_rate)
     )
 
     def patches(x: Any) -> Any:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _arguments, _core
 from eagerflow.keras.ops._promotion import Axis, Op, floats, promoted, unary
 
 __all__ = [
@@ -56,8 +56,7 @@ def lstsq(a: Any, b: Any, rcond: float | None = None) -> Any:
 
 def qr(x: Any, mode: str = "reduced") -> Any:
     """An orthonormal factor, square if `mode="complete"`, and an upper-triangular one."""
-    if mode not in ("reduced", "complete"):
-        raise ValueError(f"qr: the mode must be 'reduced' or 'complete', but is {mode!r}.")
+    _arguments.check_choice("qr", ("reduced", "complete"), mode=mode)
     return _core._qr(floats(x), mode == "complete")
 
 
@@ -80,7 +79,7 @@ def logdet(x: Any) -> Any:
 def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Any:
     """The norm of vectors along one axis, or of matrices along two."""
     x = floats(x)
-    axes = list(range(len(x.shape))) if axis is None else [axis] if isinstance(axis, int) else axis
+    axes = list(range(len(x.shape))) if axis is None else _arguments.listed(axis)
     if ord is None or ord == "fro":
         return _core.vector_norm(x, 2, axes, keepdims)
     if len(axes) == 2:

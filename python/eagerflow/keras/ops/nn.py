@@ -1,9 +1,9 @@
 """Activations, convolutions, pooling and losses, with Keras's argument names."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from eagerflow import _core, dtypes
+from eagerflow import _arguments, _core, dtypes
+from eagerflow._names import named
 from eagerflow.keras import losses
 from eagerflow.keras.activations import (
     elu,
@@ -26,7 +26,6 @@ from eagerflow.keras.ops._promotion import (
     convert_to_tensor,
     dtype_or_floatx,
     floats,
-    named,
 )
 
 __all__ = [
@@ -91,7 +90,9 @@ def hard_tanh(x: Any) -> Any:
 def softmax(x: Any, axis: Axis = -1) -> Any:
     """`exp(x)`, scaled to sum to one over `axis`."""
     return (
-        _core.softmax(floats(x), axis) if isinstance(axis, int) else _core.exp(log_softmax(x, axis))
+        _core.softmax(floats(x), axis)
+        if _arguments.is_integer(axis)
+        else _core.exp(log_softmax(x, axis))
     )
 
 
@@ -100,7 +101,7 @@ def log_softmax(x: Any, axis: Axis = -1) -> Any:
     x = floats(x)
     return (
         _core.log_softmax(x, axis)
-        if isinstance(axis, int)
+        if _arguments.is_integer(axis)
         else x - _core.reduce_logsumexp(x, axis, True)
     )
 
@@ -156,7 +157,7 @@ def normalize(x: Any, axis: Axis = -1, order: float = 2, epsilon: float | None =
 
 def _layout(x: Any, data_format: str | None) -> str:
     spatial = "DHW"[5 - len(x.shape) :]
-    first = (data_format or _core.image_data_format()) == "channels_first"
+    first = _arguments.is_channels_first("ops.nn", data_format)
     return f"NC{spatial}" if first else f"N{spatial}C"
 
 
@@ -168,9 +169,8 @@ def _pooling(op: Op, name: str) -> Op:
         padding: str = "valid",
         data_format: str | None = None,
     ) -> Any:
-        return op(
-            inputs, pool_size, strides or pool_size, padding.upper(), _layout(inputs, data_format)
-        )
+        steps = pool_size if strides is None else strides
+        return op(inputs, pool_size, steps, padding.upper(), _layout(inputs, data_format))
 
     return named(pool, name, op.__doc__)
 
@@ -232,13 +232,12 @@ def conv_transpose(
     dilation_rate: Any = 1,
 ) -> Any:
     """The transpose of `conv`. `kernel` ends in (outputs, inputs)."""
-    if output_padding is not None:
-        raise NotImplementedError("conv_transpose: `output_padding` is not implemented.")
+    _arguments.refuse("conv_transpose", output_padding=output_padding)
     layout, sizes = _layout(inputs, data_format), _core.unstack(_core.shape(inputs))
     sizes[layout.index("C")] = kernel.shape[-2]
     for i, window in enumerate(kernel.shape[:-2]):
-        stride, rate = (v[i] if isinstance(v, Sequence) else v for v in (strides, dilation_rate))
-        overhang = max((window - 1) * rate + 1 - stride, 0) if padding == "valid" else 0
+        stride, rate = (v if _arguments.is_integer(v) else v[i] for v in (strides, dilation_rate))
+        overhang = max((window - 1) * rate + 1 - stride, 0) if padding.lower() == "valid" else 0
         axis = i + (2 if layout[1] == "C" else 1)
         sizes[axis] = sizes[axis] * stride + overhang
     return _core.conv_transpose(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eagerflow import _serialization
+from eagerflow import _object
 from eagerflow._object import resolve
 from eagerflow._serialization import serialize
 from eagerflow.keras.optimizers import _version_1, schedules
@@ -29,10 +29,7 @@ def get(identifier: Any) -> Any:
     return resolve(Optimizer, identifier)
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
-    """The inverse of `serialize`."""
-    with _serialization.custom_object_scope(custom_objects):
-        return get(config)
+deserialize = _object.deserializer(get)
 
 
 __all__ = [

@@ -7,7 +7,7 @@ from typing import Any
 from eagerflow import _core, _serialization, nest
 from eagerflow._core import GradientTape, Tensor, Variable
 from eagerflow._object import CopiedByConfig, Object, forwarding
-from eagerflow.keras import _lookup, initializers
+from eagerflow.keras import _calls, initializers
 
 
 class _Variables(list[Variable]):
@@ -207,7 +207,7 @@ class Optimizer(CopiedByConfig, Object, native="optimizers.Optimizer"):
 
     @functools.cached_property
     def _step_takes_rate(self) -> bool:
-        return _lookup.takes_positional(self.update_step, 3)
+        return _calls.takes_positional(self.update_step, 3)
 
     def _call_update_step(self, gradient: Tensor, variable: Variable, rate: Tensor) -> None:
         step: Callable[..., None] = self.update_step

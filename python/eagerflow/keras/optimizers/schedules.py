@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eagerflow import _core, _serialization
+from eagerflow import _core, _object
 from eagerflow._object import Stateless, forwarding, resolve
 from eagerflow._serialization import serialize
 
@@ -40,10 +40,7 @@ class CosineDecayRestarts(LearningRateSchedule, native="schedules.CosineDecayRes
     """Cosine decays, each `t_mul` times as long and `m_mul` times as high as the last."""
 
 
-def deserialize(config: Any, custom_objects: dict[str, Any] | None = None) -> Any:
-    """The inverse of `serialize`."""
-    with _serialization.custom_object_scope(custom_objects):
-        return resolve(LearningRateSchedule, config)
+deserialize = _object.deserializer(lambda config: resolve(LearningRateSchedule, config))
 
 
 __all__ = [

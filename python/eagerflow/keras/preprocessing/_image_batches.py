@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from eagerflow import _arguments
 from eagerflow.keras._py_dataset import PyDataset
 from eagerflow.keras.utils._folders import class_folders, files_under
 from eagerflow.keras.utils._images import channels_of, img_to_array, load_img, save_img
@@ -19,16 +20,9 @@ _EXTENSIONS = (".png", ".jpg", ".jpeg", ".bmp", ".ppm", ".tif", ".tiff")
 
 def subset_range(generator: Any, subset: str | None, count: int) -> slice:
     """Which of `count` examples are in a subset. The validation examples come first."""
-    if subset not in (None, "training", "validation"):
-        raise ValueError(f"`subset` must be 'training' or 'validation', but it is {subset!r}.")
+    _arguments.check_choice("flow", (None, "training", "validation"), subset=subset)
     cut = int(generator._validation_split * count)
-    return (
-        slice(count)
-        if subset is None
-        else slice(cut, count)
-        if subset == "training"
-        else slice(cut)
-    )
+    return {None: slice(count), "training": slice(cut, count), "validation": slice(cut)}[subset]
 
 
 class Iterator(PyDataset):
@@ -162,8 +156,7 @@ class _FileIterator(_AugmentingIterator):
         self.target_size, self.color_mode = tuple(given["target_size"]), given["color_mode"]
         self.interpolation, self.class_mode = given["interpolation"], given["class_mode"]
         self.keep_aspect_ratio = given.get("keep_aspect_ratio", False)
-        if self.class_mode not in self._class_modes:
-            raise ValueError(f"`class_mode` must be in {self._class_modes}: {self.class_mode!r}.")
+        _arguments.check_choice("flow", self._class_modes, class_mode=self.class_mode)
         sides, channels = self.target_size, channels_of(self.color_mode)
         first = self.data_format == "channels_first"
         self.image_shape = (channels, *sides) if first else (*sides, channels)

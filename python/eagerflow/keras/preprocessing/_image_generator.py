@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eagerflow import _core
+from eagerflow import _arguments, _core
 from eagerflow._graph.graphs import init_scope
 from eagerflow.keras import backend
 from eagerflow.keras.preprocessing._image_batches import (
@@ -16,7 +16,6 @@ from eagerflow.keras.preprocessing._image_batches import (
     DirectoryIterator,
     NumpyArrayIterator,
 )
-from eagerflow.keras.utils._images import is_channels_first
 
 _EPSILON = 1e-6
 
@@ -121,7 +120,7 @@ class ImageDataGenerator:
         self.fill_mode, self.cval, self.interpolation_order = fill_mode, cval, interpolation_order
         self.horizontal_flip, self.vertical_flip = horizontal_flip, vertical_flip
         self.rescale, self.preprocessing_function = rescale, preprocessing_function
-        self._first = is_channels_first(data_format)
+        self._first = _arguments.is_channels_first("ImageDataGenerator", data_format)
         self.data_format = "channels_first" if self._first else "channels_last"
         self.dtype = dtype or backend.floatx()
         self._validation_split = validation_split or 0.0

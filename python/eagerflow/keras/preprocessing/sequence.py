@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eagerflow.keras._py_dataset import PyDataset
-from eagerflow.keras.utils._basics import pad_sequences
+from eagerflow.keras.utils._sequences import pad_sequences
 
 __all__ = ["TimeseriesGenerator", "make_sampling_table", "pad_sequences", "skipgrams"]
 

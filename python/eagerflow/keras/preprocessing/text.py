@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from eagerflow import _arguments
+
 __all__ = ["Tokenizer", "hashing_trick", "one_hot", "text_to_word_sequence", "tokenizer_from_json"]
 
 _FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
@@ -150,8 +152,7 @@ class Tokenizer:
 
     def sequences_to_matrix(self, sequences: Any, mode: str = "binary") -> Any:
         """A row for each sequence, a column for each word: "binary", "count", "freq", "tfidf"."""
-        if mode not in ("binary", "count", "freq", "tfidf"):
-            raise ValueError(f"`mode` must be 'binary', 'count', 'freq' or 'tfidf', not {mode!r}.")
+        _arguments.check_choice("Tokenizer", ("binary", "count", "freq", "tfidf"), mode=mode)
         if not (self.num_words or self.word_index) or (mode == "tfidf" and not self.document_count):
             raise ValueError("The tokenizer has seen no text yet: call fit_on_texts().")
         matrix = np.zeros((len(sequences), self.num_words or len(self.word_index) + 1))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from eagerflow import _core, _serialization
-from eagerflow.keras import losses, metrics, optimizers
+from eagerflow.keras import _identifiers, losses, metrics, optimizers
 from eagerflow.keras.saving import _paths
 
 _PER_OUTPUT = {"loss": losses, "metrics": metrics, "weighted_metrics": metrics}
@@ -20,8 +20,7 @@ def _named(module: Any, given: Any) -> Any:
         return given()
     if module is losses and isinstance(given, str) and not _serialization.find_custom(given):
         given = vars(module)[given] if given in module.__all__ else given
-    name = getattr(given, "__name__", "")
-    return name if name in module.__all__ and vars(module)[name] is given else given
+    return _identifiers.name_if_built_in(module, given)
 
 
 def compile_config(model: Any) -> dict[str, Any] | None:

@@ -20,9 +20,11 @@ from eagerflow.keras.config import (
     enable_interactive_logging,
     is_interactive_logging_enabled,
 )
-from eagerflow.keras.utils._basics import normalize, pad_sequences, set_random_seed, to_categorical
+from eagerflow.keras.utils._features import normalize, to_categorical
 from eagerflow.keras.utils._folders import image_dataset_from_directory, text_dataset_from_directory
 from eagerflow.keras.utils._get_file import get_file
 from eagerflow.keras.utils._images import array_to_img, img_to_array, load_img, save_img
 from eagerflow.keras.utils._plot import plot_model
+from eagerflow.keras.utils._seeds import set_random_seed
+from eagerflow.keras.utils._sequences import pad_sequences
 from eagerflow.keras.utils._timeseries import timeseries_dataset_from_array

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import eagerflow
-from eagerflow import _core
-from eagerflow.keras.utils._images import channels_of, is_channels_first
+from eagerflow import _arguments, _core
+from eagerflow.keras.utils._images import channels_of
 
 if TYPE_CHECKING:
     from eagerflow.data import Dataset
@@ -89,8 +89,9 @@ def _from_directory(load: Callable[[Any], Any], extensions: tuple[str, ...], giv
     directory, mode, seed = os.fsdecode(given["directory"]), given["label_mode"], given["seed"]
     if given["format"] != "tf":
         raise NotImplementedError(f"format={given['format']!r} is not implemented.")
-    if mode not in ("int", "categorical", "binary", None):
-        raise ValueError(f"`label_mode` must be 'int', 'categorical', 'binary' or None: {mode!r}.")
+    _arguments.check_choice(
+        "Reading a folder", ("int", "categorical", "binary", None), label_mode=mode
+    )
     if given["validation_split"] and given["shuffle"] and seed is None:
         raise ValueError("`validation_split` needs a `seed`, or the two subsets would overlap.")
 
@@ -160,7 +161,8 @@ def image_dataset_from_directory(
     if crop_to_aspect_ratio and pad_to_aspect_ratio:
         raise ValueError("Give `crop_to_aspect_ratio` or `pad_to_aspect_ratio`, but not both.")
     fit = 1 if crop_to_aspect_ratio else 2 if pad_to_aspect_ratio else 0
-    loading = channels_of(color_mode), interpolation.lower(), fit, is_channels_first(data_format)
+    first = _arguments.is_channels_first("image_dataset_from_directory", data_format)
+    loading = channels_of(color_mode), interpolation.lower(), fit, first
     return _from_directory(  # type: ignore[no-any-return]
         lambda paths: _core.data_load_images(paths, height, width, *loading),
         (".bmp", ".gif", ".jpeg", ".jpg", ".png"),

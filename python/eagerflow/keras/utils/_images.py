@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from eagerflow import _arguments
 from eagerflow.keras import backend
 
 _CHANNELS = {"grayscale": 1, "rgb": 3, "rgba": 4}
@@ -24,17 +25,8 @@ def _pillow() -> Any:
 
 def channels_of(color_mode: str) -> int:
     """The number of channels that a `color_mode` has."""
-    if color_mode not in _CHANNELS:
-        raise ValueError(f"`color_mode` must be one of {list(_CHANNELS)}, not {color_mode!r}.")
+    _arguments.check_choice("load_img", _CHANNELS, color_mode=color_mode)
     return _CHANNELS[color_mode]
-
-
-def is_channels_first(data_format: str | None) -> bool:
-    """Reads a `data_format` argument."""
-    chosen = data_format or backend.image_data_format()
-    if chosen not in ("channels_first", "channels_last"):
-        raise ValueError(f"`data_format` must be 'channels_first' or 'channels_last': {chosen!r}.")
-    return chosen == "channels_first"
 
 
 def load_img(
@@ -63,8 +55,7 @@ def load_img(
         image = image.convert(mode)
     if target_size is None or image.size == (target_size[1], target_size[0]):
         return image
-    if interpolation not in _INTERPOLATIONS:
-        raise ValueError(f"`interpolation` must be one of {_INTERPOLATIONS}: {interpolation!r}.")
+    _arguments.check_choice("load_img", _INTERPOLATIONS, interpolation=interpolation)
     height, width = target_size[0], target_size[1]
     box = None
     if keep_aspect_ratio:
@@ -81,7 +72,11 @@ def img_to_array(img: Any, data_format: str | None = None, dtype: Any = None) ->
     if pixels.ndim not in (2, 3):
         raise ValueError(f"img_to_array: an image has 2 or 3 axes, but this is {pixels.shape}.")
     pixels = np.atleast_3d(pixels)
-    return pixels.transpose(2, 0, 1) if is_channels_first(data_format) else pixels
+    return (
+        pixels.transpose(2, 0, 1)
+        if _arguments.is_channels_first("img_to_array", data_format)
+        else pixels
+    )
 
 
 def array_to_img(
@@ -89,7 +84,7 @@ def array_to_img(
 ) -> Any:
     """An array as a Pillow image. With `scale`, its values are stretched over [0, 255]."""
     pixels = np.asarray(x, dtype or backend.floatx())
-    if pixels.ndim == 3 and is_channels_first(data_format):
+    if pixels.ndim == 3 and _arguments.is_channels_first("array_to_img", data_format):
         pixels = pixels.transpose(1, 2, 0)
     if pixels.ndim != 3 or pixels.shape[2] not in _PILLOW_MODES:
         raise ValueError(

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _arguments, _core
 from eagerflow.keras.models import Model
 
 # In points. A character is at most this wide.
@@ -178,8 +178,7 @@ def plot_model(
     """
     if not model.built:
         raise ValueError("plot_model: the model is not built. Give it an Input, or call it once.")
-    if rankdir not in ("TB", "LR"):
-        raise ValueError(f"plot_model: `rankdir` must be 'TB' or 'LR', but it is {rankdir!r}.")
+    _arguments.check_choice("plot_model", ("TB", "LR"), rankdir=rankdir)
 
     def describe(layer: Any) -> list[str]:
         kind = type(layer).__name__

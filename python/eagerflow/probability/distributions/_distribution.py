@@ -14,6 +14,7 @@ from eagerflow import _core, nest
 from eagerflow._core import Tensor, TensorShape
 from eagerflow._dtype import DType
 from eagerflow._module import Module
+from eagerflow._names import named
 from eagerflow._object import forwarding
 from eagerflow._typing import ShapeLike, TensorLike
 from eagerflow.dtypes import as_dtype
@@ -115,8 +116,7 @@ def _function(quantity: str, doc: str) -> Callable[..., Tensor]:
     def method(self: Distribution, value: TensorLike, name: str | None = None) -> Tensor:
         return _core.distribution_evaluate(self, quantity, value)
 
-    method.__name__, method.__doc__ = quantity, doc
-    return method
+    return named(method, quantity, doc)
 
 
 def _statistic(quantity: str, doc: str) -> Callable[..., Tensor]:
@@ -124,8 +124,7 @@ def _statistic(quantity: str, doc: str) -> Callable[..., Tensor]:
     def method(self: Distribution, name: str | None = None) -> Tensor:
         return _core.distribution_evaluate(self, quantity)
 
-    method.__name__, method.__doc__ = quantity, doc
-    return method
+    return named(method, quantity, doc)
 
 
 class Distribution(Module, metaclass=_DistributionClass, native="distributions.Distribution"):

@@ -23,17 +23,6 @@ class Gamma(Distribution, native="distributions.Gamma"):
     """The gamma distribution with mean `concentration / rate`."""
 
 
-Gamma._option_names = (
-    "concentration",
-    "rate",
-    "log_rate",
-    "validate_args",
-    "allow_nan_stats",
-    "force_probs_to_zero_outside_support",
-    "name",
-)
-
-
 class Deterministic(Distribution, native="distributions.Deterministic"):
     """All the mass at `loc`, or within `atol + rtol * abs(loc)` of it."""
 

@@ -1,7 +1,7 @@
 """The base of layers whose options are functions, for which C++ has defaults of its own."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 from eagerflow._core import Tensor
 from eagerflow.keras.layers import Layer
@@ -32,17 +32,7 @@ _DEFAULTS: Mapping[str, Callable[..., Any]] = {
 
 
 class LayerWithFunctions(Layer):
-    """A layer that takes its arguments in TensorFlow Probability's order."""
-
-    #: Options of every layer that come, by position, after the one that is their key.
-    _placed_after: ClassVar[Mapping[str, tuple[str, ...]]] = {}
-
-    def __init_subclass__(cls, native: str | None = None, **kwargs: Any) -> None:
-        super().__init_subclass__(native, **kwargs)
-        for anchor, moved in cls._placed_after.items() if native else ():
-            names = [name for name in cls._option_names if name not in moved]
-            place = names.index(anchor) + 1
-            cls._option_names = (*names[:place], *moved, *names[place:])
+    """A layer that shows the user a function where C++ has its default."""
 
     def _option_for_cpp(self, name: str, value: Any) -> Any:
         if name in _DEFAULTS and value is _DEFAULTS[name]:

@@ -1,8 +1,7 @@
 """Layers that output distributions."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 from eagerflow import _core
 from eagerflow._core import TensorShape
@@ -69,8 +68,6 @@ class MultivariateNormalTriL(_DistributionLayer, native="layers.MultivariateNorm
 
 class VariableLayer(LayerWithFunctions, native="layers.VariableLayer"):
     """Outputs its own variable, whatever its input."""
-
-    _placed_after: ClassVar[Mapping[str, tuple[str, ...]]] = {"shape": ("dtype",)}
 
 
 class KLDivergenceRegularizer(Regularizer, native="regularizers.KLDivergenceRegularizer"):

@@ -1,7 +1,7 @@
 """Layers whose weights are random."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any
 
 from eagerflow._core import TensorShape
 from eagerflow.dtypes import as_dtype
@@ -9,10 +9,6 @@ from eagerflow.probability.layers._function_options import LayerWithFunctions
 
 
 class _Variational(LayerWithFunctions):
-    _placed_after: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "activation": ("activity_regularizer",)
-    }
-
     def _make_distribution(
         self, function: Callable[..., Any], shape: TensorShape, name: str
     ) -> Any:
@@ -21,13 +17,7 @@ class _Variational(LayerWithFunctions):
         )
 
 
-class _VariationalDense(_Variational):
-    _placed_after: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "activation": ("activity_regularizer", "trainable")
-    }
-
-
-class DenseFlipout(_VariationalDense, native="layers.DenseFlipout"):
+class DenseFlipout(_Variational, native="layers.DenseFlipout"):
     """A dense layer with a random kernel, whose noise random signs vary from example to example.
 
     Each call adds the KL divergence of `kernel_posterior` from `kernel_prior` to `losses`. `fit`
@@ -35,11 +25,11 @@ class DenseFlipout(_VariationalDense, native="layers.DenseFlipout"):
     """
 
 
-class DenseReparameterization(_VariationalDense, native="layers.DenseReparameterization"):
+class DenseReparameterization(_Variational, native="layers.DenseReparameterization"):
     """Like `DenseFlipout`, with one draw of the kernel, from any posterior, for the whole batch."""
 
 
-class DenseLocalReparameterization(_VariationalDense, native="layers.DenseLocalReparameterization"):
+class DenseLocalReparameterization(_Variational, native="layers.DenseLocalReparameterization"):
     """Like `DenseFlipout`, but each output is drawn from the normal that the kernel gives it."""
 
 
@@ -50,8 +40,6 @@ class DenseVariational(LayerWithFunctions, native="layers.DenseVariational"):
     one vector of that many weights. The KL term is multiplied by `kl_weight`; without one, `fit`
     divides it by the number of examples.
     """
-
-    _placed_after: ClassVar[Mapping[str, tuple[str, ...]]] = {"use_bias": ("activity_regularizer",)}
 
     def _make_weight_model(self, function: Callable[..., Any], kernel: int, bias: int) -> Any:
         return function(kernel, bias, as_dtype(self.dtype))

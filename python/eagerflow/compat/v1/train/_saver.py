@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from eagerflow import _core, errors
+from eagerflow._arguments import refuse
 from eagerflow._core import Variable
-from eagerflow.compat._inherit import refuse
+from eagerflow._names import unused_name
 from eagerflow.compat.v1._variables import global_variables
 from eagerflow.train._checkpoint_files import PathLike
 
@@ -16,12 +17,7 @@ def _by_name(variables: Iterable[Variable]) -> dict[str, Variable]:
     """A name that comes again gets a number."""
     named: dict[str, Variable] = {}
     for variable in dict.fromkeys(variables):
-        name = stem = variable.name.removesuffix(":0")
-        repeat = 0
-        while name in named:
-            repeat += 1
-            name = f"{stem}_{repeat}"
-        named[name] = variable
+        named[unused_name(variable.name.removesuffix(":0"), named)] = variable
     return named
 
 

@@ -1,11 +1,11 @@
-"""Ops that are another op under a different spelling."""
+"""Ops that are a line or two of other ops."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from eagerflow import _core, dtypes, nest
+from eagerflow import _core, dtypes
 from eagerflow._core import Tensor, TensorShape
-from eagerflow._graph.control_flow import map_fn
+from eagerflow._graph.effects import asserted
 from eagerflow._typing import DTypeLike, ShapeLike, TensorLike
 
 
@@ -50,18 +50,6 @@ def get_static_value(tensor: Any, partial: bool = False) -> Any:
     return tensor.numpy() if _core.is_tensor(tensor) else tensor
 
 
-def vectorized_map(
-    fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop: bool = True, warn: bool = True
-) -> Any:
-    """Applies `fn` to each slice of axis 0, and stacks the results."""
-    elems = nest.map_structure(_core.convert_to_tensor, elems)
-    count = nest.flatten(elems)[0].shape[0]
-    if not count:
-        return map_fn(fn, elems)
-    results = [fn(nest.map_structure(lambda x, i=i: x[i], elems)) for i in range(count)]
-    return nest.map_structure(lambda *parts: _core.stack(parts), *results)
-
-
 def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
     """The share of the elements that are zero."""
     return _core.reduce_mean(1 - _core.cast(_core.cast(value, dtypes.bool), dtypes.float32))
@@ -71,7 +59,9 @@ def invert_permutation(x: TensorLike, name: str | None = None) -> Tensor:
     """The permutation that undoes `x`."""
     order = _core.convert_to_tensor(x)
     positions = _core.range(_core.size(order, order.dtype))
-    return _core.scatter_nd(order[:, None], positions, _core.shape(order))
+    inverse = _core.scatter_nd(order[:, None], positions, _core.shape(order))
+    is_permutation = _core.reduce_all(_core.equal(_core.sort(order), positions))
+    return asserted(inverse, is_permutation, ["invert_permutation: an index is repeated in", order])
 
 
 def lbeta(x: TensorLike, name: str | None = None) -> Tensor:
