@@ -59,10 +59,9 @@ conformance: python
 
 bench: python
 	cmake $(BUILD) -DEAGERFLOW_BENCHMARKS=ON
-	$(NINJA) --target kernels_benchmark convnet_benchmark
+	$(NINJA) --target kernels_benchmark convnet_benchmark features_benchmark
 	$(BUILD)/benchmarks/kernels_benchmark
-	$(VENV)/bin/python benchmarks/compare.py --peers $(PEERS) \
-	  --cpp-program $(BUILD)/benchmarks/convnet_benchmark
+	$(VENV)/bin/python benchmarks/compare.py --peers $(PEERS) --cpp-programs $(BUILD)/benchmarks
 
 # auditwheel copies the shared libraries that the extension needs into the wheel.
 wheel: $(VENV)/ready

@@ -6,10 +6,12 @@ python benchmarks/compare.py [--peers FOLDER] [--suites NAME ...] [--workloads N
 import argparse
 import functools
 import json
+import math
 import os
 import pathlib
 import re
 import subprocess
+import tempfile
 
 import peers
 import report
@@ -104,11 +106,46 @@ class Comparison:
     def pipelines(self):
         return self.beside_tensorflow("pipelines.py")
 
-    def op_families(self):
-        return self.beside_tensorflow("op_families.py")
+    def time_features(self, contestant, *patterns, settings=None):
+        arguments = [contestant.api, self.options.cases, *patterns]
+        times = self.environments.run(contestant.framework, "features.py", arguments, settings)
+        return {case: time for case, time in times.items() if case != "peak_mb"}
 
-    def layer_families(self):
-        return self.beside_tensorflow("layer_families.py")
+    def time_features_in_cpp(self):
+        with tempfile.TemporaryDirectory() as folder:
+            cases = pathlib.Path(folder) / "cases.json"
+            describe = self.environments.start(
+                "eagerflow", "features.py", ["tf", self.options.cases, "--describe", folder]
+            )
+            cases.write_bytes(describe.communicate()[0])
+            program = self.options.cpp_programs.resolve() / "features_benchmark"
+            output = subprocess.check_output(
+                [program, cases, "--benchmark_format=json"], cwd=folder
+            )
+        times = {}
+        for run in json.loads(output)["benchmarks"]:
+            if run["run_type"] == "iteration" and not run.get("error_occurred"):
+                case = "/".join(run["name"].split("/")[:4])
+                times[case] = min(times.get(case, math.inf), float(f"{run['real_time']:.3g}"))
+        return times
+
+    def with_features(self, measured):
+        """The earlier figures stay only if `--cases` has left some out."""
+        earlier = self.results.get("features", {})
+        return earlier | {
+            label: (earlier.get(label, {}) if self.options.cases else {}) | times
+            for label, times in measured.items()
+        }
+
+    def features(self):
+        python, cpp = self.time_features(EAGERFLOW), self.time_features_in_cpp()
+        return self.with_features({EAGERFLOW.label: python, report.CPP: cpp})
+
+    def peer_features(self):
+        measured = {peer.label: self.time_features(peer) for peer in (TORCH, JAX)}
+        measured[TF_GRAPH.label] = self.time_features(TF_GRAPH, "^(?!.*flipout_cnn)")
+        measured[TF_GRAPH.label] |= self.time_features(TF_GRAPH, "flipout_cnn")
+        return self.with_features(measured)
 
     def memory(self):
         return self.environments.run("eagerflow", "memory.py", [])
@@ -118,7 +155,8 @@ class Comparison:
 
     def styles(self):
         run = functools.partial(self.environments.run, "eagerflow")
-        program = subprocess.Popen(self.options.cpp_program, stdout=subprocess.PIPE)
+        convnet = self.options.cpp_programs / "convnet_benchmark"
+        program = subprocess.Popen(convnet, stdout=subprocess.PIPE)
         results = {
             "C++": peers.finish(program),
             "`Sequential`": run("workloads_tf.py", ["convnet"]),
@@ -142,8 +180,8 @@ def main():
         "fixed_costs",
         "control_flow",
         "pipelines",
-        "op_families",
-        "layer_families",
+        "features",
+        "peer_features",
         "memory",
         "scaled",
         "avx2",
@@ -153,9 +191,10 @@ def main():
     ]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--peers", default=ROOT / "build/peers", help="where the peers live")
-    parser.add_argument("--cpp-program", default=ROOT / "build/benchmarks/convnet_benchmark")
+    parser.add_argument("--cpp-programs", type=pathlib.Path, default=ROOT / "build/benchmarks")
     parser.add_argument("--suites", nargs="*", choices=suites, default=suites)
     parser.add_argument("--workloads", nargs="+", choices=report.TARGETS, default=report.TARGETS)
+    parser.add_argument("--cases", default="", help="a pattern for the cases of features.ini")
     parser.add_argument("--slow-modes", action="store_true", help="also time TF XLA and TF eager")
     options = parser.parse_args()
 
@@ -166,8 +205,9 @@ def main():
         comparison.environments.install(framework)
     for suite in ["machine", *options.suites]:
         some_workloads = options.workloads is not report.TARGETS
-        kept = results.get(suite, {}) if some_workloads else {}
-        results[suite] = kept | getattr(comparison, suite)()
+        part = suite.removeprefix("peer_")
+        kept = results.get(part, {}) if some_workloads else {}
+        results[part] = kept | getattr(comparison, suite)()
         stored.write_text(json.dumps(results, indent=1) + "\n")
     report.write(results, ROOT / "docs")
 

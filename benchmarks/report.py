@@ -27,6 +27,7 @@ FIXED_COSTS = {
     "matmul_2048": ("matmul 2048³", 1),
     "pipeline_20k_rows": ("pipeline, 20,000 rows", 10),
 }
+CPP = "Eagerflow, C++"
 
 
 def peers_of(row):
@@ -133,21 +134,49 @@ def beside_tensorflow_table(results, suite):
     )
 
 
-def families_table(results):
-    rows = []
-    for title, suite in (("ops, run at once", "op_families"), ("layers", "layer_families")):
-        ours, theirs = (results[suite][each.label] for each in (EAGERFLOW, TF_GRAPH))
-        speedups = {case: theirs[case] / ours[case] for case in ours if case != "peak_mb"}
-        least = sorted(speedups, key=speedups.get)[:3]
+def feature_speedups(results, label):
+    """For each case that a peer has too: the speed-up over the fastest, and which that is."""
+    times = results["features"]
+    speedups = {}
+    for case, ours in times[label].items():
+        rivals = [
+            (theirs[case], peer) for peer, theirs in peers_of(times).items() if case in theirs
+        ]
+        if rivals:
+            speedups[case] = min(rivals)[0] / ours, min(rivals)[1]
+    return speedups
+
+
+def features_table(results):
+    python, cpp = (feature_speedups(results, label) for label in (EAGERFLOW.label, CPP))
+
+    def median(speedups, pattern):
+        chosen = [ratio for case, (ratio, _) in speedups.items() if re.fullmatch(pattern, case)]
+        return f"{statistics.median(chosen):.1f}x" if chosen else ""
+
+    ends, rows = ["small/float32", "large/float32", "large/float64"], []
+    for family in dict.fromkeys(case.split("/")[0] for case in python):
+        ratios = [ratio for case, (ratio, _) in python.items() if case.startswith(family + "/")]
         rows.append(
-            [
-                title,
-                str(len(speedups)),
-                f"{statistics.median(speedups.values()):.1f}x",
-                "; ".join(f"{case} {speedups[case]:.2f}x" for case in least),
-            ]
+            [family, str(len(ratios)), str(sum(ratio < 1 for ratio in ratios))]
+            + [median(python, f"{family}/.*/{end}") for end in ends]
+            + [median(cpp, f"{family}/.*/{end}") for end in ends]
         )
-    return table(["", "cases", "median speed-up", "the three least"], rows)
+    columns = ["small", "large", "float64", "C++: small", "large", "float64"]
+    return table(["median speed-up", "cases", "slower", *columns], rows)
+
+
+def slowest_features_table(results):
+    times, speedups = results["features"], feature_speedups(results, EAGERFLOW.label)
+    rows = []
+    for case in sorted(speedups, key=speedups.get)[:12]:
+        ratio, peer = speedups[case]
+        ours = [times[label].get(case) for label in (EAGERFLOW.label, CPP)]
+        rows.append(
+            [case.replace("/", ", "), *(duration(time) if time else "" for time in ours)]
+            + [f"{duration(times[peer][case])} ({peer.removesuffix(' graph')})", f"{ratio:.2f}x"]
+        )
+    return table(["the least speed-ups", "Python", "C++", "fastest peer", "speed-up"], rows)
 
 
 def memory_table(results):
@@ -204,7 +233,8 @@ SECTIONS = {
     "conditions": conditions_table,
     "overheads": overheads_table,
     "fixed costs": fixed_costs_table,
-    "families": families_table,
+    "features": features_table,
+    "slowest features": slowest_features_table,
     "memory": memory_table,
     "step costs": step_costs_table,
     "styles": styles_table,

@@ -12,12 +12,12 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-name, mode, scale = (sys.argv[1:] + ["eager", "1"][len(sys.argv) - 2 :])[:3]
+scale = 1
 torch.manual_seed(0)
 
 
 def n(size):
-    return max(1, round(size * float(scale)))
+    return max(1, round(size * scale))
 
 
 def images(rows, channels, side):
@@ -204,40 +204,50 @@ WORKLOADS = {
     "transformer": (transformer, 32, 12),
 }
 
-build, batch, steps = WORKLOADS[name]
-batch = n(batch)
-model, x, y = build(batch * steps)
-if name in ("face_cnn", "convnet", "resnet20"):
-    model = model.to(memory_format=torch.channels_last)
-optimizer = torch.optim.Adam(model.parameters(), fused=True)
-bayesian = [m for m in model.modules() if isinstance(m, Flipout)]
-criterion = F.mse_loss if y.is_floating_point() else F.cross_entropy
+
+def build(name, rows):
+    model, x, y = WORKLOADS[name][0](rows)
+    if name in ("face_cnn", "convnet", "resnet20"):
+        model = model.to(memory_format=torch.channels_last)
+    return model, x, y
 
 
-def forward(xb, yb):
-    return criterion(model(xb), yb) + sum(m.kl() for m in bayesian)
+def main(name, mode="eager"):
+    _, batch, steps = WORKLOADS[name]
+    batch = n(batch)
+    model, x, y = build(name, batch * steps)
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    bayesian = [m for m in model.modules() if isinstance(m, Flipout)]
+    criterion = F.mse_loss if y.is_floating_point() else F.cross_entropy
 
+    def forward(xb, yb):
+        return criterion(model(xb), yb) + sum(m.kl() for m in bayesian)
 
-if mode == "compile":
-    forward = torch.compile(forward)
+    if mode == "compile":
+        forward = torch.compile(forward)
 
-seconds = []
-for _ in range(4):
-    start = time.perf_counter()
-    for rows in torch.randperm(len(x)).split(batch):
-        optimizer.zero_grad()
-        loss = forward(x[rows], y[rows])
-        loss.backward()
-        optimizer.step()
-    seconds.append(time.perf_counter() - start)
-print(
-    json.dumps(
-        {
-            "workload": name,
-            "mode": mode,
-            "ms_per_step": round(statistics.median(seconds[1:]) / steps * 1e3, 4),
-            "first_epoch_s": round(seconds[0], 2),
-            "loss": round(loss.item(), 4),
-        }
+    seconds = []
+    for _ in range(4):
+        start = time.perf_counter()
+        for rows in torch.randperm(len(x)).split(batch):
+            optimizer.zero_grad()
+            loss = forward(x[rows], y[rows])
+            loss.backward()
+            optimizer.step()
+        seconds.append(time.perf_counter() - start)
+    print(
+        json.dumps(
+            {
+                "workload": name,
+                "mode": mode,
+                "ms_per_step": round(statistics.median(seconds[1:]) / steps * 1e3, 4),
+                "first_epoch_s": round(seconds[0], 2),
+                "loss": round(loss.item(), 4),
+            }
+        )
     )
-)
+
+
+if __name__ == "__main__":
+    scale = float(sys.argv[3]) if len(sys.argv) > 3 else 1
+    main(*sys.argv[1:3])
