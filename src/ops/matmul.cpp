@@ -1,9 +1,16 @@
 #include "eagerflow/ops/matmul.h"
 
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/gemm.h"
 #include "cpu/matmul.h"
 #include "eagerflow/ops/math.h"
+#include "eagerflow/ops/normalization.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
+#include "eagerflow/runtime/context.h"
+#include "ops/affine.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -145,7 +152,62 @@ Tensor sum_of_outer_products(const Tensor& a, const Tensor& b) {
   return dispatch(kOuterSum, {a, b});
 }
 
+// A small product of two matrices, and its bias. Recording an op costs more than such arithmetic,
+// so they are one. Large ones stay apart, since a plan fuses the addition with what follows it.
+
+bool is_small_affine(const Tensor& x, const Tensor& weights, const Tensor& bias) {
+  constexpr int64_t kMostElements = 2048;
+  if (current_graph() || x.is_symbolic() || weights.is_symbolic() || bias.is_symbolic())
+    return false;
+  const DType dtype = x.dtype();
+  const auto in = x.shape().values();
+  const auto by = weights.shape().values();
+  const auto plus = bias.shape().values();
+  return (dtype == float32 || dtype == float64) && weights.dtype() == dtype &&
+         bias.dtype() == dtype && in.size() == 2 && by.size() == 2 && plus.size() == 1 &&
+         in[1] == by[0] && by[1] == plus[0] && in[1] > 0 && in[1] <= kMostElements &&
+         std::max({in[0], by[1]}) <= kMostElements &&
+         std::max({in[0] * in[1], in[0] * by[1], by[0] * by[1] / 2}) <= kMostElements;
+}
+
+void affine_kernel(const KernelCall& call) {
+  const View& result = call.outputs[0];
+  const cpu::GemmSize size{result.dim(0), result.dim(1), call.inputs[0].dim(1)};
+  visit_float(result.dtype, [&]<class T>(T) {
+    T* sums = result.as<T>();
+    std::memcpy(sums, call.inputs[2].data, size.n * sizeof(T));
+    for (int64_t rows = 1; rows < size.m; rows *= 2) {
+      std::memcpy(sums + rows * size.n, sums, std::min(rows, size.m - rows) * size.n * sizeof(T));
+    }
+    cpu::gemm<T>(size, {call.inputs[0].as<T>(), size.k}, {call.inputs[1].as<T>(), size.n},
+                 {sums, size.n, true});
+  });
+}
+
+void affine_gradient(Backward& backward) {
+  if (backward.needs(2)) backward.set(2, sum_to(backward.grad(), backward.input_shape(2)));
+  matmul_gradient(backward);
+}
+
+/// Its attrs are matmul's, and zero.
+constexpr Primitive kAffine{
+    .name = "matmul_and_bias",
+    .infer =
+        [](Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
+          const int64_t sizes[] = {inputs[0].shape().values()[0], inputs[2].shape().values()[0]};
+          outputs.emplace_back(inputs[0].dtype(), Shape(sizes));
+        },
+    .kernel = affine_kernel,
+    .gradient = affine_gradient,
+    .saved_inputs = 0b011,
+    .split = split_by_rows<0b110>};
+
 }  // namespace
+
+Tensor affine(const Tensor& x, const Tensor& weights, const Tensor& bias) {
+  if (!is_small_affine(x, weights, bias)) return bias_add(matmul(x, weights), bias);
+  return dispatch(kAffine, {x, weights, bias}, {0, 0});
+}
 
 Tensor matmul(const Tensor& a, const Tensor& b, bool transpose_a, bool transpose_b) {
   const DType dtype = a.dtype();

@@ -86,9 +86,12 @@ class FlatArgument {
     return targets;
   }
 
-  nb::object pack(const std::vector<Tensor>& tensors) const {
-    if (form_ == Form::Leaf) return wrap(tensors[0]);
-    nb::object list = Convert<Inputs>::to(tensors);
+  nb::object pack(std::vector<Tensor> tensors) const {
+    if (form_ == Form::Leaf) return wrap(std::move(tensors[0]));
+    nb::object list = checked(PyList_New(std::ssize(tensors)));
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      PyList_SET_ITEM(list.ptr(), i, wrap(std::move(tensors[i])).release().ptr());
+    }
     if (form_ == Form::List) return list;
     return EF_IMPORTED("eagerflow.nest", "pack_sequence_as")(structure_, list);
   }

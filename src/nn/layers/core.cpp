@@ -7,6 +7,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "nn/layer_call.h"
 #include "nn/layers/support.h"
+#include "ops/affine.h"
 
 namespace ef {
 
@@ -33,8 +34,9 @@ void Dense::build(const Shape& input_shape) {
 
 Tensor Dense::forward(const Tensor& input) {
   if (input.dtype() != dtype()) return forward(cast(input, dtype()));
-  Tensor product = matmul(input, read(kernel));
-  return options_.activation(bias.defined() ? bias_add(product, bias) : std::move(product));
+  const Tensor weights = read(kernel);
+  return options_.activation(bias.defined() ? affine(input, weights, bias)
+                                            : matmul(input, weights));
 }
 
 void Embedding::configure() {
