@@ -50,6 +50,7 @@ EAGERFLOW = Contestant("Eagerflow", "eagerflow", "default")
 EAGERFLOW_EAGER = Contestant("Eagerflow, run_eagerly", "eagerflow", "eager")
 TF_GRAPH = Contestant("TF graph", "tf", "default")
 TORCH = Contestant("torch", "torch", "eager")
+TORCH_CHANNELS_FIRST = Contestant("torch, channels first", "torch", "channels_first")
 JAX = Contestant("JAX", "jax", "jit")
 PEERS = [TF_GRAPH, TORCH, Contestant("torch.compile", "torch", "compile"), JAX]
 SLOW_PEERS = [Contestant("TF XLA", "tf", "xla"), Contestant("TF eager", "tf", "eager")]

@@ -103,7 +103,7 @@ def overheads_table(results):
         rows.append(
             [
                 name,
-                f"{ours['first_epoch_s'] - ours['later_epoch_s']:.2f} s",
+                f"{ours['first_epoch_extra_s']:.2f} s",
                 f"{ours['peak_mb']} MB",
                 f"{leanest} MB",
                 f"{results['shared_cores'][name]:.2f}x",

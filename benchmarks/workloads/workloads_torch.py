@@ -216,6 +216,8 @@ def main(name, mode="eager"):
     _, batch, steps = WORKLOADS[name]
     batch = n(batch)
     model, x, y = build(name, batch * steps)
+    if mode == "channels_first":
+        model, x = model.to(memory_format=torch.contiguous_format), x.contiguous()
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
     bayesian = [m for m in model.modules() if isinstance(m, Flipout)]
     criterion = F.mse_loss if y.is_floating_point() else F.cross_entropy
