@@ -84,7 +84,7 @@ void ConfusionMetric::update_state(const Tensor& y_true, const Tensor& y_pred,
   Tensor truth = cast(y_true, bool_);
   Tensor guess = cast(y_pred, type);
   match_ranks(truth, guess);
-  check_same_shape(name(), truth, guess, "It needs a label of 0 or 1 for each prediction.");
+  truth = with_same_shape(name(), truth, guess, "It needs a label of 0 or 1 for each prediction.");
   Tensor weights = element_weights(name(), guess, sample_weight, mask_of(y_pred));
   select(truth, guess, weights);
 

@@ -13,6 +13,7 @@
 #include "nn/layer_call.h"
 #include "nn/layer_state.h"
 #include "nn/module_tree.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 namespace {
@@ -48,12 +49,13 @@ bool has_symbolic_tensor(const Nest& inputs, const CallOptions& options) {
   return found;
 }
 
-void check_input(const InputSpec& spec, const Tensor& input, size_t index) {
+/// Returns whether all the sizes that it had to check were known.
+bool check_input(const InputSpec& spec, const Tensor& input, size_t index) {
   const Shape& shape = input.shape();
   if (spec.dtype && *spec.dtype != input.dtype()) {
     fail(ErrorKind::Value, "Input {} must be {}, but it is {}.", index, *spec.dtype, input.dtype());
   }
-  if (!shape.has_rank()) return;
+  if (!shape.has_rank()) return true;
   const int rank = shape.rank();
   if (rank < spec.min_rank || rank > spec.max_rank) {
     const bool too_few = rank < spec.min_rank;
@@ -64,12 +66,29 @@ void check_input(const InputSpec& spec, const Tensor& input, size_t index) {
                                         : "at most ",
          too_few ? spec.min_rank : spec.max_rank, shape);
   }
+  bool known = true;
   for (const auto& [axis, size] : spec.axes) {
     if (axis < -rank || axis >= rank || differ(shape[axis], size)) {
       fail(ErrorKind::Value, "Axis {} of input {} must have size {}, but the input's shape is {}.",
            axis, index, size, shape);
     }
+    known = known && shape[axis].known();
   }
+  return known;
+}
+
+/// The inputs, of which a graph checks the sizes that `specs` fix when it runs.
+Nest with_late_input_checks(std::span<const InputSpec> specs, const Nest& inputs) {
+  std::vector<Tensor> tensors = inputs.flatten();
+  for (size_t i = 0; i < specs.size(); ++i) {
+    Shape expected = tensors[i].shape();
+    if (!expected.has_rank()) continue;
+    for (const auto& [axis, size] : specs[i].axes) {
+      expected.set(axis < 0 ? axis + expected.rank() : axis, size);
+    }
+    tensors[i] = with_late_size_checks(tensors[i], expected);
+  }
+  return with_masks(inputs.pack(tensors), masks_of(inputs));
 }
 
 }  // namespace
@@ -170,8 +189,13 @@ Nest LayerRunner::run_prepared(Layer& layer, const Nest& inputs, const CallOptio
     check_inputs(layer, inputs);
     layer.ensure_built(shapes_of(inputs), options);
   }
-  check_inputs(layer, inputs);
+  if (!check_inputs(layer, inputs)) {
+    return run_checked(layer, with_late_input_checks(layer.state_->input_specs, inputs), options);
+  }
+  return run_checked(layer, inputs, options);
+}
 
+Nest LayerRunner::run_checked(Layer& layer, const Nest& inputs, const CallOptions& options) {
   Nest outputs = layer.overridden(kLayerCallMethod)
                      ? object_host().call_layer(layer, kLayerCallMethod, inputs, options)
                      : layer.call(inputs, options);
@@ -198,16 +222,18 @@ Nest LayerRunner::run_prepared(Layer& layer, const Nest& inputs, const CallOptio
   return lacks_mask || overridden ? with_masks(outputs, masks) : outputs;
 }
 
-void LayerRunner::check_inputs(const Layer& layer, const Nest& inputs) {
+bool LayerRunner::check_inputs(const Layer& layer, const Nest& inputs) {
   const std::vector<InputSpec>& specs = layer.state_->input_specs;
-  if (specs.empty()) return;
+  if (specs.empty()) return true;
   if (inputs.is_tensor() && specs.size() == 1) return check_input(specs[0], inputs.tensor(), 0);
   const std::vector<Tensor> tensors = inputs.flatten();
   if (tensors.size() != specs.size()) {
     fail(ErrorKind::Value, "Expected {} input tensor{}, but got {}.", specs.size(),
          specs.size() == 1 ? "" : "s", to_string(inputs));
   }
-  for (size_t i = 0; i < specs.size(); ++i) check_input(specs[i], tensors[i], i);
+  bool known = true;
+  for (size_t i = 0; i < specs.size(); ++i) known &= check_input(specs[i], tensors[i], i);
+  return known;
 }
 
 bool Layer::supports_masking() const { return supports_masking_ || overridden(kComputeMaskMethod); }

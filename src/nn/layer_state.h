@@ -64,7 +64,9 @@ class LayerRunner {
 
  private:
   static Nest run_prepared(Layer& layer, const Nest& inputs, const CallOptions& options);
-  static void check_inputs(const Layer& layer, const Nest& inputs);
+  static Nest run_checked(Layer& layer, const Nest& inputs, const CallOptions& options);
+  /// Returns false if a size that has to be checked is not known yet.
+  static bool check_inputs(const Layer& layer, const Nest& inputs);
 };
 
 /// While one lives, layers run only to show their outputs' types, so they add no terms.

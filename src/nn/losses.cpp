@@ -65,7 +65,7 @@ Paired paired_classes(std::string_view op, const Tensor& y_true, const Tensor& y
   Paired pair = paired(y_true, y_pred);
   auto& [truth, guess] = pair;
   check_smoothing(op, smoothing);
-  check_same_shape(op, truth, guess, "For class numbers, use sparse_categorical_crossentropy.");
+  truth = with_same_shape(op, truth, guess, "For class numbers, use sparse_categorical_crossentropy.");
   if (smoothing != 0) {
     truth = truth * (1 - smoothing) +
             smoothing / cast(dim_tensor(guess.dim(axis), int64), truth.dtype());
@@ -81,7 +81,7 @@ Tensor class_probabilities(const Tensor& scores, int axis) {
 Tensor binary_crossentropies(Paired& pair, bool from_logits, double smoothing) {
   auto& [truth, guess] = pair;
   check_smoothing("binary_crossentropy", smoothing);
-  check_same_shape("binary_crossentropy", truth, guess);
+  truth = with_same_shape("binary_crossentropy", truth, guess);
   if (smoothing != 0) truth = truth * (1 - smoothing) + 0.5 * smoothing;
   const Tensor logits = logits_of(guess, Annotation::SigmoidLogits, from_logits);
   if (logits.defined()) return sigmoid_cross_entropy_with_logits(truth, logits);
@@ -210,8 +210,8 @@ Tensor categorical_focal_crossentropy(const Tensor& y_true, const Tensor& y_pred
 }
 
 Tensor tversky(const Tensor& y_true, const Tensor& y_pred, double alpha, double beta, Axes axes) {
-  const auto [truth, guess] = paired(y_true, y_pred);
-  check_same_shape("tversky", truth, guess);
+  auto [truth, guess] = paired(y_true, y_pred);
+  truth = with_same_shape("tversky", truth, guess);
   const Tensor both = reduce_sum(truth * guess, axes);
   const Tensor wrong = reduce_sum(alpha * (1 - truth) * guess + beta * truth * (1 - guess), axes);
   return 1 - both / (both + wrong + epsilon());

@@ -20,9 +20,9 @@ void ColumnMetric::update_state(const Tensor& y_true, const Tensor& y_pred,
                                 const Tensor& sample_weight) {
   ensure_configured();
   // A variance is a small difference of these sums, for which float32 is too coarse.
-  const Tensor truth = pad_rank(cast(y_true, float64), 2);
+  Tensor truth = pad_rank(cast(y_true, float64), 2);
   const Tensor guess = pad_rank(cast(y_pred, float64), 2);
-  check_same_shape(name(), truth, guess, "It needs a label for each prediction.");
+  truth = with_same_shape(name(), truth, guess, "It needs a label for each prediction.");
   const Dim columns = guess.dim(-1);
   if (guess.rank() != 2 || (sums_.defined() && differ(sums_.shape()[1], columns))) {
     fail(ErrorKind::Value,
@@ -152,7 +152,7 @@ void IoU::update_state(const Tensor& y_true, const Tensor& y_pred, const Tensor&
   Tensor truth = options_.sparse_y_true ? cast(y_true, int64) : argmax(y_true, options_.axis);
   Tensor guess = options_.sparse_y_pred ? cast(y_pred, int64) : argmax(y_pred, options_.axis);
   match_ranks(truth, guess);
-  check_same_shape(name(), truth, guess,
+  truth = with_same_shape(name(), truth, guess,
                    "For a score for each class, pass sparse_y_pred=False or take their argmax.");
   Tensor weights = element_weights(name(), cast(truth, float64), sample_weight, mask_of(y_pred));
   if (options_.ignore_class) {

@@ -7,6 +7,7 @@
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 namespace {
@@ -35,6 +36,22 @@ bool has_extra_unit_axis(const Tensor& x, const Tensor& other) {
 Tensor without_last_axis(const Tensor& x) { return squeeze(x, {-1}); }
 Tensor with_last_axis(const Tensor& x) { return expand_dims(x, -1); }
 
+/// For an extra axis whose size a graph learns only when it runs. A vector becomes a column if that
+/// size is 1, and else the row that it broadcasts as. More axes would change the result's rank.
+void match_ranks_late(Tensor& longer, Tensor& shorter) {
+  if (shorter.shape().length() == 0 || longer.shape().length() != shorter.rank() + 1) return;
+  const Dim extra = longer.dim(-1);
+  if (extra.known()) return;
+  if (shorter.rank() > 1) {
+    longer = keeping_annotations(longer, [](const Tensor& x) { return with_late_least_sizes(x, {2}); });
+    return;
+  }
+  const Dim is_row = min_dim(max_dim(extra - 1, 1 - extra), 1);
+  const Dim rest = shorter.dim(0) - 1;
+  const Shape shape{1 + rest * (1 - is_row), 1 + rest * is_row};
+  shorter = keeping_annotations(shorter, [&](const Tensor& x) { return reshape(x, shape); });
+}
+
 }  // namespace
 
 Tensor cast_annotated(const Tensor& x, DType dtype) {
@@ -49,7 +66,10 @@ Nest cast_annotated(const Nest& nest, DType dtype) {
 
 void match_ranks(Tensor& y_true, Tensor& y_pred) {
   const bool true_is_longer = has_extra_unit_axis(y_true, y_pred);
-  if (!true_is_longer && !has_extra_unit_axis(y_pred, y_true)) return;
+  if (!true_is_longer && !has_extra_unit_axis(y_pred, y_true)) {
+    match_ranks_late(y_true, y_pred);
+    return match_ranks_late(y_pred, y_true);
+  }
   Tensor& longer = true_is_longer ? y_true : y_pred;
   Tensor& shorter = true_is_longer ? y_pred : y_true;
   // A vector gains an axis instead, or the mean over the last axis would be one over the batch.
@@ -109,8 +129,8 @@ Tensor element_weights(std::string_view op, const Tensor& values, const Tensor& 
   if (!given.defined()) return ones_like(values);
   Tensor padded = values;
   const Tensor aligned = align_weights(op, padded, given);
-  check_same_shape(op, values, padded, "The sample weights have too many axes.");
-  return broadcast_to(pad_rank(aligned, values.rank()), values.shape());
+  padded = with_same_shape(op, values, padded, "The sample weights have too many axes.");
+  return broadcast_to(pad_rank(aligned, values.rank()), padded.shape());
 }
 
 Tensor class_numbers(std::string_view op, const Tensor& y_true, const Tensor& y_pred) {
@@ -130,12 +150,13 @@ Tensor class_numbers(std::string_view op, const Tensor& y_true, const Tensor& y_
   }
   const bool is_index = y_true.dtype() == int32 || y_true.dtype() == int64;
   const Tensor numbers = is_index ? y_true : cast(y_true, int64);
-  return has_unit_axis ? without_last_axis(numbers) : numbers;
+  const Tensor labels = has_unit_axis ? without_last_axis(numbers) : numbers;
+  return ranked ? with_late_size_checks(labels, y_pred.shape().subshape(0, y_pred.rank() - 1)) : labels;
 }
 
-void check_same_shape(std::string_view op, const Tensor& y_true, const Tensor& y_pred,
+Tensor with_same_shape(std::string_view op, const Tensor& y_true, const Tensor& y_pred,
                       std::string_view remedy) {
-  if (compatible(y_true.shape(), y_pred.shape())) return;
+  if (compatible(y_true.shape(), y_pred.shape())) return with_late_size_checks(y_true, y_pred.shape());
   fail(ErrorKind::Value, "{}: y_true is {} and y_pred is {}, but they must have one shape.{}{}", op,
        y_true.shape(), y_pred.shape(), remedy.empty() ? "" : " ", remedy);
 }

@@ -1,6 +1,7 @@
 // Mathematics on two operands.
 #include "ops/element_primitive.h"
 #include "ops/string_operands.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 namespace {
@@ -232,7 +233,8 @@ Tensor add_n(std::span<const Tensor> inputs) {
     if (!compatible(total.shape(), input.shape())) {
       fail("add_n: the shapes differ: {} and {}.", total.shape(), input.shape());
     }
-    total = add(std::move(total), input);
+    const Tensor term = with_late_size_checks(input, total.shape());
+    total = add(std::move(total), term);
   }
   return total;
 }
@@ -243,7 +245,7 @@ Tensor clip_by_value(const Tensor& x, Operand low, Operand high) {
     fail(ErrorKind::Value, "clip_by_value: the bounds would broadcast the shape {} to {}.",
          x.shape(), clipped.shape());
   }
-  return clipped;
+  return with_late_size_checks(std::move(clipped), x.shape());
 }
 
 Tensor operator+(Operand x, Operand y) { return add(std::move(x), std::move(y)); }

@@ -94,13 +94,4 @@ bool lists_sizes(const Tensor& x) {
   return !first.expression() || first.expression()->source.get() != x.symbolic_value();
 }
 
-Tensor with_late_size_checks(Tensor x, const Shape& expected) {
-  // A reshape compares numbers of elements, so each one changes a single axis.
-  for (int axis = 0; x.shape().has_rank() && axis < expected.rank(); ++axis) {
-    if (x.dim(axis) == expected[axis]) continue;
-    x = reshape(x, replace_axes(x.shape(), axis, axis + 1, {expected[axis]}));
-  }
-  return x;
-}
-
 }  // namespace ef

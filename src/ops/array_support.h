@@ -44,8 +44,4 @@ inline bool keeps_rows(const KernelCall& call) {
   return input.rank() > 0 && output.rank() > 0 && input.dim(0) == output.dim(0);
 }
 
-/// x. If a size of x or of `expected` is still unknown, a graph compares the two when it runs. The
-/// ranks are equal, and the caller has compared the sizes that are known.
-Tensor with_late_size_checks(Tensor x, const Shape& expected);
-
 }  // namespace ef

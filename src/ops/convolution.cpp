@@ -4,6 +4,7 @@
 #include "eagerflow/ops/shape.h"
 #include "ops/convolution_primitives.h"
 #include "ops/support.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 namespace {
@@ -72,12 +73,14 @@ Tensor convolution_transpose(const Tensor& input, const Tensor& filters, const S
     fail("{}: the output shape {} needs the rank and the batch size of the input {}.", kOp,
          output_shape, input.shape());
   }
+  Shape input_sizes = input.shape();
+  if (input_sizes.has_rank()) input_sizes.set(0, output_shape[0]);
   Shape shape = output_shape;
   if (options.data_format == DataFormat::ChannelsFirst) {
     for (int axis = 1; axis <= axes; ++axis) shape.set(axis, output_shape[axis + 1]);
     shape.set(axes + 1, output_shape[1]);
   }
-  return in_kernel_form(kOp, input, filters, options.data_format,
+  return in_kernel_form(kOp, with_late_size_checks(input, input_sizes), filters, options.data_format,
                         [&](const Tensor& images, const Tensor& weights) {
                           return convolution_input_gradient(images, weights, shape, window);
                         });
@@ -98,8 +101,9 @@ Tensor depthwise_convolution(const Tensor& input, const Tensor& filters,
   grouped.set(axes + 1, filters.dim(-2) * filters.dim(-1));
   // One input channel for each output fills the vectors of the depthwise kernel.
   const bool multiplies = !(filters.dim(-1) == 1);
+  const Tensor checked = with_late_size_checks(filters, {input.dim(channel_axis), none});
   return convolution(multiplies ? repeat(input, filters.dim(-1), channel_axis) : input,
-                     reshape(filters, grouped), options);
+                     reshape(checked, grouped), options);
 }
 
 Tensor separable_convolution(const Tensor& input, const Tensor& depthwise_filters,

@@ -7,6 +7,7 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/array_support.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 namespace {

@@ -12,6 +12,7 @@
 #include "eagerflow/runtime/context.h"
 #include "ops/array_support.h"
 #include "ops/support.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 namespace {
@@ -71,10 +72,7 @@ struct LabelledTensor {
         ++first;
         continue;
       }
-      const Tensor moved = move_axis(move_axis(tensor, static_cast<int>(second), -1), first, -1);
-      Shape square = moved.shape();
-      square.set(square.rank() - 1, square[-2]);
-      tensor = diag_part(with_late_size_checks(moved, square));
+      tensor = diag_part(move_axis(move_axis(tensor, static_cast<int>(second), -1), first, -1));
       labels.erase(second, 1).erase(first, 1).push_back(label);
     }
   }
@@ -174,9 +172,10 @@ class EinsumEquation {
     return numbered_labels('0', ellipsis_axes_) + single;
   }
 
-  void check_sizes() const {
+  void check_sizes() {
     std::vector<Dim> sizes(all_labels_.size());
-    for (const LabelledTensor& operand : operands) {
+    for (LabelledTensor& operand : operands) {
+      Shape expected;
       for (int axis = 0; axis < operand.labels.size(); ++axis) {
         const char label = operand.labels[axis];
         const Dim size = operand.tensor.dim(axis);
@@ -184,8 +183,10 @@ class EinsumEquation {
         if (label > '9' && differ(seen, size)) {
           reject(fmt::format("'{}' has the sizes {} and {}", label, seen, size));
         }
+        expected.push_back(label > '9' ? seen : none);
         seen = merge(seen, size);
       }
+      operand.tensor = with_late_size_checks(operand.tensor, expected);
     }
   }
 
@@ -219,6 +220,7 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Shape& a_axes, const Sh
   }
   const LabelledTensor left{a, numbered_labels('a', a.rank())};
   LabelledTensor right{b, numbered_labels('A', b.rank())};
+  Shape expected = b.shape();
   for (int i = 0; i < a_axes.length(); ++i) {
     const int a_axis = normalize_axis("tensordot", a_axes.at(i).value(), a.rank());
     const int b_axis = normalize_axis("tensordot", b_axes.at(i).value(), b.rank());
@@ -230,7 +232,9 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Shape& a_axes, const Sh
            b_axis, b.shape());
     }
     right.labels[b_axis] = left.labels[a_axis];
+    expected.set(b_axis, a.dim(a_axis));
   }
+  right.tensor = with_late_size_checks(b, expected);
   return contract_pair(left, right, "").tensor;
 }
 

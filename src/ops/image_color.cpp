@@ -9,6 +9,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/softmax.h"
 #include "ops/image_support.h"
+#include "ops/late_sizes.h"
 
 namespace ef::image {
 namespace {
@@ -79,13 +80,15 @@ Planes rgb_planes(const Planes& hsv) {
   return {channel(abs(sixths - 3) - 1), channel(2 - abs(sixths - 2)), channel(2 - abs(sixths - 4))};
 }
 
-void check_comparable(std::string_view op, const Tensor& a, const Tensor& b) {
+/// b, if its images have the size of a's.
+Tensor comparable(std::string_view op, const Tensor& a, const Tensor& b) {
   check_images(op, a);
   check_images(op, b);
   for (int axis = -3; axis < 0; ++axis) {
     if (!differ(a.dim(axis), b.dim(axis))) continue;
     fail(ErrorKind::Value, "{}: the images {} and {} differ in size.", op, a.shape(), b.shape());
   }
+  return with_late_size_checks(b, {a.dim(-3), a.dim(-2), a.dim(-1)});
 }
 
 Tensor gaussian_means(const Tensor& images, const SsimOptions& options) {
@@ -170,7 +173,8 @@ Tensor rgb_to_grayscale(const Tensor& images) {
 
 Tensor grayscale_to_rgb(const Tensor& images) {
   check_channels("grayscale_to_rgb", images, 1);
-  return concat({images, images, images}, -1);
+  const Tensor grey = with_late_size_checks(images, {1});
+  return concat({grey, grey, grey}, -1);
 }
 
 Tensor rgb_to_hsv(const Tensor& images) {
@@ -205,21 +209,23 @@ Tensor yiq_to_rgb(const Tensor& images) {
 }
 
 Tensor psnr(const Tensor& a, const Tensor& b, const Tensor& max_value) {
-  check_comparable("psnr", a, b);
+  const Tensor other = comparable("psnr", a, b);
   const Tensor peak = convert_image_dtype(cast(max_value, a.dtype()), float32);
   const Tensor errors =
-      squared_difference(convert_image_dtype(a, float32), convert_image_dtype(b, float32));
+      squared_difference(convert_image_dtype(a, float32), convert_image_dtype(other, float32));
   return 10 / std::log(10.0) * (2 * log(peak) - log(reduce_mean(errors, {-3, -2, -1})));
 }
 
 Tensor ssim(const Tensor& a, const Tensor& b, const Tensor& max_value, const SsimOptions& options) {
-  check_comparable("ssim", a, b);
+  const Tensor other = comparable("ssim", a, b);
   for (int axis : {-3, -2}) {
     if (a.dim(axis).value_or(options.filter_size) >= options.filter_size) continue;
     fail("ssim: the images {} are smaller than the filter of {}.", a.shape(), options.filter_size);
   }
   const Tensor peak = convert_image_dtype(cast(max_value, a.dtype()), float32);
-  const Tensor x = convert_image_dtype(a, float32), y = convert_image_dtype(b, float32);
+  const Shape least{options.filter_size, options.filter_size, 0};
+  const Tensor x = convert_image_dtype(with_late_least_sizes(a, least), float32);
+  const Tensor y = convert_image_dtype(other, float32);
   const Tensor c1 = square(options.k1 * peak), c2 = square(options.k2 * peak);
   const Tensor mean_x = gaussian_means(x, options), mean_y = gaussian_means(y, options);
   const Tensor product = 2 * mean_x * mean_y, squares = square(mean_x) + square(mean_y);

@@ -7,6 +7,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "ops/array_support.h"
 #include "ops/image_support.h"
+#include "ops/late_sizes.h"
 
 namespace ef::image {
 namespace {
@@ -125,7 +126,7 @@ Tensor resize_with_crop_or_pad(const Tensor& images, const Dim& height, const Di
   const Dim rows = images.dim(-3), columns = images.dim(-2);
   const auto margin = [](const Dim& excess) { return max_dim(floor_div(excess, 2), 0); };
   const Tensor cropped =
-      crop_to_bounding_box(images, margin(rows - height), margin(columns - width),
+      crop_to_bounding_box(with_late_least_sizes(images, {1, 1, 0}), margin(rows - height), margin(columns - width),
                            min_dim(rows, height), min_dim(columns, width));
   return pad_to_bounding_box(cropped, margin(height - rows), margin(width - columns), height,
                              width);

@@ -13,6 +13,7 @@
 #include "ops/array_support.h"
 #include "ops/composed_gradient.h"
 #include "ops/support.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 namespace {

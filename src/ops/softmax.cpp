@@ -196,7 +196,8 @@ Tensor softmax_cross_entropy_with_logits(const Tensor& labels, const Tensor& log
   check_logits(kOp, logits);
   Tensor x = logits;
   Tensor targets = cast(labels, logits.dtype());
-  if (!compatible(x.shape(), targets.shape())) {
+  const bool sized = x.shape().all_known() && targets.shape().all_known();
+  if (!sized || !compatible(x.shape(), targets.shape())) {
     broadcast_shapes(kOp, x.shape(), targets.shape());
     // Adding broadcasts sizes that a graph does not know yet, too.
     targets += zeros_like(x);

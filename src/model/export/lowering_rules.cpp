@@ -293,6 +293,7 @@ constexpr LoweringRule kLoweringRules[] = {
     {"batch_norm_sums", leave_out},
     {"broadcast_to", lower_shape},
     {"cast", lower_dtype},
+    {"check_sizes", [](Draft& d) { d.set("at_least", d.attrs[0] != 0).set("sizes", d.sizes(1)); }},
     {"checked_ids", [](Draft& d) { d.set("limit", d.size(d.attrs.at(0))); }},
     {"combine_segments", lower_combine_segments},
     {"concat", lower_axis},

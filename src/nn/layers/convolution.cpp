@@ -2,6 +2,7 @@
 
 #include "eagerflow/ops/normalization.h"
 #include "nn/layers/support.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 
@@ -49,7 +50,11 @@ Tensor ConvolutionLayer::convolvable(const Tensor& input) const {
          "padding='same', a smaller kernel_size, or less downsampling before this layer.",
          input.shape(), window_, convolution_.dilations);
   }
-  return cast(input, dtype());
+  if (input.shape().fully_known() || convolution_.padding != Padding::Valid) return cast(input, dtype());
+  Shape least;
+  for (int i = 0; i < axes; ++i) least.push_back((window_[i] - 1) * convolution_.dilations[i] + 1);
+  if (convolution_.data_format == DataFormat::ChannelsLast) least.push_back(0);
+  return cast(with_late_least_sizes(input, least), dtype());
 }
 
 Tensor ConvolutionLayer::finish(const Tensor& convolved,

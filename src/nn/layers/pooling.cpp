@@ -2,6 +2,7 @@
 
 #include "eagerflow/ops/reduce.h"
 #include "nn/layers/support.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 namespace {
@@ -24,7 +25,7 @@ void Pooling::configure() {
   set_input_spec({{.min_rank = rank + 2, .max_rank = rank + 2}});
 }
 
-const PoolOptions& Pooling::pool_for(const Tensor& input) const {
+Tensor Pooling::poolable(const Tensor& input) const {
   for (int i = 0; i < pool_.window.length() && pool_.padding == Padding::Valid; ++i) {
     const Dim size = input.dim(first_spatial_axis(pool_.data_format) + i);
     if (size.value_or(INT64_MAX) >= pool_.window.values()[i]) continue;
@@ -33,7 +34,10 @@ const PoolOptions& Pooling::pool_for(const Tensor& input) const {
          "pool_size, or less downsampling before this layer.",
          input.shape(), pool_.window);
   }
-  return pool_;
+  if (input.shape().fully_known() || pool_.padding != Padding::Valid) return input;
+  Shape least = pool_.window;
+  if (pool_.data_format == DataFormat::ChannelsLast) least.push_back(0);
+  return with_late_least_sizes(input, least);
 }
 
 void GlobalPooling::configure() {

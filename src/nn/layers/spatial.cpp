@@ -2,6 +2,7 @@
 
 #include "eagerflow/ops/index.h"
 #include "nn/layers/support.h"
+#include "ops/late_sizes.h"
 
 namespace ef {
 Value to_value(const Margins& field) {
@@ -58,15 +59,17 @@ void Cropping::configure() {
 
 Tensor Cropping::forward(const Tensor& input) {
   Shape sizes;
+  Shape least;
   for (int axis = 0; axis < before_.rank(); ++axis) {
     const Dim cropped = before_[axis] + after_[axis];
     sizes.push_back(input.dim(axis) - cropped);
+    least.push_back(cropped.value() > 0 ? cropped + 1 : 0);
     if (cropped.value() > 0 && sizes[axis].value_or(1) <= 0) {
       fail(ErrorKind::Value, "Cropping by {} leaves nothing of an input of shape {}.",
            to_string(to_value(options_.cropping)), input.shape());
     }
   }
-  return slice(input, before_, sizes);
+  return slice(with_late_least_sizes(input, least), before_, sizes);
 }
 
 void UpSampling::configure() {

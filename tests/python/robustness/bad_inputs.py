@@ -82,17 +82,18 @@ def any_array(rng):
     return np.asarray(values).astype(rng.choice(["float32", "float32", "int32", "int64", "S3"]))
 
 
-def any_value(rng):
+def any_value(rng, modest=False):
     small = [rng.randrange(4) for _ in range(rng.randrange(1, 4))]
-    plain = [None, True, "SAME", "a b", tf.int32, small, small[0], rng.choice(SIZES + REALS)]
+    number = 0.5 if modest else rng.choice(SIZES + REALS)
+    plain = [None, True, "SAME", "a b", tf.int32, small, small[0], number]
     return any_array(rng) if rng.random() < 0.6 else rng.choice(plain)
 
 
-def guess_for(name, rng):
+def guess_for(name, rng, modest=False):
     likely = [
         x for pattern, values in GUESSES.items() if re.fullmatch(pattern, name) for x in values
     ]
-    return rng.choice(likely) if likely and rng.random() < 0.9 else any_value(rng)
+    return rng.choice(likely) if likely and rng.random() < 0.9 else any_value(rng, modest)
 
 
 def resized(array, axis, size):

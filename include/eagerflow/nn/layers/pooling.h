@@ -24,23 +24,22 @@ class Pooling : public Configured<PoolingOptions, Layer> {
 
  protected:
   virtual int spatial_rank() const = 0;
-  /// Throws if the input is smaller than the window.
-  const PoolOptions& pool_for(const Tensor& input) const;
+  /// The input. Throws if it is smaller than the window.
+  Tensor poolable(const Tensor& input) const;
 
- private:
   PoolOptions pool_;
 };
 
 class MaxPooling : public Pooling {
  public:
   using Pooling::Pooling;
-  Tensor forward(const Tensor& input) override { return max_pool(input, pool_for(input)); }
+  Tensor forward(const Tensor& input) override { return max_pool(poolable(input), pool_); }
 };
 
 class AveragePooling : public Pooling {
  public:
   using Pooling::Pooling;
-  Tensor forward(const Tensor& input) override { return avg_pool(input, pool_for(input)); }
+  Tensor forward(const Tensor& input) override { return avg_pool(poolable(input), pool_); }
 };
 
 using MaxPooling1D = WithRank<MaxPooling, 1>;
