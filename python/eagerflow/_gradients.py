@@ -8,6 +8,7 @@ from typing import Any
 
 from eagerflow import nest
 from eagerflow._core import GradientTape, Tensor, Variable, run_with_custom_gradient
+from eagerflow._graph.node_functions import for_node
 
 
 class UnconnectedGradients(str, enum.Enum):
@@ -45,10 +46,11 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
         leaves = nest.flatten(arguments)
         result = None
 
-        def forward() -> tuple[list[Any], Callable[..., list[Any]]]:
+        def forward() -> tuple[list[Any], Callable[..., Any]]:
             nonlocal result
             result, gradient = f(*args[:skipped], *arguments, **kwargs)
-            return nest.flatten(result), functools.partial(_backward, name, gradient, leaves)
+            backward = functools.partial(_backward, name, gradient, leaves)
+            return nest.flatten(result), for_node(backward)
 
         outputs = run_with_custom_gradient([x for x in leaves if isinstance(x, Tensor)], forward)
         return nest.pack_sequence_as(result, outputs)

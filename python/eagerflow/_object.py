@@ -6,6 +6,7 @@ A built-in class names its C++ class, which gives it its constructor, attributes
         ...
 """
 
+import gc
 import inspect
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -14,6 +15,8 @@ from eagerflow import _arguments, _core, _positions, _renamings, _serialization,
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Instance = TypeVar("Instance", bound="Object")
+
+gc.callbacks.append(_core.on_collection)
 
 
 def forwarding(method: Function) -> Function:

@@ -6,9 +6,9 @@ from typing import Any
 
 from eagerflow import _core
 
-# These are the limits within which modules track their attributes.
+# As deep as modules track their attributes.
 _MAX_DEPTH = 8
-_ITEMS_BEFORE_GIVING_UP = 64
+_PLAIN_TYPES = frozenset({bool, bytes, float, int, str, type(None), _core.Tensor})
 
 
 def tracked_part(value: Any, depth: int = 0) -> Any:
@@ -22,9 +22,9 @@ def tracked_part(value: Any, depth: int = 0) -> Any:
     parts: dict[str, Any] = {}
     names = value if isinstance(value, dict) else getattr(value, "_fields", range(len(value)))
     items = value.values() if isinstance(value, dict) else value
-    for count, (name, item) in enumerate(zip(names, items, strict=True)):
-        if count == _ITEMS_BEFORE_GIVING_UP and depth > 0 and not parts:
-            break
+    if _PLAIN_TYPES.issuperset(map(type, items)):
+        return None
+    for name, item in zip(names, items, strict=True):
         if (part := tracked_part(item, depth + 1)) is not None:
             parts[str(name)] = part
     return parts or None

@@ -62,6 +62,8 @@ class LayerRunner {
   static void drop_own_terms(const Layer& layer);
   static void note_variable_created();
 
+  static const auto& penalties_of(const Layer& layer) { return layer.state_->penalties; }
+
  private:
   static Nest run_prepared(Layer& layer, const Nest& inputs, const CallOptions& options);
   static Nest run_checked(Layer& layer, const Nest& inputs, const CallOptions& options);

@@ -65,7 +65,8 @@ Paired paired_classes(std::string_view op, const Tensor& y_true, const Tensor& y
   Paired pair = paired(y_true, y_pred);
   auto& [truth, guess] = pair;
   check_smoothing(op, smoothing);
-  truth = with_same_shape(op, truth, guess, "For class numbers, use sparse_categorical_crossentropy.");
+  truth =
+      with_same_shape(op, truth, guess, "For class numbers, use sparse_categorical_crossentropy.");
   if (smoothing != 0) {
     truth = truth * (1 - smoothing) +
             smoothing / cast(dim_tensor(guess.dim(axis), int64), truth.dtype());

@@ -65,7 +65,7 @@ Tensor accuracy(const Tensor& y_true, const Tensor& y_pred) {
   if (truth.dtype() != DType::String) truth = cast(truth, float64);
   match_ranks(truth, guess);
   truth = with_same_shape("accuracy", truth, guess,
-                   "To compare classes, use categorical_accuracy or its sparse form.");
+                          "To compare classes, use categorical_accuracy or its sparse form.");
   return matches(truth, guess);
 }
 
@@ -79,7 +79,7 @@ Tensor binary_accuracy(const Tensor& y_true, const Tensor& y_pred, double thresh
 
 Tensor categorical_accuracy(const Tensor& y_true, const Tensor& y_pred) {
   const Tensor labels = with_same_shape("categorical_accuracy", y_true, y_pred,
-                   "For class numbers, use sparse_categorical_accuracy.");
+                                        "For class numbers, use sparse_categorical_accuracy.");
   const Tensor truth = labels.dtype() == bool_ ? cast(labels, int32) : labels;
   return matches(argmax(truth, -1), argmax(y_pred, -1));
 }
@@ -99,8 +99,9 @@ Tensor sparse_top_k_categorical_accuracy(const Tensor& y_true, const Tensor& y_p
 }
 
 Tensor top_k_categorical_accuracy(const Tensor& y_true, const Tensor& y_pred, int64_t k) {
-  const Tensor labels = with_same_shape("top_k_categorical_accuracy", y_true, y_pred,
-                   "For class numbers, use sparse_top_k_categorical_accuracy.");
+  const Tensor labels =
+      with_same_shape("top_k_categorical_accuracy", y_true, y_pred,
+                      "For class numbers, use sparse_top_k_categorical_accuracy.");
   return sparse_top_k_categorical_accuracy(argmax(cast(labels, floatx()), -1), y_pred, k);
 }
 

@@ -152,8 +152,9 @@ void IoU::update_state(const Tensor& y_true, const Tensor& y_pred, const Tensor&
   Tensor truth = options_.sparse_y_true ? cast(y_true, int64) : argmax(y_true, options_.axis);
   Tensor guess = options_.sparse_y_pred ? cast(y_pred, int64) : argmax(y_pred, options_.axis);
   match_ranks(truth, guess);
-  truth = with_same_shape(name(), truth, guess,
-                   "For a score for each class, pass sparse_y_pred=False or take their argmax.");
+  truth =
+      with_same_shape(name(), truth, guess,
+                      "For a score for each class, pass sparse_y_pred=False or take their argmax.");
   Tensor weights = element_weights(name(), cast(truth, float64), sample_weight, mask_of(y_pred));
   if (options_.ignore_class) {
     const Tensor counted = not_equal(truth, *options_.ignore_class);

@@ -43,7 +43,8 @@ void match_ranks_late(Tensor& longer, Tensor& shorter) {
   const Dim extra = longer.dim(-1);
   if (extra.known()) return;
   if (shorter.rank() > 1) {
-    longer = keeping_annotations(longer, [](const Tensor& x) { return with_late_least_sizes(x, {2}); });
+    longer =
+        keeping_annotations(longer, [](const Tensor& x) { return with_late_least_sizes(x, {2}); });
     return;
   }
   const Dim is_row = min_dim(max_dim(extra - 1, 1 - extra), 1);
@@ -151,12 +152,14 @@ Tensor class_numbers(std::string_view op, const Tensor& y_true, const Tensor& y_
   const bool is_index = y_true.dtype() == int32 || y_true.dtype() == int64;
   const Tensor numbers = is_index ? y_true : cast(y_true, int64);
   const Tensor labels = has_unit_axis ? without_last_axis(numbers) : numbers;
-  return ranked ? with_late_size_checks(labels, y_pred.shape().subshape(0, y_pred.rank() - 1)) : labels;
+  return ranked ? with_late_size_checks(labels, y_pred.shape().subshape(0, y_pred.rank() - 1))
+                : labels;
 }
 
 Tensor with_same_shape(std::string_view op, const Tensor& y_true, const Tensor& y_pred,
-                      std::string_view remedy) {
-  if (compatible(y_true.shape(), y_pred.shape())) return with_late_size_checks(y_true, y_pred.shape());
+                       std::string_view remedy) {
+  if (compatible(y_true.shape(), y_pred.shape()))
+    return with_late_size_checks(y_true, y_pred.shape());
   fail(ErrorKind::Value, "{}: y_true is {} and y_pred is {}, but they must have one shape.{}{}", op,
        y_true.shape(), y_pred.shape(), remedy.empty() ? "" : " ", remedy);
 }

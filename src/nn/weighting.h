@@ -37,7 +37,7 @@ Tensor element_weights(std::string_view op, const Tensor& values, const Tensor& 
 /// error that opens with `op` if they cannot be.
 Tensor class_numbers(std::string_view op, const Tensor& y_true, const Tensor& y_pred);
 /// y_true. Throws a Value error that opens with `op`, and ends with `remedy`, if the shapes differ.
-[[nodiscard]] Tensor with_same_shape(std::string_view op, const Tensor& y_true, const Tensor& y_pred,
-                      std::string_view remedy = {});
+[[nodiscard]] Tensor with_same_shape(std::string_view op, const Tensor& y_true,
+                                     const Tensor& y_pred, std::string_view remedy = {});
 
 }  // namespace ef

@@ -1,7 +1,7 @@
 // Mathematics on two operands.
 #include "ops/element_primitive.h"
-#include "ops/string_operands.h"
 #include "ops/late_sizes.h"
+#include "ops/string_operands.h"
 
 namespace ef {
 namespace {

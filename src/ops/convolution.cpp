@@ -3,8 +3,8 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/convolution_primitives.h"
-#include "ops/support.h"
 #include "ops/late_sizes.h"
+#include "ops/support.h"
 
 namespace ef {
 namespace {
@@ -80,8 +80,8 @@ Tensor convolution_transpose(const Tensor& input, const Tensor& filters, const S
     for (int axis = 1; axis <= axes; ++axis) shape.set(axis, output_shape[axis + 1]);
     shape.set(axes + 1, output_shape[1]);
   }
-  return in_kernel_form(kOp, with_late_size_checks(input, input_sizes), filters, options.data_format,
-                        [&](const Tensor& images, const Tensor& weights) {
+  return in_kernel_form(kOp, with_late_size_checks(input, input_sizes), filters,
+                        options.data_format, [&](const Tensor& images, const Tensor& weights) {
                           return convolution_input_gradient(images, weights, shape, window);
                         });
 }

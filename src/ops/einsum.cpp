@@ -11,8 +11,8 @@
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/runtime/context.h"
 #include "ops/array_support.h"
-#include "ops/support.h"
 #include "ops/late_sizes.h"
+#include "ops/support.h"
 
 namespace ef {
 namespace {
@@ -184,7 +184,7 @@ class EinsumEquation {
           reject(fmt::format("'{}' has the sizes {} and {}", label, seen, size));
         }
         expected.push_back(label > '9' ? seen : none);
-        seen = merge(seen, size);
+        seen = merge(size, seen);
       }
       operand.tensor = with_late_size_checks(operand.tensor, expected);
     }

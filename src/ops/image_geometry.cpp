@@ -126,8 +126,8 @@ Tensor resize_with_crop_or_pad(const Tensor& images, const Dim& height, const Di
   const Dim rows = images.dim(-3), columns = images.dim(-2);
   const auto margin = [](const Dim& excess) { return max_dim(floor_div(excess, 2), 0); };
   const Tensor cropped =
-      crop_to_bounding_box(with_late_least_sizes(images, {1, 1, 0}), margin(rows - height), margin(columns - width),
-                           min_dim(rows, height), min_dim(columns, width));
+      crop_to_bounding_box(with_late_least_sizes(images, {1, 1, 0}), margin(rows - height),
+                           margin(columns - width), min_dim(rows, height), min_dim(columns, width));
   return pad_to_bounding_box(cropped, margin(height - rows), margin(width - columns), height,
                              width);
 }

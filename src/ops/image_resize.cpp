@@ -171,8 +171,8 @@ Tensor resize(const Tensor& images, const Dim& height, const Dim& width,
     check_resizable(batch, rows, columns);
     // Picking columns moves single pixels, so it is done on the fewer rows.
     const bool grows = rows.value_or(0) > batch.dim(1).value_or(0);
-    const Tensor half =
-        nearest_along(with_late_least_sizes(batch, {1, 1, 0}), grows ? 2 : 1, grows ? columns : rows, options.alignment);
+    const Tensor half = nearest_along(with_late_least_sizes(batch, {1, 1, 0}), grows ? 2 : 1,
+                                      grows ? columns : rows, options.alignment);
     return nearest_along(half, grows ? 1 : 2, grows ? rows : columns, options.alignment);
   });
 }

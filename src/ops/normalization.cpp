@@ -12,8 +12,8 @@
 #include "eagerflow/ops/shape.h"
 #include "ops/array_support.h"
 #include "ops/composed_gradient.h"
-#include "ops/support.h"
 #include "ops/late_sizes.h"
+#include "ops/support.h"
 
 namespace ef {
 namespace {

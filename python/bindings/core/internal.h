@@ -92,6 +92,11 @@ void free_attributed(PyObject* self) {
   free_instance(self);
 }
 
+/// How many variables and modules have got a Python object.
+inline uint64_t members_made = 0;
+/// Whether the collection in progress sees all references to the variable: see nn/census.cpp.
+bool is_counted_variable(PyObject* variable);
+
 /// What Tensor and Variable have in common: operators, and the methods that read a value.
 std::vector<PyType_Slot> with_operators(std::initializer_list<PyType_Slot> slots);
 void add_value_protocols(nb::handle type);

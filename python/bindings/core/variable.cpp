@@ -40,10 +40,20 @@ void free_variable(PyObject* self) {
   free_instance(self);
 }
 
-/// While C++ holds the variable, its attributes are not garbage.
+/// While C++ holds the variable unseen, its attributes and its constraint are not garbage.
 int traverse_variable(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
-  if (!held_by_cpp(unbox<Variable>(self))) Py_VISIT(as_variable_object(self).dict);
+  const Variable& variable = unbox<Variable>(self);
+  if (held_by_cpp(variable) && !is_counted_variable(self)) return 0;
+  Py_VISIT(as_variable_object(self).dict);
+  const Constraint* constraint = variable.defined() ? constraint_of(variable) : nullptr;
+  if (constraint) Py_VISIT(static_cast<PyObject*>(constraint->peer()));
+  return 0;
+}
+
+int clear_variable(PyObject* self) {
+  const Variable& variable = unbox<Variable>(self);
+  if (variable.defined()) variable.state()->constraint = {};
   return 0;
 }
 
@@ -57,6 +67,7 @@ PyObject* refuse_augmented_assignment(PyObject* /*self*/, PyObject* /*other*/) {
 void adopt_variable(nb::handle self, const Variable& variable) {
   unbox<Variable>(self) = variable;
   variable.state()->host_object = self.ptr();
+  ++members_made;
 }
 
 void initialize_variable(nb::handle self, nb::handle initial_value, std::optional<bool> trainable,
@@ -250,6 +261,7 @@ EF_BINDINGS_IN_ORDER(variable, -90) {
       "eagerflow._core.Variable", Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
       with_operators({slot(Py_tp_doc, doc), slot(Py_tp_new, PyType_GenericNew),
                       slot(Py_tp_dealloc, free_variable), slot(Py_tp_traverse, traverse_variable),
+                      slot(Py_tp_clear, clear_variable),
                       slot(Py_tp_hash, PyBaseObject_Type.tp_hash),
                       slot(Py_nb_inplace_add, refuse_augmented_assignment),
                       slot(Py_nb_inplace_subtract, refuse_augmented_assignment),

@@ -1,5 +1,4 @@
 // How C++ objects reach their Python peers.
-#include <algorithm>
 #include <unordered_set>
 
 #include "nn/peer.h"
@@ -9,75 +8,6 @@ namespace {
 
 /// They are kept for the life of the process, so their addresses are never reused.
 auto& forwarding_functions = *new std::unordered_set<PyObject*>;
-
-/// Finds the variables and objects in a peer's attributes. It runs no Python code.
-class MemberFinder {
- public:
-  MemberFinder(bool sorted, std::vector<Member>& members) : sorted_(sorted), members_(members) {}
-
-  void search_attributes(PyObject* dict) { search_dict(dict, PY_SSIZE_T_MAX); }
-
- private:
-  /// A container whose first items hold nothing is taken for data, however long it grows.
-  static constexpr Py_ssize_t kItemsBeforeGivingUp = 64;
-  static constexpr size_t kMaxDepth = 8;
-
-  void search(PyObject* value) {
-    constexpr unsigned long kSequence = Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_TUPLE_SUBCLASS;
-    const unsigned long flags = Py_TYPE(value)->tp_flags;
-    if (flags & (kSequence | Py_TPFLAGS_DICT_SUBCLASS)) {
-      if (path_.size() == kMaxDepth || std::ranges::count(path_, value) > 0) return;
-      path_.push_back(value);
-      (flags & kSequence) ? search_sequence(value) : search_dict(value, kItemsBeforeGivingUp);
-      path_.pop_back();
-    } else if (!(flags & Py_TPFLAGS_HEAPTYPE)) {
-      return;
-    } else if (Object* object = object_of(value)) {
-      members_.push_back({.object = object});
-    } else if (is_variable(value) && unbox<Variable>(value).defined()) {
-      members_.push_back({.variable = unbox<Variable>(value).state().get()});
-    }
-  }
-
-  void search_sequence(PyObject* sequence) {
-    const size_t before = members_.size();
-    for (Py_ssize_t i = 0; i < Py_SIZE(sequence); ++i) {
-      if (i == kItemsBeforeGivingUp && members_.size() == before) return;
-      search(PySequence_Fast_GET_ITEM(sequence, i));
-    }
-  }
-
-  void search_dict(PyObject* dict, Py_ssize_t patience) {
-    struct Found {
-      PyObject* key;
-      std::vector<Member> members;
-    };
-    std::vector<Found> by_key;
-    const size_t before = members_.size();
-    PyObject* key = nullptr;
-    PyObject* value = nullptr;
-    for (Py_ssize_t position = 0, count = 0; PyDict_Next(dict, &position, &key, &value); ++count) {
-      if (count == patience && members_.size() == before) return;
-      const size_t start = members_.size();
-      search(value);
-      if (sorted_ && members_.size() > start) {
-        by_key.push_back({key, {members_.begin() + start, members_.end()}});
-      }
-    }
-    const auto named = [](const Found& found) { return PyUnicode_Check(found.key); };
-    if (by_key.size() < 2 || !std::ranges::all_of(by_key, named)) return;
-    std::ranges::sort(
-        by_key, [](const Found& a, const Found& b) { return PyUnicode_Compare(a.key, b.key) < 0; });
-    members_.resize(before);
-    for (const Found& found : by_key) {
-      members_.insert(members_.end(), found.members.begin(), found.members.end());
-    }
-  }
-
-  bool sorted_;
-  std::vector<Member>& members_;
-  SmallVector<PyObject*, kMaxDepth> path_;
-};
 
 nb::object call_with_values(void* peer, Method& method, std::span<const Value> arguments) {
   SmallVector<nb::object, 6> owned;
@@ -136,8 +66,7 @@ class PythonObjectHost final : public ObjectHost {
   void list_members(void* peer, bool sorted, std::vector<Member>& members) override {
     const HoldGil gil;
     const nb::handle self = static_cast<PyObject*>(peer);
-    PyObject* dict = object_of(self) ? as_peer(self).dict : nullptr;
-    if (dict && PyDict_GET_SIZE(dict) > 0) MemberFinder(sorted, members).search_attributes(dict);
+    if (object_of(self)) find_members(as_peer(self), sorted, members);
   }
 
   Nest call_layer(Layer& layer, Method& method, const Nest& inputs,

@@ -24,25 +24,29 @@ const ClassInfo* native_class_of(PyTypeObject* type) {
   return nullptr;
 }
 
+void become_peer(nb::handle self, Object& object) {
+  object_host().attach(object, self.ptr());
+  as_peer(self).object = &object;
+  enter_in_census(self.ptr());
+  if (dynamic_cast<Module*>(&object)) ++members_made;
+}
+
 PyObject* new_peer(PyTypeObject* type, PyObject* /*args*/, PyObject* /*kwargs*/) {
   return guarded([&] {
     // object.__new__ is what refuses an abstract class.
     nb::object self = checked(PyBaseObject_Type.tp_new(type, nb::tuple().ptr(), nullptr));
     const ClassInfo* info = native_class_of(type);
-    Object* object = info ? info->construct() : new Object;
-    object_host().attach(*object, self.ptr());
-    as_peer(self).object = object;
+    become_peer(self, info ? *info->construct() : *new Object);
     return self;
   });
 }
 
 /// Visits the handles, to objects that have peers, that only `owner` can reach.
 void visit_peer_handles(Object& owner, HandleVisitor visit) {
-  owner.visit_handles([&](AnyHandle& handle) {
-    Object* target = handle.object();
-    if (!target) return;
-    if (target->peer()) return visit(handle);
-    if (ObjectHost::use_count(*target) == 1) visit_peer_handles(*target, visit);
+  visit_owned_objects(owner, [&](Object& object) {
+    object.visit_handles([&](AnyHandle& handle) {
+      if (handle && handle.object()->peer()) visit(handle);
+    });
   });
 }
 
@@ -57,6 +61,7 @@ int traverse_peer(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(peer.dict);
   Py_VISIT(peer.call_method);
   Py_VISIT(peer.trainable_variables);
+  Py_VISIT(peer.counted_variables);
   int status = 0;
   if (!peer.object) return status;
   const auto report = [&](AnyHandle& handle) {
@@ -88,6 +93,7 @@ int clear_peer(PyObject* self) {
 void free_peer(PyObject* self) {
   Peer& peer = as_peer(self);
   PyObject_GC_UnTrack(self);
+  leave_census(self);
   if (peer.weak_references) PyObject_ClearWeakRefs(self);
   peer.layer = nullptr;
   if (Object* object = std::exchange(peer.object, nullptr)) ObjectHost::detach(*object);
@@ -95,6 +101,8 @@ void free_peer(PyObject* self) {
   Py_CLEAR(peer.call_method);
   Py_CLEAR(peer.call_signature);
   Py_CLEAR(peer.trainable_variables);
+  Py_CLEAR(peer.counted_variables);
+  delete peer.data_containers;
   free_instance(self);
 }
 
@@ -194,8 +202,7 @@ nb::object peer_of(Object* object) {
   PyTypeObject* type = python_class_for(*object);
   nb::object self = checked(type->tp_alloc(type, 0));
   if (object->peer()) return nb::borrow(peer_handle(*object));
-  object_host().attach(*object, self.ptr());
-  as_peer(self).object = object;
+  become_peer(self, *object);
   as_peer(self).initialized = true;
   return self;
 }

@@ -8,6 +8,15 @@
 
 namespace ef::python {
 
+/// A long list, tuple or dict among a peer's attributes in which no member was found.
+struct DataContainer {
+  PyObject* address;
+  Py_ssize_t size;
+  /// `members_made` when it was last searched in full, and how often it has been skipped since.
+  uint64_t searched_at;
+  Py_ssize_t skips;
+};
+
 struct Peer {
   PyObject header;
   Object* object;
@@ -19,6 +28,10 @@ struct Peer {
   /// A tuple of a module's trainable variables when they were last asked for, on every step
   /// perhaps.
   PyObject* trainable_variables;
+  /// During a full collection, a list: see census.cpp.
+  PyObject* counted_variables;
+  /// Null if there are none.
+  std::vector<DataContainer>* data_containers;
   /// __init__ has run, so the options are complete.
   bool initialized;
   PyObject* dict;
@@ -48,6 +61,14 @@ class HoldGil {
   bool taken_;
   PyGILState_STATE state_{};
 };
+
+/// Visits `root`, and the objects without peers that nothing else holds.
+void visit_owned_objects(Object& root, FunctionRef<void(Object&)> visit);
+/// A peer is in the census while it has an object.
+void enter_in_census(PyObject* peer);
+void leave_census(PyObject* peer);
+/// Appends the variables and objects in a peer's attributes. It runs no Python code.
+void find_members(Peer& peer, bool sorted, std::vector<Member>& members);
 
 /// The method's name as an interned string.
 PyObject* name_of(Method& method);

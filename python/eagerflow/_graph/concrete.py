@@ -10,6 +10,7 @@ from eagerflow import _core, nest
 from eagerflow._core import Tensor, Variable
 from eagerflow._graph.function import map_up_to, same_constant
 from eagerflow._graph.graphs import Operation
+from eagerflow._graph.node_functions import NodeFunctions
 from eagerflow._tensor_spec import TensorSpec
 
 
@@ -19,6 +20,7 @@ class ConcreteFunction:
     def __init__(
         self, target: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
+        self._node_functions = NodeFunctions()
         self.name: str = getattr(target, "__name__", type(target).__name__)
         self._signature = inspect.signature(target)
         self._bound = self._signature.bind(*args, **kwargs)
@@ -34,7 +36,13 @@ class ConcreteFunction:
             results = target(*positional, **_fill(self._bound.kwargs, fed))
             return nest.map_structure(self._checked_result, results)
 
-        self._traced = _core.trace_function(body, self._specs)
+        with self._node_functions.collecting():
+            self._traced = _core.trace_function(body, self._specs)
+
+    def __del__(self) -> None:
+        if self._node_functions:
+            vars(self).pop("_traced", None)  # so that only nodes held elsewhere remain
+            self._node_functions.hand_over()
 
     def _checked_result(self, leaf: Any) -> Any:
         if isinstance(leaf, Operation):
@@ -53,6 +61,8 @@ class ConcreteFunction:
         values = args
         if kwargs or not self._takes_only_tensors or len(args) != len(self._specs):
             values = self._flatten_arguments(args, kwargs)
+        if _core.building_graph() and self._node_functions:
+            self._node_functions.join_current_graph(self)
         return self._traced.call(map(as_input, self._specs, values))
 
     def _flatten_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:

@@ -13,6 +13,7 @@ from eagerflow import _core, errors
 from eagerflow._core import Tensor
 from eagerflow._dtype import DType, as_dtype
 from eagerflow._graph.graphs import as_operation
+from eagerflow._graph.node_functions import for_node
 from eagerflow._tensor_spec import TensorSpec
 
 _ERROR_CLASSES: dict[type[Exception], type[errors.OpError]] = {
@@ -119,7 +120,7 @@ def _call(
 
     if _core.building_graph() and not _core.building_function():
         _never_run[number] = _core.caller_location()
-    results = _core.call_python(run, inputs, dtypes)
+    results = _core.call_python(for_node(run), inputs, dtypes)
     if not dtypes:
         return as_operation(results[0], name) if results and _core.building_graph() else []
     for position, item in enumerate(declared):

@@ -94,7 +94,8 @@ Name translate_where(const Site& s) {
 /// Empty if the op is none of these.
 Name translate_irregular_op(const Site& s, std::string_view op) {
   Translator& out = s.out;
-  if (op == "identity" || op == "stop_gradient" || op == "ensure_shape" || op == "check_sizes") return s[0];
+  if (op == "identity" || op == "stop_gradient" || op == "ensure_shape" || op == "check_sizes")
+    return s[0];
   if (op == "cast") return out.cast(s[0], s.call.dtype());
   if (op == "where") return translate_where(s);
   if (op == "not_equal") return out.add("Not", {out.add("Equal", s.inputs)});

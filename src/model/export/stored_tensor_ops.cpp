@@ -16,8 +16,8 @@
 #include "eagerflow/ops/shape.h"
 #include "model/export/stored_arguments.h"
 #include "ops/array_support.h"
-#include "probability/mean_field.h"
 #include "ops/late_sizes.h"
+#include "probability/mean_field.h"
 
 namespace ef::stored {
 namespace {
@@ -176,7 +176,9 @@ constexpr OpKind kTensorOpKinds[] = {
     EF_STORED("expand_dims", 1, expand_dims(c[0], c.integer("axis"))),
     EF_STORED("squeeze", 1, squeeze(c[0], c.sizes("axes"))),
     EF_STORED("ensure_shape", 1, ensure_shape(c[0], shape_from_json(c.argument("shape")))),
-    EF_STORED("check_sizes", 1, (c.flag("at_least") ? with_late_least_sizes : with_late_size_checks)(c[0], c.sizes("sizes"))),
+    EF_STORED("check_sizes", 1,
+              (c.flag("at_least") ? with_late_least_sizes : with_late_size_checks)(
+                  c[0], c.sizes("sizes"))),
     EF_STORED("reverse_axes", 1, transpose(c[0])),
     EF_STORED("transpose", 1, transpose(c[0], c.sizes("perm"))),
     EF_STORED("broadcast_to", 1, broadcast_to(c[0], c.sizes("shape"))),

@@ -50,7 +50,8 @@ Tensor ConvolutionLayer::convolvable(const Tensor& input) const {
          "padding='same', a smaller kernel_size, or less downsampling before this layer.",
          input.shape(), window_, convolution_.dilations);
   }
-  if (input.shape().fully_known() || convolution_.padding != Padding::Valid) return cast(input, dtype());
+  if (input.shape().fully_known() || convolution_.padding != Padding::Valid)
+    return cast(input, dtype());
   Shape least;
   for (int i = 0; i < axes; ++i) least.push_back((window_[i] - 1) * convolution_.dilations[i] + 1);
   if (convolution_.data_format == DataFormat::ChannelsLast) least.push_back(0);

@@ -3,7 +3,8 @@
     python late_sizes.py [NAME_PATTERN]
 
 A graph has to refuse what eager execution refuses, and otherwise to give the same values. It may
-turn empty input into an empty result. One line is printed for each subject that does not, with the first few shapes that show it.
+turn empty input into an empty result. One line is printed for each subject that does not, with
+the first few shapes that show it.
 """
 
 import contextlib
@@ -69,7 +70,8 @@ def layer_subjects():
         layer, inputs = row.make(tf.keras), tf.nest.flatten(row.inputs(tf))
         masks = [tensor._keras_mask for tensor in inputs if row.masked]
 
-        def call(*tensors, row=row, layer=layer, count=len(inputs)):
+        def call(*tensors, row=row, layer=layer):
+            count = len(tensors) // 2 if row.masked else len(tensors)
             given = [tf.identity(tensor) for tensor in tensors[:count]]
             for tensor, mask in zip(given, tensors[count:], strict=False):
                 tensor._keras_mask = mask
@@ -82,6 +84,14 @@ def layer_subjects():
         yield Subject(row.id, call, [tensor.numpy() for tensor in inputs + masks])
 
 
+def from_scratch(kind, y_true, y_pred, weights):
+    objective = kind()
+    result = objective(y_true, y_pred, sample_weight=weights)
+    if isinstance(objective, tf.keras.metrics.Metric):
+        objective.reset_state()
+    return result
+
+
 def objective_subjects():
     """Loss and metric classes, on each kind of label that they take, with sample weights."""
     scores, classes = np.linspace(0.1, 0.9, 12, dtype="float32").reshape(4, 3), np.arange(4) % 2
@@ -90,10 +100,8 @@ def objective_subjects():
     for module in (tf.keras.losses, tf.keras.metrics):
         for name, kind in inspect.getmembers(module, inspect.isclass):
 
-            def call(y_true, y_pred, weights, kind=kind):
-                return kind()(y_true, y_pred, sample_weight=weights)
-
             for pair in pairs:
+                call = functools.partial(from_scratch, kind)
                 arrays = [*pair, scores[:, 1]]
                 if outcome(call, arrays) is not None:
                     yield Subject(f"{module.__name__}.{name}", call, arrays)
