@@ -16,13 +16,15 @@
 #include "core/machine.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/graph/function.h"
+#include "runtime/interrupts.h"
 
 namespace ef::pipeline {
 namespace {
 
 constexpr std::chrono::milliseconds kStopCheckInterval{10};
 /// How long the user's code may take to return before its thread is left to end by itself.
-constexpr std::chrono::seconds kPatienceWithWorkers{2};
+constexpr std::chrono::milliseconds kPatienceWithWorkers{2000};
+constexpr std::chrono::milliseconds kPatienceAfterInterrupt{100};
 constexpr int64_t kFirstTunedCapacity = 2;
 constexpr int64_t kLargestTunedCapacity = 16;
 
@@ -79,7 +81,9 @@ class WorkQueue final : public RefCounted {
     while (!try_take(slot, false)) {
       const BlockingRegion region;
       if (try_take(slot, true)) break;
+      interrupted_ = true;
       check_stop();
+      interrupted_ = false;
       if (threads_halted) fail(ErrorKind::FailedPrecondition, "The program is shutting down.");
     }
     room_.notify_one();
@@ -92,9 +96,12 @@ class WorkQueue final : public RefCounted {
     std::unique_lock lock(mutex_);
     stopping_ = true;
     room_.notify_all();
+    const bool in_a_hurry = interrupted_ || std::uncaught_exceptions() > 0;
     // A worker may drop its own iterator, by collecting the host's garbage.
-    const bool ended = worker_stop_flag != &stopping_ &&
-                       ready_.wait_for(lock, kPatienceWithWorkers, [&] { return running_ == 0; });
+    const bool ended =
+        worker_stop_flag != &stopping_ &&
+        ready_.wait_for(lock, in_a_hurry ? kPatienceAfterInterrupt : kPatienceWithWorkers,
+                        [&] { return running_ == 0; });
     lock.unlock();
     for (std::thread& worker : workers_) ended ? worker.join() : worker.detach();
   }
@@ -180,6 +187,8 @@ class WorkQueue final : public RefCounted {
   std::unique_ptr<WorkSource> source_;
   std::vector<std::thread> workers_;
   std::atomic<bool> stopping_{false};
+  /// The consumer's last wait was ended by an exception.
+  bool interrupted_ = false;
 
   std::mutex claim_mutex_;  // guards the source's first half, and `exhausted_`
   bool exhausted_ = false;
@@ -283,11 +292,7 @@ void check_stop() {
     if (*worker_stop_flag || threads_halted) throw WorkerStopped();
     return;
   }
-  static constinit thread_local int64_t next_check = 0;
-  const int64_t now = now_nanoseconds();
-  if (now < next_check) return;
-  next_check = now + std::chrono::nanoseconds(kStopCheckInterval).count();
-  host().check_interrupt();
+  allow_interrupt();
 }
 
 void halt_threads() {

@@ -7,6 +7,7 @@
 #include "eagerflow/ops/math.h"
 #include "nn/optimizer_updater.h"
 #include "nn/option_checks.h"
+#include "runtime/interrupts.h"
 
 namespace ef {
 
@@ -143,6 +144,7 @@ Tensor Optimizer::apply_gradients(std::span<const Tensor> gradients,
     return apply_gradients(replica->sum(gradients), variables);
   }
   const StepSite::Open step(updater_->site, Step::Mode::Update);
+  const UninterruptedScope whole_update;
   Updater::Updates updates = updater_->prepare(gradients, variables);
   updater_->run(updates, variables);
   return {};

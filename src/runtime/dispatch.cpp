@@ -4,6 +4,7 @@
 #include "core/storage.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/runtime/primitive.h"
+#include "runtime/interrupts.h"
 #include "runtime/kernel_call.h"
 #include "runtime/thread_context.h"
 #include "runtime/variable_results.h"
@@ -78,6 +79,7 @@ void run_at_once(const Primitive& primitive, Inputs inputs, const Attrs& attrs, 
     views.push_back(view_of(storage));
     bytes += output_bytes;
   }
+  if (bytes > kBytesWorthUnblocking) allow_interrupt();
   {
     const BlockingRegion region(bytes > kBytesWorthUnblocking);
     const KernelFloatMode mode;

@@ -56,13 +56,15 @@ void interpret_op(const Trace& trace, const Trace::Op& op, uint32_t end, const L
 
 }  // namespace
 
-void interpret(const Trace& trace, int64_t* nanoseconds, bool& overwrote_inputs) {
+bool interpret(const Trace& trace, Progress& progress) {
+  int64_t* const nanoseconds = progress.nanoseconds;
   const LastUses last_uses = find_last_uses(trace);
-  for (uint32_t end = 1; end <= trace.ops().size(); ++end) {
+  while (progress.next < trace.ops().size()) {
+    const auto end = static_cast<uint32_t>(++progress.next);
     const Trace::Op& op = trace.ops()[end - 1];
     if (!is_needed(trace, op, last_uses)) continue;
     const int64_t start = nanoseconds ? now_nanoseconds() : 0;
-    interpret_op(trace, op, end, last_uses, overwrote_inputs);
+    interpret_op(trace, op, end, last_uses, progress.overwrote_inputs);
     if (nanoseconds) nanoseconds[end - 1] = now_nanoseconds() - start;
 
     const auto release_if_done = [&](int64_t index) {
@@ -71,7 +73,9 @@ void interpret(const Trace& trace, int64_t* nanoseconds, bool& overwrote_inputs)
     };
     for (int64_t slot : trace.input_slots(op)) release_if_done(slot);
     for (uint32_t i = 0; i < op.output_count; ++i) release_if_done(op.first_output + i);
+    if (progress.should_pause()) return false;
   }
+  return true;
 }
 
 }  // namespace ef

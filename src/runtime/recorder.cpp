@@ -1,12 +1,14 @@
 #include "runtime/recorder.h"
 
 #include <algorithm>
+#include <exception>
 
 #include "core/fail.h"
 #include "core/float_mode.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/core/threads.h"
 #include "runtime/interpreter.h"
+#include "runtime/interrupts.h"
 #include "runtime/kernel_call.h"
 #include "runtime/plan/plan_cache.h"
 #include "runtime/spin_lock.h"
@@ -66,6 +68,7 @@ void Recorder::end_step() {
     ~LogRelease() {
       const SpinGuard guard(recorder.lock_);
       StepLog::State* log = std::exchange(recorder.log_, &recorder.own_log_);
+      recorder.progress_.nanoseconds = nullptr;  // a paused trace may outlive the log
       ++log->steps;
       log->unplanned_streak = recorder.step_is_unplanned_ ? log->unplanned_streak + 1 : 0;
       log->in_use.clear(std::memory_order_release);
@@ -125,6 +128,7 @@ void Recorder::follow_up(Sequel sequel) {
 
 void Recorder::record(const Primitive& primitive, Inputs inputs, const Attrs& attrs,
                       Inputs outputs) {
+  finish_paused();
   for (const Tensor& input : inputs) {
     if (is_foreign(input)) input.view();
   }
@@ -138,6 +142,7 @@ void Recorder::record(const Primitive& primitive, Inputs inputs, const Attrs& at
 
 bool Recorder::record_update(const Primitive& primitive, std::span<const Variable* const> variables,
                              Inputs operands, const Attrs& attrs) {
+  finish_paused();
   Sequel sequel;
   {
     const SpinGuard guard(lock_);
@@ -173,7 +178,7 @@ bool Recorder::record_update(const Primitive& primitive, std::span<const Variabl
 void Recorder::note_write(const Variable& variable, const Tensor& previous, const Tensor& value) {
   if (!previous.defined() || !value.defined() || previous.is_pending()) return;
   const SpinGuard guard(lock_);
-  trace_.note_write(variable, previous.storage(), value);
+  if (!paused_) trace_.note_write(variable, previous.storage(), value);
 }
 
 void Recorder::note_detour(const Primitive* primitive, Ref<GradientRule> rule, Inputs inputs,
@@ -224,32 +229,45 @@ void Recorder::flush(FlushCause cause) {
     }
     if (wants_line) line = host().caller_location();
   }
+  // An exception that leaves a step does not wait for a long trace.
+  const auto may_stop = [&] {
+    return cause == FlushCause::StepEnded && std::uncaught_exceptions() > 0;
+  };
+  if (paused_.load(std::memory_order_relaxed) && may_stop()) return;
+  while (!run_for_a_while(cause, line) && !may_stop()) allow_interrupt();
+}
 
+/// Returns false if the trace has paused.
+bool Recorder::run_for_a_while(FlushCause cause, std::string& line) {
   // Both of these end after the lock is given up.
   std::vector<Variable> orphans;
   std::optional<BlockingRegion> region;
   const SpinGuard guard(lock_);
-  if (trace_.empty()) return;
-  if (!line.empty()) current_segment().flushed_at = std::move(line);
-  struct Settlement {
-    Recorder& recorder;
-    std::vector<Variable>& orphans;
-    Producer* outcome = &lost_trace;
-    bool overwrote_inputs = false;
-    ~Settlement() {
-      if (outcome && !overwrote_inputs) recorder.trace_.undo_writes();
-      for (const Trace::Slot& slot : recorder.trace_.slots()) {
-        if (slot.wanted) slot.storage->producer.store(outcome, std::memory_order_release);
-      }
-      orphans = recorder.trace_.clear();
-      recorder.trace_length_.store(0, std::memory_order_relaxed);
-      recorder.matched_ = 0;
-      ++recorder.log_->flushes;
-      ++recorder.counters_.flushes;
-    }
-  } settlement{*this, orphans};
-  run_trace(cause, region, settlement.overwrote_inputs);
-  settlement.outcome = nullptr;
+  if (trace_.empty()) return true;
+  if (!line.empty()) current_segment().flushed_at = std::exchange(line, {});
+  try {
+    if (!run_trace(cause, region)) return false;
+  } catch (...) {
+    if (!progress_.overwrote_inputs) trace_.undo_writes();
+    settle(&lost_trace, orphans);
+    throw;
+  }
+  settle(nullptr, orphans);
+  return true;
+}
+
+/// Ends the trace. Its results are computed, or else are left to `outcome`.
+void Recorder::settle(Producer* outcome, std::vector<Variable>& orphans) {
+  for (const Trace::Slot& slot : trace_.slots()) {
+    if (slot.wanted) slot.storage->producer.store(outcome, std::memory_order_release);
+  }
+  orphans = trace_.clear();
+  trace_length_.store(0, std::memory_order_relaxed);
+  progress_ = {};
+  paused_plan_ = {};
+  paused_.store(false, std::memory_order_relaxed);
+  matched_ = 0;
+  ++counters_.flushes;
 }
 
 /// Brings the log's segment up to date with the sealed trace, and finds its plan if it has one.
@@ -274,8 +292,8 @@ void Recorder::update_segment(Segment& segment) {
   }
 }
 
-void Recorder::run_trace(FlushCause cause, std::optional<BlockingRegion>& region,
-                         bool& overwrote_inputs) {
+/// Seals the trace and enters it in the log. Returns its plan, if it has one.
+const Plan* Recorder::begin_run(FlushCause cause) {
   trace_.seal();
   compare_with_previous_step();
   Segment& segment = current_segment();
@@ -283,25 +301,34 @@ void Recorder::run_trace(FlushCause cause, std::optional<BlockingRegion>& region
   update_segment(segment);
 
   const Plan* plan = segment.plan.get();
-  const bool large = (plan ? plan->bytes_moved : trace_.bytes()) > kBytesWorthUnblocking;
   const bool stale = segment.nanoseconds.empty() || log_->steps < 4 || log_->steps % 64 == 0;
-  int64_t* nanoseconds = nullptr;
   if (stale && watching_closely()) {
     segment.nanoseconds.assign(plan ? plan->kernels.size() : trace_.ops().size(), 0);
-    nanoseconds = segment.nanoseconds.data();
+    progress_.nanoseconds = segment.nanoseconds.data();
   }
-  if (large) region.emplace();
+  if (plan) ++counters_.plans_replayed;
+  if (!plan) step_is_unplanned_ = true;
+  ++log_->flushes;
+  return plan;
+}
+
+bool Recorder::run_trace(FlushCause cause, std::optional<BlockingRegion>& region) {
+  const bool resumes = paused_.load(std::memory_order_relaxed);
+  const Plan* plan = resumes ? paused_plan_.get() : begin_run(cause);
+  if (resumes || (plan ? plan->bytes_moved : trace_.bytes()) > kBytesWorthUnblocking) {
+    region.emplace();
+    const bool may_pause = cause != FlushCause::OtherThread;
+    progress_.pause_at = may_pause ? now_nanoseconds() + kNanosecondsBetweenInterrupts : 0;
+  }
   const KernelFloatMode mode;
-  if (plan) {
-    execute(*plan, trace_.slots(), nanoseconds, overwrote_inputs);
-    ++counters_.plans_replayed;
-  } else {
-    interpret(trace_, nanoseconds, overwrote_inputs);
-    step_is_unplanned_ = true;
-  }
+  if (plan ? execute(*plan, trace_.slots(), progress_) : interpret(trace_, progress_)) return true;
+  paused_plan_ = Ref<const Plan>::share(plan);
+  paused_.store(true, std::memory_order_relaxed);
+  return false;
 }
 
 uint64_t Recorder::replay(Observer& observer) {
+  finish_paused();
   const SpinGuard guard(lock_);
   auto detour = detours_.ops.begin();
   const Tensor* tensors = detours_.tensors.data();

@@ -4,12 +4,16 @@
 // all match, the flush goes straight to that trace's plan; if one does not, its line is the one
 // that explain() blames. Any thread may flush, so all state is under one lock. Its holder never
 // waits for the host's lock, so fork() can wait for it.
+//
+// A long flush by the recording thread pauses now and then, and gives up the lock to look for an
+// interrupt. If there is one, the trace stays sealed and half run until it is next needed.
 #pragma once
 
 #include <optional>
 
 #include "eagerflow/core/host.h"
 #include "eagerflow/runtime/step.h"
+#include "runtime/progress.h"
 #include "runtime/step_log.h"
 #include "runtime/trace.h"
 
@@ -43,6 +47,11 @@ class Recorder final : public Producer {
   void note_write(const Variable& variable, const Tensor& previous, const Tensor& value);
 
   void flush(FlushCause cause);
+  /// Runs the rest of a trace that was interrupted.
+  void finish_paused() {
+    if (paused_.load(std::memory_order_relaxed)) [[unlikely]]
+      flush(FlushCause::TraceFull);
+  }
   void produce() override;
   /// Declares that ops of this step have been, or may have been, run without being recorded.
   void note_gap() { first_id_after_gap_ = Tensor::new_id(); }
@@ -83,11 +92,18 @@ class Recorder final : public Producer {
   bool watching_closely() const;
   void compare_with_previous_step();
   void update_segment(Segment& segment);
-  void run_trace(FlushCause cause, std::optional<BlockingRegion>& region, bool& overwrote_inputs);
+  bool run_for_a_while(FlushCause cause, std::string& line);
+  bool run_trace(FlushCause cause, std::optional<BlockingRegion>& region);
+  const Plan* begin_run(FlushCause cause);
+  void settle(Producer* outcome, std::vector<Variable>& orphans);
 
   std::atomic_flag lock_;
   Trace trace_;
   std::atomic<size_t> trace_length_ = 0;  // for reading without the lock
+  Progress progress_;
+  /// Only the recording thread sets it, so that thread may rely on false without the lock.
+  std::atomic<bool> paused_ = false;
+  Ref<const Plan> paused_plan_;
   Detours detours_;
   std::atomic<uint64_t> first_id_after_gap_ = 0;
 

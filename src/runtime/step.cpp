@@ -17,6 +17,7 @@ StepLog::~StepLog() { delete state_; }
 Step::Step(StepLog* log, Mode mode) : exceptions_in_flight_(std::uncaught_exceptions()) {
   ThreadContext& context = thread_context();
   const bool record = mode == Mode::Update || (mode == Mode::Record && !run_eagerly());
+  if (context.open_steps == 0) context.recorder.finish_paused();
   if (context.open_steps++ == 0) {
     context.scopes_around_step = context.hidden_observers.size();
     context.recorder.begin_step(log, !record);

@@ -1,6 +1,8 @@
 // Python as the host: its lock, its signals, its stack and its streams.
 #include "eagerflow/core/host.h"
 
+#include <pthread.h>
+
 #include "core/exit_barrier.h"
 #include "core/fail.h"
 #include "core/internal.h"
@@ -18,6 +20,9 @@ std::atomic<AbandonedObject*> abandoned_objects{nullptr};
 
 /// The folder of the Python package, whose frames are not the user's.
 nb::handle package_folder;
+
+/// Python handles signals on no other.
+unsigned long main_thread = 0;
 
 bool holds_gil() { return Py_IsInitialized() && PyGILState_Check(); }
 
@@ -72,7 +77,7 @@ class PythonHost final : public Host {
   }
 
   void check_interrupt() override {
-    if (!PyGILState_GetThisThreadState()) return;
+    if (PyThread_get_thread_ident() != main_thread || !Py_IsInitialized()) return;
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() < 0) throw nb::python_error();
   }
@@ -137,6 +142,8 @@ PythonValue::~PythonValue() {
 
 EF_BINDINGS_IN_ORDER(host, -100) {
   package_folder = EF_IMPORTED("eagerflow._namespace", "PACKAGE_FOLDER");
+  main_thread = PyLong_AsUnsignedLong(imported("threading", "main_thread")().attr("ident").ptr());
+  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
   set_host(*new PythonHost);
 
   def(m, "report(message)", "Warns the user, at the line of theirs that is running.",

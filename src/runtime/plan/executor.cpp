@@ -40,14 +40,34 @@ class KernelTimer {
 
 class PlanRun {
  public:
-  PlanRun(const Plan& plan, std::span<const Trace::Slot> slots, int64_t* nanoseconds)
-      : plan_(plan),
-        slots_(slots),
-        nanoseconds_(nanoseconds),
-        arena_buffer_(Buffer::allocate(plan.arena_bytes)),
-        arena_(static_cast<char*>(arena_buffer_->data())) {}
+  PlanRun(const Plan& plan, std::span<const Trace::Slot> slots, Progress& progress)
+      : plan_(plan), slots_(slots), progress_(progress), nanoseconds_(progress.nanoseconds) {
+    if (!progress.arena) reserve_memory();
+    arena_ = static_cast<char*>(progress.arena->data());
+  }
 
-  void run(bool& overwrote_inputs) {
+  bool run() {
+    while (progress_.next < plan_.stages.size()) {
+      const Plan::Stage& stage = plan_.stages[progress_.next];
+      if (kAddressSanitizer) set_operands_poisoned(stage, false);
+      if (stage.tile_rows == 0) {
+        const Primitive* primitive = plan_.kernels[stage.begin].computation.primitive;
+        progress_.overwrote_inputs |= primitive && primitive->in_place != 0;
+        run_whole(stage.begin);
+      } else if (!run_tiled(stage)) {
+        return false;
+      }
+      if (kAddressSanitizer) set_operands_poisoned(stage, true);
+      ++progress_.next;
+      if (progress_.should_pause()) return false;
+    }
+    hand_over_buffers();
+    return true;
+  }
+
+ private:
+  void reserve_memory() const {
+    progress_.arena = Buffer::allocate(plan_.arena_bytes);
     for (const Plan::Result& result : plan_.results) {
       Storage& storage = *slots_[result.slot].storage;
       if (result.shares < 0) {
@@ -56,23 +76,9 @@ class PlanRun {
         storage.data = slots_[result.shares].storage->data;
       }
     }
-    set_poisoned(arena_, plan_.arena_bytes, true);
-    for (const Plan::Stage& stage : plan_.stages) {
-      if (kAddressSanitizer) set_operands_poisoned(stage, false);
-      if (stage.tile_rows == 0) {
-        const Primitive* primitive = plan_.kernels[stage.begin].computation.primitive;
-        overwrote_inputs |= primitive && primitive->in_place != 0;
-        run_whole(stage.begin);
-      } else {
-        run_tasks(stage.parts, [&](int part) { run_part(stage, part); });
-        add_up_parts(stage);
-      }
-      if (kAddressSanitizer) set_operands_poisoned(stage, true);
-    }
-    hand_over_buffers();
+    set_poisoned(progress_.arena->data(), plan_.arena_bytes, true);
   }
 
- private:
   /// Until the plan has run, a failure may give a donated input back to its variable.
   void hand_over_buffers() const {
     for (const Plan::Result& result : plan_.results) {
@@ -161,21 +167,45 @@ class PlanRun {
     }
   }
 
-  void run_part(const Plan::Stage& stage, int part) const {
+  bool run_tiled(const Plan::Stage& stage) const {
+    // The parts share a cache line for this, so only one that pauses writes to it.
+    std::atomic<bool> paused = false;
+    SmallVector<int64_t, 8> reached;
+    while (std::ssize(reached) < stage.parts) reached.push_back(INT64_MAX);
+    run_tasks(stage.parts, [&](int part) {
+      if (const int64_t tiles = run_part(stage, part); tiles != INT64_MAX) {
+        reached[part] = tiles;
+        paused = true;
+      }
+    });
+    if (paused) {
+      progress_.tiles_done = std::move(reached);
+      return false;
+    }
+    progress_.tiles_done.clear();
+    add_up_parts(stage);
+    return true;
+  }
+
+  /// Returns how many tiles are done if it pauses, and else INT64_MAX.
+  int64_t run_part(const Plan::Stage& stage, int part) const {
     const int64_t begin = stage.rows * part / stage.parts;
     const int64_t rows = stage.rows * (part + 1) / stage.parts - begin;
     const int64_t tiles = (rows + stage.tile_rows - 1) / stage.tile_rows;
     const Scratch<char> scratch(static_cast<int64_t>(stage.scratch_bytes));
     Tile tile{.part = part, .scratch = scratch.data(), .first = true, .begin = begin};
+    const int64_t done = progress_.tiles_done.empty() ? 0 : progress_.tiles_done[part];
     for (int64_t count = 0; count < tiles; ++count) {
+      if (count > done && progress_.should_pause()) return count;
       tile.rows = rows / tiles + (count < rows % tiles ? 1 : 0);
-      for (size_t index = stage.begin; index < stage.end; ++index) {
+      for (size_t index = stage.begin; count >= done && index < stage.end; ++index) {
         const KernelTimer timer(part == 0 ? nanoseconds_ : nullptr, index);
         run_on_tile(stage, plan_.kernels[index], tile);
       }
       tile.begin += tile.rows;
       tile.first = false;
     }
+    return INT64_MAX;
   }
 
   void add_up_parts(const Plan::Stage& stage) const {
@@ -200,16 +230,15 @@ class PlanRun {
 
   const Plan& plan_;
   std::span<const Trace::Slot> slots_;
+  Progress& progress_;
   int64_t* nanoseconds_;
-  Ref<Buffer> arena_buffer_;
-  char* arena_;
+  char* arena_ = nullptr;
 };
 
 }  // namespace
 
-void execute(const Plan& plan, std::span<const Trace::Slot> slots, int64_t* nanoseconds,
-             bool& overwrote_inputs) {
-  PlanRun(plan, slots, nanoseconds).run(overwrote_inputs);
+bool execute(const Plan& plan, std::span<const Trace::Slot> slots, Progress& progress) {
+  return PlanRun(plan, slots, progress).run();
 }
 
 }  // namespace ef

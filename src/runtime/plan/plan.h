@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/elementwise.h"
+#include "runtime/progress.h"
 #include "runtime/trace.h"
 
 namespace ef {
@@ -88,9 +89,7 @@ struct Plan final : RefCounted {
 Ref<const Plan> compile(const Trace& trace);
 
 /// Runs the plan of the trace that has these slots, giving each wanted slot its memory. That and
-/// the arena are reserved first. `nanoseconds` is null, or gets each kernel's time.
-/// `overwrote_inputs` is set before the first update in place.
-void execute(const Plan& plan, std::span<const Trace::Slot> slots, int64_t* nanoseconds,
-             bool& overwrote_inputs);
+/// the arena are reserved first. Returns false if it has paused.
+bool execute(const Plan& plan, std::span<const Trace::Slot> slots, Progress& progress);
 
 }  // namespace ef

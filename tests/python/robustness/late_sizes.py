@@ -99,7 +99,6 @@ def objective_subjects():
     pairs += [(classes, scores[:, :1]), (classes[:, None], scores[:, 0])]
     for module in (tf.keras.losses, tf.keras.metrics):
         for name, kind in inspect.getmembers(module, inspect.isclass):
-
             for pair in pairs:
                 call = functools.partial(from_scratch, kind)
                 arrays = [*pair, scores[:, 1]]

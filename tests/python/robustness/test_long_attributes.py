@@ -29,7 +29,9 @@ def test_late_layers_are_trained_and_saved(count, tmp_path):
     tf.train.Checkpoint(model=twin).read(tf.train.Checkpoint(model=model).write(tmp_path / "a"))
     model.save_weights(tmp_path / "a.weights.h5")
     other.load_weights(tmp_path / "a.weights.h5")
-    assert twin(ONES).numpy().tolist() == other(ONES).numpy().tolist() == model(ONES).numpy().tolist()
+    assert (
+        twin(ONES).numpy().tolist() == other(ONES).numpy().tolist() == model(ONES).numpy().tolist()
+    )
 
 
 @pytest.mark.parametrize(
