@@ -1,7 +1,7 @@
 // Training-mode batch normalisation is a chain of primitives that a plan can split by rows: sums,
 // a small step that finishes them, and a normalising pass; backward, sums and a pass again. The
-// fused primitives compute in float32. float64 takes the composed forms, whose two passes keep all
-// of its precision.
+// sums of squares are float64, which leaves too few digits for a float64 variance: that takes two
+// passes.
 #include "eagerflow/ops/normalization.h"
 
 #include "cpu/normalization.h"
@@ -18,14 +18,29 @@
 namespace ef {
 namespace {
 
-cpu::ChannelRows channel_rows(const View& x) {
-  return {x.as<const float>(), x.count(0, x.rank() - 1), x.dim(-1)};
-}
+/// A call's operands, which all hold T.
+template <class T>
+struct NormalizationCall {
+  const KernelCall& call;
 
-/// From the input at `index` and the next, and attr 0.
-cpu::ChannelStatistics channel_statistics(const KernelCall& call, int index) {
-  return {call.inputs[index].as<const float>(), call.inputs[index + 1].as<const float>(),
-          static_cast<float>(call.attrs.real(0))};
+  const T* input(int index) const { return call.inputs[index].as<const T>(); }
+  T* output(int index = 0) const { return call.outputs[index].as<T>(); }
+  int64_t attr(int index) const { return call.attrs[index]; }
+  T epsilon() const { return static_cast<T>(call.attrs.real(0)); }
+  cpu::ChannelRows<T> rows() const {
+    const View& x = call.inputs[0];
+    return {input(0), x.count(0, x.rank() - 1), x.dim(-1)};
+  }
+  /// From the input at `index` and the next.
+  cpu::ChannelStatistics<T> statistics(int index) const {
+    return {input(index), input(index + 1), epsilon()};
+  }
+};
+
+/// A kernel that gives `Body` the NormalizationCall for its dtype.
+template <auto Body>
+void normalization_kernel(const KernelCall& call) {
+  visit_float(call.inputs[0].dtype, [&]<class T>(T) { Body(NormalizationCall<T>{call}); });
 }
 
 Axes all_but_channels(const Tensor& x) { return Axes::range(0, x.rank() - 1); }
@@ -56,7 +71,8 @@ constexpr Primitive kChannelSums{
         },
     .kernel =
         [](const KernelCall& call) {
-          cpu::channel_power_sums(channel_rows(call.inputs[0]), call.outputs[0].as<double>());
+          cpu::channel_power_sums(NormalizationCall<float>{call}.rows(),
+                                  call.outputs[0].as<double>());
         },
     .split = split_by_rows<0, 1>,
 };
@@ -90,13 +106,10 @@ constexpr Primitive kBatchNormParameterGradients{
         [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
           for (int i = 0; i < 2; ++i) outputs.push_back(inputs[2].type());
         },
-    .kernel =
-        [](const KernelCall& call) {
-          cpu::batch_norm_parameter_gradients(
-              channel_rows(call.inputs[0]), channel_statistics(call, 2),
-              call.inputs[1].as<const float>(), call.outputs[0].as<float>(),
-              call.outputs[1].as<float>());
-        },
+    .kernel = normalization_kernel<[](const auto& call) {
+      cpu::batch_norm_parameter_gradients(call.rows(), call.statistics(2), call.input(1),
+                                          call.output(0), call.output(1));
+    }>,
     .gradient =
         [](Backward& b) {
           differentiate_as(b, 2, [&](Inputs in) -> Outputs {
@@ -114,13 +127,10 @@ constexpr Primitive kBatchNormParameterGradients{
 constexpr Primitive kBatchNormInputGradient{
     .name = "batch_norm_input_gradient",
     .infer = infer_like_first_input,
-    .kernel =
-        [](const KernelCall& call) {
-          const auto input = [&](int index) { return call.inputs[index].as<const float>(); };
-          cpu::batch_norm_input_gradient(channel_rows(call.inputs[0]), channel_statistics(call, 3),
-                                         input(2), input(1), {input(5), input(6), call.attrs[1]},
-                                         call.outputs[0].as<float>());
-        },
+    .kernel = normalization_kernel<[](const auto& call) {
+      cpu::batch_norm_input_gradient(call.rows(), call.statistics(3), call.input(2), call.input(1),
+                                     {call.input(5), call.input(6), call.attr(1)}, call.output());
+    }>,
     .gradient =
         [](Backward& b) {
           differentiate_as(b, 3, [&](Inputs in) {
@@ -160,12 +170,9 @@ constexpr Primitive kBatchNorm{
           check_channel_vectors("batch_norm", inputs);
           outputs.push_back(inputs[0].type());
         },
-    .kernel =
-        [](const KernelCall& call) {
-          cpu::batch_norm(channel_rows(call.inputs[0]), channel_statistics(call, 1),
-                          call.inputs[3].as<const float>(), call.inputs[4].as<const float>(),
-                          call.outputs[0].as<float>());
-        },
+    .kernel = normalization_kernel<[](const auto& call) {
+      cpu::batch_norm(call.rows(), call.statistics(1), call.input(3), call.input(4), call.output());
+    }>,
     .gradient = batch_norm_gradient,
     .saved_inputs = 0b11111,
     .split = split_by_rows<0b11110>,
@@ -175,13 +182,10 @@ constexpr Primitive kBatchNorm{
 constexpr Primitive kLayerNormGradient{
     .name = "layer_norm_gradient",
     .infer = infer_like_first_inputs<3>,
-    .kernel =
-        [](const KernelCall& call) {
-          const auto input = [&](int index) { return call.inputs[index].as<const float>(); };
-          const auto output = [&](int index) { return call.outputs[index].as<float>(); };
-          cpu::layer_norm_gradients(channel_rows(call.inputs[0]), input(2), input(4), input(3),
-                                    {output(0), output(1), output(2)});
-        },
+    .kernel = normalization_kernel<[](const auto& call) {
+      cpu::layer_norm_gradients(call.rows(), call.input(2), call.input(4), call.input(3),
+                                {call.output(0), call.output(1), call.output(2)});
+    }>,
     .gradient =
         [](Backward& b) {
           differentiate_as(b, 4, [&](Inputs in) {
@@ -210,14 +214,12 @@ constexpr Primitive kLayerNorm{
           Shape statistics = inputs[0].shape();
           statistics.set(statistics.rank() - 1, 2);
           outputs.push_back(inputs[0].type());
-          outputs.push_back({float32, statistics});
+          outputs.push_back({inputs[0].dtype(), statistics});
         },
-    .kernel =
-        [](const KernelCall& call) {
-          cpu::layer_norm(channel_rows(call.inputs[0]), call.inputs[1].as<const float>(),
-                          call.inputs[2].as<const float>(), static_cast<float>(call.attrs.real(0)),
-                          call.outputs[0].as<float>(), call.outputs[1].as<float>());
-        },
+    .kernel = normalization_kernel<[](const auto& call) {
+      cpu::layer_norm(call.rows(), call.input(1), call.input(2), call.epsilon(), call.output(0),
+                      call.output(1));
+    }>,
     .gradient = layer_norm_gradient,
     .saved_inputs = 0b111,
     .saved_outputs = 0b10,
@@ -235,7 +237,6 @@ class NormalizedOperand {
   }
 
   const Tensor& x() const { return x_; }
-  bool fused() const { return x_.dtype() == float32; }
   /// A per-channel vector in the same dtype; `neutral` everywhere if it is undefined.
   Tensor parameter(const Tensor& vector, double neutral) const {
     if (!vector.defined()) return fill({x_.dim(-1)}, neutral, x_.dtype());
@@ -255,12 +256,20 @@ class NormalizedOperand {
   Tensor x_;
 };
 
+/// The mean and the variance, as constants.
+Outputs channel_moments(const Tensor& x) {
+  if (x.dtype() == float32) {
+    return dispatch_all(kChannelMoments, {dispatch(kChannelSums, {x})}, {rows_per_channel(x)});
+  }
+  const auto [mean, variance] = moments(stop_gradient(x), all_but_channels(x));
+  return {mean, variance};
+}
+
 Tensor layer_norm_of_last_axis(const Tensor& x, const Tensor& offset, const Tensor& scale,
                                double epsilon) {
   const NormalizedOperand in("layer_normalization", x, -1);
   const Tensor beta = in.parameter(offset, 0);
   const Tensor gamma = in.parameter(scale, 1);
-  if (!in.fused()) return normalized_over(-1, x, beta, gamma, epsilon);
   return in.restore(dispatch_all(kLayerNorm, {in.x(), beta, gamma}, {real_attr(epsilon)})[0]);
 }
 
@@ -318,9 +327,7 @@ Tensor batch_norm_inference(const Tensor& x, const Tensor& mean, const Tensor& v
   const NormalizedOperand in("batch_norm", x, axis);
   const Tensor operands[] = {in.x(), in.parameter(mean, 0), in.parameter(variance, 1),
                              in.parameter(offset, 0), in.parameter(scale, 1)};
-  if (in.fused()) return in.restore(dispatch(kBatchNorm, operands, {real_attr(epsilon), 0}));
-  return in.restore(
-      batch_normalization(in.x(), operands[1], operands[2], operands[3], operands[4], epsilon));
+  return in.restore(dispatch(kBatchNorm, operands, {real_attr(epsilon), 0}));
 }
 
 BatchNormResult batch_norm_training(const Tensor& x, const Tensor& offset, const Tensor& scale,
@@ -328,13 +335,7 @@ BatchNormResult batch_norm_training(const Tensor& x, const Tensor& offset, const
   const NormalizedOperand in("batch_norm", x, axis);
   const Tensor beta = in.parameter(offset, 0);
   const Tensor gamma = in.parameter(scale, 1);
-  if (!in.fused()) {
-    const auto [mean, variance] = moments(in.x(), all_but_channels(x));
-    return {in.restore(batch_normalization(in.x(), mean, variance, beta, gamma, epsilon)),
-            stop_gradient(mean), stop_gradient(variance)};
-  }
-  const Outputs statistics =
-      dispatch_all(kChannelMoments, {dispatch(kChannelSums, {in.x()})}, {rows_per_channel(in.x())});
+  const Outputs statistics = channel_moments(in.x());
   const Tensor y = dispatch(kBatchNorm, {in.x(), statistics[0], statistics[1], beta, gamma},
                             {real_attr(epsilon), 1});
   return {in.restore(y), statistics[0], statistics[1]};
