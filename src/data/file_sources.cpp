@@ -168,15 +168,17 @@ Nest tuple_of_columns(Inputs columns) { return Nest::tuple({columns.begin(), col
 class CsvStream final : public Stream {
  public:
   CsvStream(const std::string& path, io::Compression compression, Inputs defaults,
-            const io::CsvFormat& format, bool header, std::atomic<bool>& reported)
-      : reported_(reported),
+            const io::CsvFormat& format, bool header)
+      : empty_rows_(format.empty_rows),
         file_(path, compression, format),
         table_(defaults, format),
         several_columns_(defaults.size() > 1 ||
                          (!format.columns.empty() && format.columns[0] > 0)) {
     if (!header) return;
     const io::CsvRecord* names = file_.next();
-    while (names && names->is_blank() && several_columns_) names = file_.next();
+    while (names && (names->is_blank() ? several_columns_ : is_no_record(*names))) {
+      names = file_.next();
+    }
     if (!names) fail("'{}' is empty, but a header was expected.", path);
     if (names->problem) fail("{}", file_.complaint(names->problem));
     several_columns_ |= names->fields.size() > 1;
@@ -184,15 +186,10 @@ class CsvStream final : public Stream {
 
   std::optional<Chunk> next() override {
     while (complaint_.empty() && table_.rows() < kMostRecordsPerChunk) {
-      const io::CsvRecord* record = file_.next(table_.rows() > 0);
+      const io::CsvRecord* record = std::exchange(held_, nullptr);
+      if (!record) record = file_.next(table_.rows() > 0);
       if (!record) break;
-      several_columns_ |= record->fields.size() > 1;
-      if (several_columns_ && record->is_blank()) continue;
-      const std::string cause = table_.add(*record);
-      if (!cause.empty()) complaint_ = file_.complaint(cause);
-      if (cause.empty() && record->is_only_delimiters() && !reported_.exchange(true)) {
-        host().report(file_.complaint("it has no values, so it gives a row of defaults"));
-      }
+      take(*record);
     }
     const int64_t rows = table_.rows();
     if (rows > 0) return Chunk::of_rows(tuple_of_columns(table_.take({rows})), rows);
@@ -201,13 +198,35 @@ class CsvStream final : public Stream {
   }
 
  private:
-  /// Whether the user has been told of a spreadsheet's empty row in this dataset.
-  std::atomic<bool>& reported_;
+  bool is_no_record(const io::CsvRecord& record) const {
+    return record.is_only_delimiters && empty_rows_ != io::EmptyRows::Defaults;
+  }
+
+  void take(const io::CsvRecord& record) {
+    several_columns_ |= record.fields.size() > 1;
+    if (several_columns_ && record.is_blank()) return;
+    if (is_no_record(record)) {
+      if (empty_rows_ == io::EmptyRows::Skip || !doubt_.empty()) return;
+      doubt_ = file_.complaint(
+          "it has only delimiters. Pass empty_rows='skip' if that is a spreadsheet's empty row, or "
+          "empty_rows='defaults' if it is a record whose values are all missing");
+    } else if (!doubt_.empty()) {
+      complaint_ = std::exchange(doubt_, {});
+      held_ = &record;
+    } else if (const std::string cause = table_.add(record); !cause.empty()) {
+      complaint_ = file_.complaint(cause);
+    }
+  }
+
+  io::EmptyRows empty_rows_;
   io::CsvFile file_;
   io::CsvTable table_;
   bool several_columns_;
   /// It waits until the records before the bad one are handed out.
   std::string complaint_;
+  /// About an empty row. It becomes the complaint if a record follows, which is then held back.
+  std::string doubt_;
+  const io::CsvRecord* held_ = nullptr;
 };
 
 }  // namespace
@@ -248,9 +267,8 @@ Dataset csv_records(const Files& files, const std::vector<Tensor>& defaults,
     values.push_back(value.computed());
     spec.push_back(spec_tensor({value.dtype(), {}}));
   }
-  const auto reported = std::make_shared<std::atomic<bool>>(false);
   const auto open = [=](const std::string& path, io::Compression compression) -> StreamPtr {
-    return std::make_unique<CsvStream>(path, compression, values, format, header, *reported);
+    return std::make_unique<CsvStream>(path, compression, values, format, header);
   };
   return records_of_files("csv_records", files, tuple_of_columns(spec), open);
 }

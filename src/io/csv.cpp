@@ -57,7 +57,7 @@ std::vector<Tensor> first_csv_records(const std::string& path, int64_t count,
   std::vector<Tensor> records;
   while (const CsvRecord* record = std::ssize(records) < count ? file.next() : nullptr) {
     if (record->problem) fail("{}", file.complaint(record->problem));
-    if (record->is_blank()) continue;
+    if (record->is_blank() || record->is_only_delimiters) continue;
     std::vector<std::string> fields;
     for (const CsvRecord::Field& field : record->fields) fields.push_back(field.unescaped());
     records.push_back(constant(fields));

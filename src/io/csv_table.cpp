@@ -53,6 +53,7 @@ std::optional<size_t> CsvRecord::split(std::string_view text, bool is_all,
   fields.clear();
   inner_lines = 0;
   problem = nullptr;
+  is_only_delimiters = false;
   const char delimiter = format.delimiter;
   const char quote = format.quotes ? '"' : delimiter;
   size_t at = 0;
@@ -85,6 +86,7 @@ std::optional<size_t> CsvRecord::split(std::string_view text, bool is_all,
     }
     if (at == text.size() || text[at] != delimiter) break;
   }
+  is_only_delimiters = at > 0 && at + 1 == fields.size();
   const std::string_view rest = text.substr(at);
   if (!is_all && (rest.empty() || rest == "\r")) return std::nullopt;
   return at + (rest.starts_with("\r\n") ? 2 : rest.empty() ? 0 : 1);
@@ -93,10 +95,6 @@ std::optional<size_t> CsvRecord::split(std::string_view text, bool is_all,
 bool CsvRecord::is_blank() const {
   return fields.size() == 1 && !problem &&
          fields[0].text.find_first_not_of(" \t") == std::string_view::npos;
-}
-
-bool CsvRecord::is_only_delimiters() const {
-  return fields.size() > 1 && std::ranges::all_of(fields, &std::string_view::empty, &Field::text);
 }
 
 void check_csv_arguments(std::string_view op, Inputs defaults, const CsvFormat& format) {

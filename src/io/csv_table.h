@@ -19,9 +19,9 @@ struct CsvRecord {
   /// is all that there is, a record that may go on after it gives nothing.
   std::optional<size_t> split(std::string_view text, bool is_all, const CsvFormat& format);
   bool is_blank() const;
-  bool is_only_delimiters() const;
 
   std::vector<Field> fields;
+  bool is_only_delimiters = false;
   /// The line breaks inside quotes.
   int64_t inner_lines = 0;
   /// What is wrong with its quotes, or null.

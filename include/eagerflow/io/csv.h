@@ -6,6 +6,14 @@
 
 namespace ef::io {
 
+/// What becomes of a file's rows of bare delimiters. Such a row may be a spreadsheet's empty row,
+/// or a record whose values are all missing.
+enum class EmptyRows : uint8_t {
+  Refuse,    // an error, unless no record follows
+  Skip,      // none is a record
+  Defaults,  // each is a record
+};
+
 struct CsvFormat {
   char delimiter = ',';
   /// Whether double quotes enclose fields. Otherwise they are ordinary characters.
@@ -14,6 +22,8 @@ struct CsvFormat {
   std::string missing;
   /// The columns to read, in rising order. The default is all.
   std::vector<int64_t> columns;
+  /// For files only. decode_csv() gives a row for each of its records.
+  EmptyRows empty_rows = EmptyRows::Refuse;
 };
 
 /// One tensor for each column, in the shape of `records`. Each of `defaults` gives a column's dtype
@@ -21,7 +31,8 @@ struct CsvFormat {
 /// that it must not be missing.
 Outputs decode_csv(const Tensor& records, Inputs defaults, const CsvFormat& format = {});
 
-/// The fields of a file's first `count` records, a string vector for each.
+/// The fields of a file's first `count` records, a string vector for each. Blank lines and rows of
+/// bare delimiters are passed over.
 std::vector<Tensor> first_csv_records(const std::string& path, int64_t count,
                                       const CsvFormat& format = {},
                                       Compression compression = Compression::None);

@@ -59,6 +59,15 @@ io::CsvFormat to_csv_format(std::string_view delimiter, bool quotes, std::string
   return {delimiter[0], quotes, std::string(missing), columns.value_or(std::vector<int64_t>())};
 }
 
+io::EmptyRows to_empty_rows(nb::handle given) {
+  if (given.is_none()) return io::EmptyRows::Refuse;
+  const std::string word(to_text(given));
+  if (word == "skip") return io::EmptyRows::Skip;
+  if (word == "defaults") return io::EmptyRows::Defaults;
+  throw Error(ErrorKind::Value,
+              "`empty_rows` must be 'skip', 'defaults' or None, but it is '" + word + "'.");
+}
+
 /// Unlike to_tensors(), it leaves each its own dtype.
 std::vector<Tensor> to_csv_defaults(nb::handle defaults) {
   std::vector<Tensor> tensors;
@@ -220,12 +229,15 @@ EF_BINDINGS(file_datasets) {
       [](nb::handle files, int64_t length, int64_t header, int64_t footer) {
         return fixed_length_records(to_files(files), length, header, footer);
       });
-  def(m, "data_csv_records(files, defaults, header, delimiter, quotes, missing, columns)",
+  def(m,
+      "data_csv_records(files, defaults, header, delimiter, quotes, missing, columns, empty_rows)",
       "A tuple for each record of CSV files.",
       [](nb::handle files, nb::handle defaults, bool header, std::string_view delimiter,
-         bool quotes, std::string_view missing, const ColumnChoice& columns) {
-        return csv_records(to_files(files), to_csv_defaults(defaults),
-                           to_csv_format(delimiter, quotes, missing, columns), header);
+         bool quotes, std::string_view missing, const ColumnChoice& columns,
+         nb::handle empty_rows) {
+        io::CsvFormat format = to_csv_format(delimiter, quotes, missing, columns);
+        format.empty_rows = to_empty_rows(empty_rows);
+        return csv_records(to_files(files), to_csv_defaults(defaults), format, header);
       });
   def(m, "first_csv_records(path, count, delimiter, quotes, compression)",
       "The fields of a file's first records.",

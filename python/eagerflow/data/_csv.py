@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-import warnings
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +15,8 @@ from eagerflow.data._paths import path_vector
 from eagerflow.data._readers import CsvDataset
 
 _INTEGER = re.compile(rb"\s*[+-]?\d{1,19}\s*")
-_REAL = re.compile(rb"\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)\s*", re.IGNORECASE)
+_REAL = re.compile(rb"\s*[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)\s*", re.IGNORECASE)
+_LETTER = re.compile(rb"[A-Za-z]")
 _FIRST_LINE = "A header has to be the first line, with no title above it."
 # Each can hold what those before it can.
 _ZEROS = (np.int32(0), np.int64(0), np.float32(0), np.float64(0), "")
@@ -30,16 +30,27 @@ def _narrowest_type(field: bytes) -> int:
     return 3 if float(np.finfo("float32").max) < abs(float(field)) < np.inf else 2
 
 
+def _are_strays(texts: list[bytes], numbers: list[bytes]) -> bool:
+    """Whether these are more likely flaws among the numbers than the values of a column of text."""
+    words = {text for text in texts if _LETTER.search(text)}
+    # Codes, such as ticket numbers, of which many but not most have letters.
+    if len(words) > max(3, len(numbers) // 10):
+        return False
+    return len(numbers) > len(texts) or len(set(numbers)) > len(set(texts))
+
+
 def _inferred_default(name: str, fields: dict[str, bytes]) -> Any:
     """`fields` are a column's values that are not missing, by where they stand."""
     types = {place: _narrowest_type(field) for place, field in fields.items()}
-    texts = [place for place, narrowest in types.items() if _ZEROS[narrowest] == ""]
-    if 0 < 2 * len(texts) < len(types):
-        warnings.warn(
-            f"make_csv_dataset: the column {name!r} is mostly numbers, but is read as text because "
-            f"of {fields[texts[0]].decode(errors='replace')!r} in {texts[0]}. Mend that, or pass "
-            "`na_value` or `column_defaults`.",
-            stacklevel=3,
+    texts = {place: field for place, field in fields.items() if _ZEROS[types[place]] == ""}
+    numbers = [field for place, field in fields.items() if place not in texts]
+    if texts and _are_strays(list(texts.values()), numbers):
+        place, field = next(iter(texts.items()))
+        text = field.decode(errors="replace")
+        raise ValueError(
+            f"make_csv_dataset: {place}: the column {name!r} holds numbers, but here it has "
+            f"{text!r}. Mend the file, or pass na_value={text!r} if that marks a missing value, or "
+            "`column_defaults` with tf.string for this column if it is text."
         )
     return _ZEROS[max(types.values(), default=-1)]
 
@@ -94,11 +105,14 @@ def make_csv_dataset(
     compression_type: str | None = None,
     ignore_errors: bool = False,
     encoding: str = "utf-8",
+    *,
+    empty_rows: str | None = None,
 ) -> Dataset:
     """Batches of CSV records: a dict of columns, or that and the column `label_name`.
 
     Names come from the header, and dtypes from the first `num_rows_for_inference` records, unless
     they are given. With `num_epochs=None` it repeats for ever. `encoding` is the header's.
+    For `empty_rows`, see `CsvDataset`.
     """
     codecs.lookup(encoding)
     paths = _core.matching_files(path_vector("make_csv_dataset", file_pattern)).numpy().tolist()
@@ -148,7 +162,9 @@ def make_csv_dataset(
     def read(names: Any) -> Dataset:
         selected = None if select_columns is None else columns
         format_ = field_delim, use_quote_delim, na_value, selected
-        return CsvDataset(names, column_defaults, compression_type, None, header, *format_)
+        return CsvDataset(
+            names, column_defaults, compression_type, None, header, *format_, empty_rows=empty_rows
+        )
 
     def named(*values: Any) -> Any:
         features = OrderedDict(zip(keys, values, strict=True))

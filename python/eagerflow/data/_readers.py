@@ -75,7 +75,8 @@ class CsvDataset(Dataset):
     """A tuple of scalars for each record of CSV files.
 
     Each of `record_defaults` is a column's value where it is missing, or the dtype of a column that
-    must not be missing.
+    must not be missing. A row of bare delimiters that records follow is an error, unless
+    `empty_rows` is "skip" or "defaults".
     """
 
     def __init__(
@@ -90,6 +91,8 @@ class CsvDataset(Dataset):
         na_value: str = "",
         select_cols: Sequence[int] | None = None,
         exclude_cols: Sequence[int] | None = None,
+        *,
+        empty_rows: str | None = None,
     ) -> None:
         defaults = [_core.zeros([0], x) if isinstance(x, DType) else x for x in record_defaults]
         if exclude_cols is not None and len(exclude_cols):
@@ -100,6 +103,6 @@ class CsvDataset(Dataset):
             select_cols = [i for i in range(len(defaults) + len(excluded)) if i not in excluded]
         files = Files("CsvDataset", filenames, compression_type, None)
         pipeline = _core.data_csv_records(
-            files, defaults, header, field_delim, use_quote_delim, na_value, select_cols
+            files, defaults, header, field_delim, use_quote_delim, na_value, select_cols, empty_rows
         )
         super().__init__(pipeline, files.paths)

@@ -31,6 +31,7 @@ def table(path, **options):
         CLEAN.replace(b"\n", b"\r\n"),
         CLEAN.replace(b"\n", b"\r"),
         b"\n" + CLEAN.replace(b"\n", b"\n \n\r\n"),
+        b",\r\n" + CLEAN + b",\r\n\r\n,,\r\n",
         BOM + '"n","name"\r\n"1","Zoë"\r\n"2","b"\r\n'.encode(),
     ],
 )
@@ -68,12 +69,38 @@ def test_ambiguous_files_are_refused(tmp_path):
         read(tf.data.TextLineDataset(put(tmp_path, "c.txt", b"a\rb\r")))
 
 
-def test_doubtful_rows_are_pointed_out(tmp_path):
-    with pytest.warns(UserWarning, match="'n' is mostly numbers.*'Total' in .*a.csv', record 3"):
-        assert table(put(tmp_path, "a.csv", CLEAN + b"Total,\n"))["n"] == [b"1", b"2", b"Total"]
-    with pytest.warns(UserWarning, match="b.csv', line 4: it has no values") as reports:
-        assert table(put(tmp_path, "b.csv", CLEAN + b",\n,\n"))["n"] == [1, 2, 0, 0]
-    assert len(reports) == 1
+def column_file(folder, values):
+    return put(folder, "a.csv", "".join(f"{value},x\n" for value in ["n", *values]).encode())
+
+
+@pytest.mark.parametrize("values", [[1, 2, "n/a"], [1, 2, *["n/a"] * 5], [1, 2, '"1,000"']])
+def test_a_stray_word_among_numbers_is_refused(tmp_path, values):
+    path, word = column_file(tmp_path, values), values[2].strip('"')
+    with pytest.raises(ValueError, match=f"a.csv', record 3: the column 'n' .*'{word}'.*na_value"):
+        table(path)
+    assert table(path, na_value=word)["n"][:3] == [1, 2, 0]
+    assert table(path, column_defaults=[tf.string, ""])["n"][:3] == [b"1", b"2", word.encode()]
+
+
+@pytest.mark.parametrize("values", [["a", "b", 3], [1, 2, 3, 4, 5, "A1", "B2", "C3", "D4"]])
+def test_words_and_codes_with_numbers_among_them_are_text(tmp_path, values):
+    assert table(column_file(tmp_path, values))["n"] == [str(x).encode() for x in values]
+
+
+def test_a_long_run_of_digits_is_classified_in_one_pass(tmp_path):
+    value = "1" * 200_000 + "x"
+    assert table(column_file(tmp_path, [value]))["n"] == [value.encode()]
+
+
+def test_bare_delimiters_between_records_need_a_choice(tmp_path):
+    path = put(tmp_path, "a.csv", b'n,m\n1,a\n,\n,\n2,b\n"",""\n,\n')
+    with pytest.raises(tf.errors.InvalidArgumentError, match="a.csv', line 3: .*empty_rows="):
+        table(path)
+    assert table(path, empty_rows="skip")["n"] == [1, 2, 0]
+    assert table(path, ignore_errors=True)["n"] == [1, 2, 0]
+    assert table(path, empty_rows="defaults")["n"] == [1, 0, 0, 2, 0, 0]
+    with pytest.raises(ValueError, match="`empty_rows` must be"):
+        table(path, empty_rows="drop")
 
 
 def test_csv_agrees_with_pythons_reader_across_blocks(tmp_path):
