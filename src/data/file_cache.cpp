@@ -14,6 +14,8 @@ namespace pipeline {
 namespace {
 
 constexpr std::string_view kCacheHeader = "eagerflow-cache 1";
+/// In a chunk. Elements without values take no bytes, so nothing else bounds their number.
+constexpr int64_t kMostCachedRows = 256;
 
 /// Passes its input's elements on, and writes them down.
 class CacheWriter final : public Stream {
@@ -23,7 +25,7 @@ class CacheWriter final : public Stream {
   }
 
   std::optional<Chunk> next() override try {
-    std::optional<Chunk> chunk = input_.next(kMostRows);
+    std::optional<Chunk> chunk = input_.next(kMostCachedRows);
     if (!file_) return chunk;
     const BlockingRegion region;
     if (chunk) {
@@ -43,8 +45,6 @@ class CacheWriter final : public Stream {
   }
 
  private:
-  static constexpr int64_t kMostRows = 256;
-
   void append(const Chunk& chunk) {
     const std::vector<Tensor> tensors = chunk.values.flatten();
     const Tensor layout = constant<int64_t>({chunk.count, chunk.stacked, std::ssize(tensors)});
@@ -69,8 +69,10 @@ class CacheReader final : public Stream {
     if (std::exchange(ended_, true)) return std::nullopt;
     const std::string_view first = next_record();
     if (first.empty()) return std::nullopt;
-    const std::vector<int64_t> layout = io::decode_tensor(first).to_vector<int64_t>();
-    if (layout.size() != 3 || layout[0] < 1 || (layout[0] > 1 && layout[1] == 0)) {
+    const Tensor numbers = io::decode_tensor(first);
+    if (numbers.dtype() != int64 || numbers.size() != 3) reject(ErrorKind::DataLoss, "is damaged");
+    const auto layout = numbers.values<int64_t>();
+    if (layout[0] < 1 || layout[0] > (layout[1] != 0 ? kMostCachedRows : 1)) {
       reject(ErrorKind::DataLoss, "is damaged");
     }
     Chunk chunk{Nest(), layout[0], layout[1] != 0};

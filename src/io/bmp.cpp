@@ -1,3 +1,4 @@
+#include <cstring>
 #include <memory>
 
 #include "core/fail.h"
@@ -27,8 +28,13 @@ Tensor decode_bmp_bytes(const EncodedImage& image, const DecodeOptions& options)
   image.check_size(1, rows, width, std::max<int64_t>(stored, options.channels));
 
   // The library would take missing bytes for zeros.
-  const int64_t bits = bytes[bytes[14] == 12 ? 24 : 28];
-  const int64_t first_pixel = bytes[10] | bytes[11] << 8 | bytes[12] << 16;
+  const auto field = [&](int offset, size_t length) {
+    int64_t number = 0;
+    std::memcpy(&number, bytes + offset, length);
+    return number;
+  };
+  const int64_t bits = field(bytes[14] == 12 ? 24 : 28, 2), first_pixel = field(10, 4);
+  if (bits < 1 || bits > 32) reject("its header cannot be read");
   if (first_pixel + rows * ((width * bits + 31) / 32 * 4) > size) reject("it is cut short");
 
   bool grey = bits == 8;

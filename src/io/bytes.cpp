@@ -123,7 +123,7 @@ Outputs decode_raw_strings(Inputs inputs, const Attrs& attrs) {
   }
   for (char* item = begin; attrs[1] == 0 && item < end; item += size)
     std::reverse(item, item + size);
-  for (char* item = begin; dtype == bool_ && item < end; ++item) *item = *item != 0 ? 1 : 0;
+  if (dtype == bool_) normalize_bools({result.mutable_data<uint8_t>(), size_t(end - begin)});
   return {result};
 }
 

@@ -5,9 +5,13 @@
 
 #include "core/fail.h"
 #include "io/image_formats.h"
+#include "io/operands.h"
 
 namespace ef::io {
 namespace {
+
+/// A code of 12 bits stands for at most 4,096 pixels.
+constexpr double kMostGifPixelsPerByte = 4096 / 1.5;
 
 /// Draws a GIF's frames, each over what the earlier ones left.
 class GifCanvas {
@@ -32,24 +36,32 @@ class GifCanvas {
       width_ = std::max(gif_->SWidth, gif_->Image.Width);
     }
     image_.check_size(gif_->ImageCount, height_, width_, 3);
+    if (height_ * width_ > kPixelsTakenOnTrust) {
+      image_.check_length(height_, width_, height_ * width_ / kMostGifPixelsPerByte);
+    }
     return true;
   }
 
-  void draw_frame() {
+  void skip_frame() {
+    int code_size = 0;
+    GifByteType* block = nullptr;
+    check(DGifGetCode(gif_.get(), &code_size, &block));
+    while (block) check(DGifGetCodeNext(gif_.get(), &block));
+  }
+
+  void draw_frame(uint8_t* pixels) {
     constexpr int kInterlacedRows[][2] = {{0, 8}, {4, 8}, {2, 4}, {1, 2}};
     const GifImageDesc& frame = gif_->Image;
     image_.check_size(1, frame.Height, frame.Width, 3);
-    pixels_.resize(height_ * width_ * 3);
     row_.resize(frame.Width);
     if (frame.Interlace) {
-      for (const auto& [first, step] : kInterlacedRows) draw_rows(first, step);
+      for (const auto& [first, step] : kInterlacedRows) draw_rows(first, step, pixels);
     } else {
-      draw_rows(0, 1);
+      draw_rows(0, 1, pixels);
     }
     transparent_ = NO_TRANSPARENT_COLOR;
   }
 
-  const std::string& pixels() const { return pixels_; }
   Shape shape() const { return {height_, width_, 3}; }
   [[noreturn]] void reject(const char* cause) const {
     image_.reject(fmt::format("is a damaged GIF image ({})", cause ? cause : "it is cut short"));
@@ -83,7 +95,7 @@ class GifCanvas {
     while (block) check(DGifGetExtensionNext(gif_.get(), &block));
   }
 
-  void draw_rows(int first, int step) {
+  void draw_rows(int first, int step, uint8_t* pixels) {
     const GifImageDesc& frame = gif_->Image;
     const ColorMapObject* palette = frame.ColorMap ? frame.ColorMap : gif_->SColorMap;
     for (int64_t y = first; y < frame.Height; y += step) {
@@ -92,7 +104,7 @@ class GifCanvas {
       for (int64_t x = 0; x < frame.Width && frame.Left + x < width_; ++x) {
         if (row_[x] == transparent_) continue;
         if (!palette || row_[x] >= palette->ColorCount) reject("a colour is not in its palette");
-        std::memcpy(&pixels_[((frame.Top + y) * width_ + frame.Left + x) * 3],
+        std::memcpy(&pixels[((frame.Top + y) * width_ + frame.Left + x) * 3],
                     &palette->Colors[row_[x]], 3);
       }
     }
@@ -104,23 +116,27 @@ class GifCanvas {
   int64_t height_ = 0, width_ = 0;
   int transparent_ = NO_TRANSPARENT_COLOR;
   std::vector<GifPixelType> row_;
-  std::string pixels_;
 };
 
 }  // namespace
 
 Tensor decode_gif_bytes(const EncodedImage& image, int64_t most_frames) {
-  GifCanvas canvas(image);
-  std::string frames;
+  // Counting the frames first finds most damage, and too large a result, before any is drawn.
+  GifCanvas survey(image);
   int64_t count = 0;
-  for (; count < most_frames && canvas.find_frame(); ++count) {
-    canvas.draw_frame();
-    frames += canvas.pixels();
+  for (; count < most_frames && survey.find_frame(); ++count) survey.skip_frame();
+  if (count == 0) survey.reject("it has no frame");
+  Tensor frames = Tensor::empty(uint8, joined_shape({count}, survey.shape()));
+
+  GifCanvas canvas(image);
+  const int64_t size = survey.shape().size().value();
+  for (int64_t i = 0; i < count; ++i) {
+    uint8_t* pixels = frames.mutable_data<uint8_t>() + i * size;
+    i == 0 ? std::memset(pixels, 0, size) : std::memcpy(pixels, pixels - size, size);
+    if (!canvas.find_frame()) canvas.reject(nullptr);
+    canvas.draw_frame(pixels);
   }
-  if (count == 0) canvas.reject("it has no frame");
-  Shape shape{count};
-  shape.append(canvas.shape());
-  return Tensor::copy_of(uint8, shape, frames.data());
+  return frames;
 }
 
 }  // namespace ef::io

@@ -200,6 +200,12 @@ void EncodedImage::check_size(int64_t frames, int64_t height, int64_t width,
                      kMostImageValues));
 }
 
+void EncodedImage::check_length(int64_t height, int64_t width, double needed) const {
+  if (needed <= static_cast<double>(bytes.size())) return;
+  reject(fmt::format("is damaged or cut short: its {} bytes cannot hold {} x {} pixels",
+                     bytes.size(), height, width));
+}
+
 Tensor decode_image(const Tensor& contents, const DecodeOptions& options) {
   return dispatch(
       kDecodeImage, {contents},

@@ -7,6 +7,10 @@
 
 namespace ef::io {
 
+/// A GIF's background and JPEG's arithmetic coding may take next to no bytes. Such a file is
+/// believed up to this size.
+inline constexpr int64_t kPixelsTakenOnTrust = int64_t{1} << 22;
+
 struct EncodedImage {
   std::string_view bytes;
   /// The file that they came from, or "".
@@ -16,6 +20,8 @@ struct EncodedImage {
   [[noreturn]] void reject(std::string_view cause) const;
   /// Rejects an image that is empty, or has more than kMostImageValues.
   void check_size(int64_t frames, int64_t height, int64_t width, int64_t channels) const;
+  /// Rejects an image whose `needed` bytes, at its format's best compression, are not there.
+  void check_length(int64_t height, int64_t width, double needed) const;
 };
 
 /// Its channels are 1 or 3 even if others are asked for.

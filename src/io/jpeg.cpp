@@ -12,6 +12,11 @@
 namespace ef::io {
 namespace {
 
+/// Each block of 8 x 8 samples takes a bit at least, and subsampling can halve their number.
+constexpr double kMostJpegPixelsPerByte = 1024;
+/// A progressive scan of a few bytes costs a pass over the whole image. Writers make about ten.
+constexpr int kMostJpegScans = 500;
+
 struct JpegErrors : jpeg_error_mgr {
   JpegErrors() : jpeg_error_mgr() {
     jpeg_std_error(this);
@@ -44,6 +49,22 @@ struct JpegCodec : Codec {
   JpegErrors errors;
 };
 
+void limit_jpeg_scans(j_common_ptr codec) {
+  if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number <= kMostJpegScans) return;
+  auto* errors = static_cast<JpegErrors*>(codec->err);
+  std::snprintf(errors->message, sizeof errors->message, "it has over %d scans", kMostJpegScans);
+  std::longjmp(errors->on_error, 1);  // NOLINT(cert-err52-cpp)
+}
+
+void check_jpeg_size(const EncodedImage& image, const jpeg_decompress_struct& codec,
+                     double acceptable_fraction) {
+  const int64_t height = codec.image_height, width = codec.image_width;
+  image.check_size(1, height, width, codec.output_components);
+  if (codec.arith_code != 0 && height * width <= kPixelsTakenOnTrust) return;
+  const double part = acceptable_fraction < 1 ? acceptable_fraction : 1;
+  image.check_length(height, width, part * height * width / kMostJpegPixelsPerByte);
+}
+
 /// Adobe's programs store each ink inverted.
 Tensor rgb_of_cmyk(const Tensor& cmyk, bool inverted) {
   Tensor rgb = Tensor::empty(uint8, {cmyk.dim(0), cmyk.dim(1), 3});
@@ -60,6 +81,7 @@ Tensor rgb_of_cmyk(const Tensor& cmyk, bool inverted) {
 
 Tensor decode_jpeg_bytes(const EncodedImage& image, const DecodeOptions& options) {
   JpegCodec<jpeg_decompress_struct> codec;
+  jpeg_progress_mgr progress{.progress_monitor = limit_jpeg_scans};
   Tensor pixels;
   size_t row_bytes = 0;
   const auto row = [&](size_t y) { return pixels.mutable_data<JSAMPLE>() + y * row_bytes; };
@@ -74,7 +96,8 @@ Tensor decode_jpeg_bytes(const EncodedImage& image, const DecodeOptions& options
     codec.do_fancy_upsampling = options.fancy_upscaling ? TRUE : FALSE;
     codec.dct_method = options.accurate_dct ? JDCT_ISLOW : JDCT_IFAST;
     jpeg_calc_output_dimensions(&codec);
-    image.check_size(1, codec.image_height, codec.image_width, codec.output_components);
+    check_jpeg_size(image, codec, options.acceptable_fraction);
+    codec.progress = &progress;
     jpeg_start_decompress(&codec);
     pixels =
         Tensor::empty(uint8, {codec.output_height, codec.output_width, codec.output_components});

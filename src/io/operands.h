@@ -21,4 +21,9 @@ std::string excerpt_of(std::string_view bytes);
 /// The file from which read_file() took these bytes, or "".
 std::string_view source_file_of(const Tensor& contents);
 
+/// Kernels take a bool to be 0 or 1, but a file may hold any byte.
+inline void normalize_bools(std::span<uint8_t> bytes) {
+  for (uint8_t& byte : bytes) byte = byte != 0 ? 1 : 0;
+}
+
 }  // namespace ef::io

@@ -6,6 +6,11 @@
 namespace ef::io {
 namespace {
 
+/// Deflate's best ratio is 1,032.
+constexpr double kMostPngBitsPerByte = 8 * 1032;
+/// Text may unpack to gigabytes, and changes no pixel.
+constexpr png_byte kPngTextChunks[] = "tEXt\0zTXt\0iTXt";
+
 struct PngCodec {
   explicit PngCodec(bool reads) : reading(reads) {
     const auto create = reads ? png_create_read_struct : png_create_write_struct;
@@ -67,7 +72,9 @@ Tensor decode_png_bytes(const EncodedImage& image, const DecodeOptions& options)
   Tensor pixels;
   const bool complete = completes(codec.on_error, [&] {
     png_set_read_fn(png, &rest, read_png_bytes);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, kPngTextChunks, 3);
     png_read_info(png, codec.info);
+    const double bits = png_get_bit_depth(png, codec.info) * png_get_channels(png, codec.info);
     choose_png_conversions(png, codec.info, options.channels, wide);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, codec.info);
@@ -75,6 +82,7 @@ Tensor decode_png_bytes(const EncodedImage& image, const DecodeOptions& options)
     const int64_t width = png_get_image_width(png, codec.info);
     const int64_t channels = png_get_channels(png, codec.info);
     image.check_size(1, height, width, channels);
+    image.check_length(height, width, bits * height * width / kMostPngBitsPerByte);
     pixels = Tensor::empty(wide ? uint16 : uint8, {height, width, channels});
     const size_t row_bytes = png_get_rowbytes(png, codec.info);
     for (int64_t y = 0; y < passes * height; ++y) {

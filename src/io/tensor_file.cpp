@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "io/json.h"
+#include "io/operands.h"
 
 namespace ef {
 namespace {
@@ -210,8 +211,7 @@ Tensor TensorFile::read(std::string_view name) const {
   Tensor tensor = Tensor::empty(entry->type.dtype, entry->type.shape);
   auto* bytes = tensor.mutable_data<uint8_t>();
   file_.read(entry->offset, entry->bytes, bytes);
-  // Kernels take a bool to be 0 or 1.
-  for (int64_t i = 0; entry->type.dtype == bool_ && i < entry->bytes; ++i) bytes[i] = bytes[i] != 0;
+  if (entry->type.dtype == bool_) io::normalize_bools({bytes, bytes + entry->bytes});
   return tensor;
 }
 

@@ -14,6 +14,8 @@ namespace {
 
 enum TensorField : uint8_t { kDTypeField = 1, kShapeField = 2, kContentField = 4 };
 constexpr uint32_t kAxisField = 2;
+/// A few bytes can claim any shape, since one value may stand for all that follow it.
+constexpr size_t kMostImpliedBytes = size_t{64} << 20;
 
 /// A dtype's number in the message, and the field that lists its values one by one.
 struct WireDType {
@@ -47,6 +49,30 @@ std::string listed_elements(std::string_view message, DType dtype) {
     for (const int64_t integer : integers) append(integer);
   }
   return bytes;
+}
+
+/// A list that is too short ends in copies of its last element, or in zeros.
+Tensor completed_list(DType dtype, const Shape& shape, std::string_view listed) {
+  const size_t bytes = checked_bytes(dtype, shape), item = item_size(dtype);
+  std::string_view last_string;
+  if (dtype == DType::String && !listed.empty()) {
+    std::memcpy(&last_string, listed.data() + listed.size() - item, item);
+  }
+  const size_t implied = (bytes - listed.size()) / item;
+  if (implied > kMostImpliedBytes / (item + last_string.size())) {
+    fail(
+        "parse_tensor: the message claims the shape {}, but holds only {} values. Those that it "
+        "leaves out may take at most {} MiB.",
+        shape, listed.size() / item, kMostImpliedBytes >> 20);
+  }
+  Tensor result = Tensor::empty(dtype, shape);
+  char* out = result.mutable_data<char>();
+  size_t done = listed.copy(out, bytes);
+  if (done == 0 && bytes > 0) std::memset(out, 0, done = item);
+  for (size_t run = item; done < bytes; done += run, run *= 2) {
+    std::memcpy(out + done, out + done - run, std::min(run, bytes - done));
+  }
+  return result;
 }
 
 constexpr Primitive kSerializeTensor{
@@ -118,12 +144,8 @@ Tensor decode_tensor(std::string_view message) try {
   const bool whole = dtype != DType::String && content.size() == bytes;
   if (content.empty() ? listed.size() > bytes : !whole) throw protozero::exception();
 
-  Tensor result = Tensor::empty(dtype, shape);
-  char* out = result.mutable_data<char>();
-  // A list that is too short ends in copies of its last element, or in zeros.
-  const size_t given = (content.empty() ? listed : content).copy(out, bytes);
-  for (size_t i = given; i < bytes; ++i) out[i] = given > 0 ? out[i - item_size(dtype)] : '\0';
-  for (size_t i = 0; dtype == bool_ && i < bytes; ++i) out[i] = out[i] != 0 ? 1 : 0;
+  Tensor result = completed_list(dtype, shape, content.empty() ? listed : content);
+  if (dtype == bool_) normalize_bools({result.mutable_data<uint8_t>(), bytes});
   if (dtype == DType::String) own_strings(*result.storage());
   return result;
 } catch (const protozero::exception&) {

@@ -1,5 +1,6 @@
 """Image files, folders of them, and ImageDataGenerator."""
 
+import io
 import struct
 import zlib
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from file_cases import encoded, image_folder, picture, put
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import eagerflow as tf
 
@@ -71,16 +73,40 @@ def test_a_truncated_jpeg_is_recovered_on_request():
     assert_array_equal(recovered[:32], tf.io.decode_jpeg(whole)[:32])
 
 
-def test_a_header_that_claims_too_many_pixels_is_refused():
+@pytest.mark.parametrize(
+    ("side", "cause"), [(60000, "too large: 60000 x 60000"), (9000, "cut short")]
+)
+def test_a_header_that_claims_too_many_pixels_is_refused(side, cause):
     jpeg, png, gif, bmp = (bytearray(encoded(picture(), x)) for x in ("jpeg", "png", "gif", "bmp"))
-    struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, 60000, 60000)
-    struct.pack_into(">II", png, 16, 60000, 60000)
+    struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, side, side)
+    struct.pack_into(">II", png, 16, side, side)
     struct.pack_into(">I", png, 29, zlib.crc32(png[12:29]))
-    struct.pack_into("<HH", gif, 6, 60000, 60000)
-    struct.pack_into("<II", bmp, 18, 60000, 60000)
+    struct.pack_into("<HH", gif, 6, side, side)
+    struct.pack_into("<II", bmp, 18, side, side)
     for file in jpeg, png, gif, bmp:
-        with pytest.raises(tf.errors.InvalidArgumentError, match="too large: 60000 x 60000"):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=cause):
             tf.io.decode_image(bytes(file))
+
+
+@pytest.mark.parametrize("kind", ["png", "gif", "jpeg"])
+def test_a_blank_image_at_the_best_compression_is_believed(kind):
+    file = io.BytesIO()
+    Image.new("L", (2100, 2100)).save(file, kind, optimize=True, progressive=True)
+    assert tf.io.decode_image(file.getvalue(), 1, expand_animations=False).shape == (2100, 2100, 1)
+
+
+def test_an_animation_is_measured_before_it_is_drawn():
+    frame = b",\0\0\0\0\1\0\1\0\0\2\2\x44\1\0"
+    start = b"GIF89a" + struct.pack("<HH", 2000, 2000) + b"\x80\0\0" + bytes(6)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too large.* 45 frames"):
+        tf.io.decode_gif(start + frame * 50 + b";")
+
+
+def test_a_jpeg_of_endless_scans_is_refused():
+    file = tf.io.encode_jpeg(np.zeros((8, 8, 1), "uint8"), progressive=True).numpy()
+    last_scan = file[file.rindex(b"\xff\xda") : -2]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="over 500 scans"):
+        tf.io.decode_jpeg(file[:-2] + last_scan * 500 + file[-2:])
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])

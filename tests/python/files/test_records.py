@@ -156,3 +156,30 @@ def test_a_cache_that_was_cut_short_is_an_error(tmp_path):
     put(tmp_path, "cut.eagerflow-cache", whole[:-16])
     with pytest.raises(tf.errors.DataLossError, match="cut short"):
         read(labelled_numbers().cache(tmp_path / "cut"))
+
+
+def test_a_cache_cannot_claim_endless_empty_elements(tmp_path):
+    tensors = tf.constant([2**40, 1, 1], tf.int64), tf.zeros([2**40, 0])
+    records = [tf.io.serialize_tensor(tensor).numpy() for tensor in tensors]
+    write(tmp_path / "a.eagerflow-cache", [b"eagerflow-cache 1", *records, b""])
+    with pytest.raises(tf.errors.DataLossError, match="is damaged"):
+        next(iter(tf.data.Dataset.from_tensor_slices(tf.zeros([2, 0])).cache(tmp_path / "a")))
+
+
+def tensor_message(dtype, size, values):
+    """`size` is a varint, and `values` the fields that list elements."""
+    axis = b"\x12" + bytes([len(size) + 1]) + b"\x08" + size
+    return bytes([8, dtype.as_datatype_enum, 0x12, len(axis)]) + axis + values
+
+
+def test_a_short_list_of_values_is_completed_within_a_limit():
+    def parse(dtype, size, values):
+        return tf.io.parse_tensor(tensor_message(dtype, size, values), dtype).numpy().tolist()
+
+    assert parse(tf.int32, b"\x07", b"\x38\x01\x38\x02") == [1, 2, 2, 2, 2, 2, 2]
+    assert parse(tf.int32, b"\x03", b"") == [0, 0, 0]
+    assert parse(tf.string, b"\x03", b"\x42\x02ab") == [b"ab"] * 3
+    with pytest.raises(tf.errors.InvalidArgumentError, match="34359738368.*at most 64 MiB"):
+        parse(tf.int32, b"\x80\x80\x80\x80\x80\x01", b"")
+    with pytest.raises(tf.errors.InvalidArgumentError, match="at most 64 MiB"):
+        parse(tf.string, b"\x80\x80\x80\x01", b"\x42\x64" + bytes(100))
