@@ -5,6 +5,7 @@ import hashlib
 import http.server
 import io
 import threading
+import zipfile
 
 import numpy as np
 import pytest
@@ -112,5 +113,16 @@ def test_a_damaged_file_is_named(cache, content):
     write(cache, {"mnist.npz": content})
     with pytest.raises(ValueError, match=name):
         fashion_mnist.load_data()
+    with pytest.raises(ValueError, match=r"mnist\.npz is damaged"):
+        mnist.load_data()
+
+
+@pytest.mark.parametrize("shape", [b"(99999999999,)}", b"(2,"])
+def test_an_array_with_a_damaged_header_is_named(cache, shape):
+    header = b"{'descr': '|u1', 'fortran_order': False, 'shape': " + shape + b"\n"
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("x_train.npy", b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header + b"12")
+    write(cache, {"mnist.npz": content.getvalue()})
     with pytest.raises(ValueError, match=r"mnist\.npz is damaged"):
         mnist.load_data()

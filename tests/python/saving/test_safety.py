@@ -186,6 +186,12 @@ def test_an_archive_that_leads_elsewhere_or_unpacks_to_too_much(name):
         keras.models.load_model(path)
 
 
+@pytest.mark.parametrize("damage", [lambda x: x[1].pop("class_name"), lambda x: x.append([None])])
+def test_a_config_of_the_wrong_form_names_its_file(damage):
+    with pytest.raises(ValueError, match="keras' is damaged, or does not fit"):
+        keras.models.load_model(rewritten(damage))
+
+
 def test_a_config_that_asks_for_absurd_weights():
     path = rewritten(lambda stack: stack[1]["config"].update(units=10**9))
     with pytest.raises(ValueError, match="more weights than its file holds"):
@@ -252,3 +258,9 @@ def test_a_config_reads_no_vocabulary_from_another_file():
     planted = {"class_name": "StringLookup", "config": {"vocabulary": "secret.txt"}}
     with pytest.raises(ValueError, match="reads no other file"):
         keras.models.load_model(rewritten(lambda stack: stack.append(planted)))
+
+
+def test_an_archive_member_without_a_name():
+    path = Path(rewritten(nameless=b""))
+    path.write_bytes(path.read_bytes().replace(b"nameless", bytes(8)))
+    assert keras.models.load_model(path).output_shape == (None, 2)

@@ -84,10 +84,13 @@ def reading(path: Path) -> Iterator[None]:
     """Turns whatever a damaged file raises into an error that names it."""
     import gzip
     import tarfile
+    import tokenize
     import zipfile
 
     broken = (zlib.error, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile)
+    # NumPy reads an array's header as Python's source.
+    bad_header = (SyntaxError, tokenize.TokenError, TypeError, OverflowError)
     try:
         yield
-    except (ValueError, KeyError, EOFError, *broken) as e:
+    except (ValueError, LookupError, EOFError, *broken, *bad_header) as e:
         raise ValueError(f"{path} is damaged ({e}). Delete it, and it is fetched again.") from e

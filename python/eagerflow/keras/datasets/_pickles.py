@@ -4,6 +4,7 @@ No name in a pickle is imported or called. NumPy's names stand for the classes h
 the data that they are given.
 """
 
+import math
 import pickle
 import zipfile
 from pathlib import Path
@@ -75,8 +76,12 @@ def read_arrays(path: Path, *names: str) -> list[Array]:
         for name in names:
             with archive.open(f"{name}.npy") as stream:
                 np.lib.format.read_magic(stream)
-                if np.lib.format.read_array_header_1_0(stream)[2].hasobject:
+                shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+                held = archive.getinfo(f"{name}.npy").file_size - stream.tell()
+                if dtype.hasobject:
                     arrays.append(unpickle(stream))
+                elif math.prod(shape) * dtype.itemsize != held:
+                    raise ValueError(f"{name} holds {held} bytes for the shape {shape}")
                 else:
                     stream.seek(0)
                     arrays.append(np.lib.format.read_array(stream))

@@ -2,9 +2,8 @@
 
 import os
 
-import numpy as np
-
 from eagerflow.keras.datasets._files import Folder, Splits, cache_folder, fetched, reading
+from eagerflow.keras.datasets._pickles import read_arrays
 
 __all__ = ["load_data"]
 
@@ -17,5 +16,6 @@ def load_data(path: str | os.PathLike[str] = "mnist.npz", cache_dir: Folder = No
     `path` is the file, relative to Keras's cache folder. It is downloaded if it is missing.
     """
     file = fetched(cache_folder(cache_dir) / path, "mnist.npz", _SHA256)
-    with reading(file), file.open("rb") as stream, np.lib.npyio.NpzFile(stream) as arrays:
-        return (arrays["x_train"], arrays["y_train"]), (arrays["x_test"], arrays["y_test"])
+    with reading(file):
+        arrays = read_arrays(file, "x_train", "y_train", "x_test", "y_test")
+    return (arrays[0], arrays[1]), (arrays[2], arrays[3])

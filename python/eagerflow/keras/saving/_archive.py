@@ -24,7 +24,7 @@ def read(path: str, size: int) -> dict[str, bytes]:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
+            members = [x for x in archive.infolist() if not x.filename.endswith("/")]
             if sum(member.file_size for member in members) > most_content(size):
                 raise ValueError("it claims to hold far more than its size allows")
             contents = {}

@@ -26,6 +26,24 @@ class _MissingFileError(FileNotFoundError, ValueError):
     """Keras raises the one or the other, by version and by format."""
 
 
+class _UnfitFileError(ValueError, TypeError):
+    """Keras raises the one or the other, by where the file stops making sense."""
+
+
+@contextlib.contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    """A config may hold any value anywhere, so the code that it reaches may fail in any way."""
+    try:
+        yield
+    except ValueError:
+        raise
+    except (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise _UnfitFileError(
+            f"{path!r} is damaged, or does not fit the classes that it names. "
+            f"{type(error).__name__}: {error}"
+        ) from error
+
+
 def _format_of(path: str, save_format: str | None, overwrite: bool) -> str:
     by_suffix = {".keras": "keras", ".h5": "h5", ".hdf5": "h5"}.get(Path(path).suffix, "tf")
     chosen = {None: by_suffix, "hdf5": "h5"}.get(save_format, save_format)
@@ -208,6 +226,7 @@ def load_model(
     """
     path = os.fspath(filepath)
     with (
+        _blaming(path),
         _serialization.custom_object_scope(custom_objects),
         _serialization.session(_serialization.Session(safe=safe_mode, from_file=True)),
         _core.BuildScope(False),
@@ -249,7 +268,7 @@ def load_weights(
         raise ValueError("load_weights: `by_name` needs a file in Keras 2's .h5 format.")
     before = _core.capture_state(model)
     try:
-        with _core.BuildScope(False), _weights_limited_to(root.element_count()):
+        with _blaming(path), _core.BuildScope(False), _weights_limited_to(root.element_count()):
             if is_legacy:
                 notes = _notes.Notes(root)
                 notes.build(model)
