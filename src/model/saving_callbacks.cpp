@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/model/checkpoint.h"
+#include "model/path_pattern.h"
 #include "model/training_state.h"
 #include "nn/option_checks.h"
 
@@ -14,28 +15,6 @@ namespace {
 // The host's glue, which formats paths by its own rules and knows more formats.
 constinit Method kPeerFilePath{"_file_path"};
 constinit Method kPeerSaveModel{"_save"};
-
-/// Replaces each "{name}" or "{name:format}" by that number in `fields`.
-std::string filled_path(std::string_view pattern, const Logs& fields) {
-  std::string path;
-  for (size_t open = 0; (open = pattern.find('{')) != std::string_view::npos;) {
-    const size_t close = pattern.find('}', open);
-    const std::string_view field = pattern.substr(open + 1, close - open - 1);
-    const std::string_view name = field.substr(0, field.find(':'));
-    const std::optional<double> number = fields.number(name);
-    if (close == std::string_view::npos || !number) {
-      fail(ErrorKind::Key, "ModelCheckpoint: `filepath` names '{}', but the logs hold only: {}.",
-           name, fields.names());
-    }
-    const std::string format = fmt::format("{{{}}}", field.substr(name.size()));
-    const auto count = static_cast<int64_t>(name == "epoch" || name == "batch" ? *number : 0);
-    path += pattern.substr(0, open);
-    path += count > 0 ? fmt::vformat(format, fmt::make_format_args(count))
-                      : fmt::vformat(format, fmt::make_format_args(*number));
-    pattern.remove_prefix(close + 1);
-  }
-  return path.append(pattern);
-}
 
 constexpr int64_t kProgressSize = sizeof(FitProgress) / sizeof(int64_t);
 

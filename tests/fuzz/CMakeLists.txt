@@ -1,0 +1,16 @@
+# With EAGERFLOW_FUZZ, libFuzzer drives the targets. Otherwise a test runs each on its seeds.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(EAGERFLOW_FUZZ)
+  list(FILTER sources EXCLUDE REGEX run_seeds)
+  set(options -fno-sanitize=fuzzer-no-link -Qunused-arguments)
+else()
+  list(FILTER sources EXCLUDE REGEX libfuzzer_entry)
+  set(options -O0)
+  add_test(NAME fuzz_seeds COMMAND fuzz)
+endif()
+add_executable(fuzz ${sources})
+target_compile_options(fuzz PRIVATE ${options})
+target_compile_definitions(fuzz PRIVATE EAGERFLOW_TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests"
+                                        EAGERFLOW_FUZZ_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(fuzz PRIVATE eagerflow_internal ZLIB::ZLIB)
+unity_build_by_folder(fuzz)
