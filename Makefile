@@ -5,6 +5,7 @@
 #   make test      build everything, and run the C++ and Python tests
 #   make lint      check formatting, C++ and Python; `make format` mends the formatting
 #   make bench     time Eagerflow beside TensorFlow, PyTorch and JAX, and update docs/benchmarks.md
+#   make fuzz      give damaged input to the parsers: each of TARGETS, for SECONDS
 #   make wheel     build a self-contained wheel in dist/
 #   make install   install the C++ library and its CMake package under PREFIX
 #   make conformance   compare results and signatures with real TensorFlow, installed under PEERS
@@ -62,6 +63,20 @@ bench: python
 	$(NINJA) --target kernels_benchmark convnet_benchmark features_benchmark
 	$(BUILD)/benchmarks/kernels_benchmark
 	$(VENV)/bin/python benchmarks/compare.py --peers $(PEERS) --cpp-programs $(BUILD)/benchmarks
+
+TARGETS ?= text_files records images checkpoints saved_models strings python_readers
+SECONDS ?= 600
+
+.PHONY: fuzz fuzz-python
+fuzz: $(if $(filter python_readers,$(TARGETS)),fuzz-python) | packages
+	@scripts/install_packages.sh fuzz
+	cmake -S . -B $(BUILD)/fuzz -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_COMPILER=clang++ -DEAGERFLOW_FUZZ=ON
+	cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzz
+	PYTHON=$(VENV)/bin/python tests/fuzz/run.sh $(BUILD)/fuzz $(SECONDS) $(TARGETS)
+
+fuzz-python: python
+	$(RUN) pip install --quiet --group fuzz
 
 # auditwheel copies the shared libraries that the extension needs into the wheel.
 wheel: $(VENV)/ready

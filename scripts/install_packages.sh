@@ -13,6 +13,11 @@ case ${1:-build} in
 or newer with its headers, zlib, libjpeg-turbo, libpng, giflib, stb, protozero, RE2 and
 FarmHash. CMake downloads the other C++ libraries that are missing"
     ;;
+  fuzz)
+    packages="clang libclang-rt-dev llvm"
+    commands=clang++
+    needs="Clang, with libFuzzer and the sanitizers"
+    ;;
   test)
     packages=mpich
     commands=mpiexec
