@@ -6,7 +6,8 @@
 class Snake : public ef::Layer {
  public:
   void build(const ef::Shape& input_shape) override {
-    frequency_ = add_weight({.shape = {input_shape[-1]}, .initializer = "ones"});
+    frequency_ =
+        add_weight({.name = "frequency", .shape = {input_shape[-1]}, .initializer = "ones"});
   }
 
   ef::Tensor forward(const ef::Tensor& x) override {
@@ -30,7 +31,7 @@ class Classifier : public ef::Model {
 int main() {
   const ef::Tensor a = ef::constant({1.F, 2.F, 3.F, 4.F}, {2, 2});
   const ef::Tensor b = ef::matmul(a, a) + 1;
-  const std::vector<float> first_row = ef::strided_slice(b, {0}).to_vector();
+  const std::vector<float> first_row = b[0].to_vector();
   std::cout << b << '\n' << first_row[1] << ' ' << ef::reduce_sum(b).item() << '\n';  // 11 58
 
   const ef::Variable w(ef::constant(3.F));
@@ -54,10 +55,11 @@ int main() {
   model.compile({.optimizer = ef::make<ef::Adam>({.learning_rate = 0.01}),
                  .loss = "binary_crossentropy",
                  .metrics = {"accuracy"}});
-  const auto stop = ef::make<ef::EarlyStopping>({.monitor = "loss", .patience = 2});
-  const auto history = model.fit(train, {.epochs = 10, .callbacks = {stop}});
+  const auto stop = ef::make<ef::EarlyStopping>({.patience = 2, .restore_best_weights = true});
+  const auto history =
+      model.fit(train, {.epochs = 10, .callbacks = {stop}, .validation_dataset = test});
   const double accuracy = model.evaluate(test)["accuracy"];
-  std::cout << history->series("loss").back() << ' ' << accuracy << '\n';
+  std::cout << history->series("val_loss").back() << ' ' << accuracy << '\n';
 
   Classifier student;
   ef::Adam optimizer({.learning_rate = 0.01});
@@ -77,14 +79,26 @@ int main() {
   Classifier restored;
   ef::load_weights(restored, "circle/weights");
 
+  ef::export_model(model, "circle/exported");
+  ef::export_model(model, "circle/model.onnx", {.format = ef::ExportFormat::Onnx});
+  const ef::SavedModel served("circle/exported");
+  const ef::Tensor edge = ef::ones({1, 2});
+  const ef::Tensor difference = served.signature()(edge)[0] - restored.predict(edge);  // zero
+
   ef::Sequential bayesian(ef::Input({2}));
   bayesian.add<ef::DenseFlipout>({.units = 32, .activation = "relu"});
   bayesian.add<ef::DenseFlipout>({.units = 1, .activation = "sigmoid"});
-  bayesian.compile({.optimizer = "adam", .loss = "binary_crossentropy"});
+  bayesian.compile(
+      {.optimizer = ef::make<ef::Adam>({.learning_rate = 0.01}), .loss = "binary_crossentropy"});
   bayesian.fit(train, {.epochs = 5});
-  const ef::Tensor edge = ef::ones({1, 2});
   std::cout << bayesian(edge) << '\n' << bayesian(edge) << '\n';  // two draws
 
-  std::cout << restored(edge) << model(edge);
-  return accuracy > 0.95 ? 0 : 1;
+  try {
+    ef::matmul(a, edge);
+  } catch (const ef::Error& error) {
+    std::cout << error.what() << '\n';  // matmul: the inner sizes differ: ...
+  }
+
+  const bool learned = accuracy > 0.95 && last_loss < 0.3;
+  return learned && first_row[1] == 11 && ef::abs(difference).item() < 1e-5 ? 0 : 1;
 }

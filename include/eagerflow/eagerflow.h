@@ -48,6 +48,7 @@
 #include "eagerflow/model/callback.h"
 #include "eagerflow/model/callbacks.h"
 #include "eagerflow/model/checkpoint.h"
+#include "eagerflow/model/export.h"
 #include "eagerflow/model/logs.h"
 #include "eagerflow/model/model.h"
 #include "eagerflow/model/progress_bar.h"

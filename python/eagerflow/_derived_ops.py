@@ -64,11 +64,6 @@ def invert_permutation(x: TensorLike, name: str | None = None) -> Tensor:
     return asserted(inverse, is_permutation, ["invert_permutation: an index is repeated in", order])
 
 
-def lbeta(x: TensorLike, name: str | None = None) -> Tensor:
-    """The logarithm of the beta function of the last axis."""
-    return _core.reduce_sum(_core.lgamma(x), -1) - _core.lgamma(_core.reduce_sum(x, -1))
-
-
 def crelu(features: TensorLike, axis: int = -1, name: str | None = None) -> Tensor:
     """The positive parts, and then the negative ones, along `axis`."""
     return _core.relu(_core.concat([features, _core.negative(features)], axis))

@@ -20,6 +20,7 @@ from eagerflow._core import (
     global_norm,
     inv,
     l2_normalize,
+    logdet,
     matmul,
     matrix_rank,
     matrix_transpose,
@@ -99,11 +100,6 @@ def qr(input: TensorLike, full_matrices: bool = False, name: str | None = None) 
 def slogdet(input: TensorLike, name: str | None = None) -> LogMatrixDeterminant:
     """The determinant of each matrix, in a form that does not overflow."""
     return LogMatrixDeterminant(*_core._slogdet(input))
-
-
-def logdet(matrix: TensorLike, name: str | None = None) -> Tensor:
-    """The logarithm of the determinant of each positive definite matrix."""
-    return 2 * _core.reduce_sum(_core.log(diag_part(cholesky(matrix))), -1)
 
 
 def lstsq(

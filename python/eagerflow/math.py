@@ -42,6 +42,7 @@ from eagerflow._core import (
     is_inf,
     is_nan,
     l2_normalize,
+    lbeta,
     less,
     less_equal,
     lgamma,
@@ -109,7 +110,7 @@ from eagerflow._core import (
 from eagerflow._core import divide as truediv
 from eagerflow._core import floormod as mod
 from eagerflow._core import round as rint
-from eagerflow._derived_ops import invert_permutation, lbeta, zero_fraction
+from eagerflow._derived_ops import invert_permutation, zero_fraction
 from eagerflow._top_k import top_k
 
 __all__ = [

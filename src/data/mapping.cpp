@@ -68,6 +68,12 @@ std::optional<Nest> scan_spec(const ElementFunction& function, Nest state, const
 }  // namespace
 }  // namespace pipeline
 
+void ElementFunction::require_parts(const Nest& element, size_t count) {
+  if (element.size() == count) return;
+  fail(ErrorKind::Type, "A dataset's function takes {} arguments, but the element is {}.", count,
+       to_string(element));
+}
+
 Dataset Dataset::map(ElementFunction function, std::optional<int64_t> parallel_calls) const {
   using namespace pipeline;
   if (parallel_calls && parallel_calls != kAutotune) {

@@ -83,6 +83,21 @@ void TrainingState::check_trainable(const Trainer& model, bool report) {
       changed, model.name()));
 }
 
+void TrainingState::check_members(const Trainer& model, const GradientTape& tape) {
+  // A peer's attributes are members without being asked, so what it leaves out is left out on
+  // purpose.
+  if (std::exchange(checked_members_, true) || model.peer()) return;
+  const std::vector<Variable> members = model.variables();
+  for (const Variable& read : tape.watched_variables()) {
+    if (std::ranges::any_of(members, [&](const Variable& own) { return own.is(read); })) continue;
+    return report_for_replicas(fmt::format(
+        "The model '{}' uses the variable '{}', which is not among its members, so it is neither "
+        "trained nor saved. Make layers with add<T>() and weights with add_weight(), or track() "
+        "them. If it should stay as it is, make it non-trainable.",
+        model.name(), read.name()));
+  }
+}
+
 void TrainingState::count_examples(int64_t seen) {
   if (!example_count_is_final) example_count = std::max(example_count, seen);
 }
@@ -222,6 +237,7 @@ Nest Trainer::train_step(const Nest& data) {
   const Nest y_pred = (*this)(batch.x, {.training = true});
   const Tensor loss = loss_of_step(*this, *Handle(state_->loss_tracker), batch, y_pred, true);
   tape.stop();
+  state_->check_members(*this, tape);
   const std::vector<Variable> weights = trainable_variables();
   if (weights.empty()) return metrics_of_step(*this, batch, y_pred);
   const Handle<Optimizer> updater = optimizer();

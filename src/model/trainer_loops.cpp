@@ -5,6 +5,7 @@
 #include "core/machine.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/data/array_batches.h"
+#include "eagerflow/data/dataset_batches.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/random.h"
 #include "eagerflow/ops/shape.h"
@@ -304,6 +305,10 @@ Handle<History> Trainer::fit(BatchSource& batches, const FitOptions& options) {
 
   BatchSource* training = &batches;
   BatchSource* validation = options.validation_batches;
+  std::optional<DatasetBatches> from_dataset;
+  if (!validation && options.validation_dataset) {
+    validation = &from_dataset.emplace(*options.validation_dataset);
+  }
   std::optional<ArrayBatches> kept;
   std::optional<ArrayBatches> held_out;
   const int64_t validation_size = options.validation_batch_size.value_or(options.batch_size);

@@ -9,6 +9,8 @@
 
 namespace ef {
 
+class GradientTape;
+
 enum class Phase : uint8_t { Train, Test, Predict };
 
 /// How far fit() has got. Backups store it as a vector of int64.
@@ -45,6 +47,8 @@ class TrainingState {
 
   /// Finds out whether the next steps must put back the `trainable` flags of compile().
   void check_trainable(const Trainer& model, bool report);
+  /// Reports, on a C++ model's first step, a trainable variable that it read but does not hold.
+  void check_members(const Trainer& model, const GradientTape& tape);
   /// Counts a training batch towards the number of examples, while that is unknown.
   void count_examples(int64_t seen);
 
@@ -90,6 +94,7 @@ class TrainingState {
   bool trainable_changed_ = false;
   bool reported_trainable_ = false;
   bool reported_kl_ = false;
+  bool checked_members_ = false;
   /// The number of the step in which add_metric()'s values were last counted.
   int64_t tallied_step_ = -1;
 };

@@ -327,7 +327,7 @@ void LayerRunner::note_variable_created() {
   }
   host().report(fmt::format(
       "{} makes new variables on call after call, so they never train. Make the layer or the "
-      "variable once, in __init__ or build.",
+      "variable once, in the constructor or in build.",
       location.empty() ? "A line" : location));
 }
 

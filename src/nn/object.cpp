@@ -56,7 +56,8 @@ AnyHandle AnyHandle::adopt(Object* object) {
 AnyHandle::AnyHandle(Object* object) : object_(object) {
   if (!object) return;
   if (!object->is_shared()) {
-    fail(ErrorKind::Value, "A {0} that is held by something else must come from ef::make<{0}>().",
+    fail(ErrorKind::Value,
+         "Something else can hold this {0} only if it comes from ef::make<{0}>().",
          object->class_name());
   }
   object->count_.fetch_add(1, std::memory_order_relaxed);

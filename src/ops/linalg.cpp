@@ -137,4 +137,8 @@ Tensor cholesky_solve(const Tensor& factor, const Tensor& rhs) {
   return triangular_solve(factor, triangular_solve(factor, rhs), true, true);
 }
 
+Tensor logdet(const Tensor& x) { return 2 * reduce_sum(log(diag_part(cholesky(x))), -1); }
+
+Tensor trace(const Tensor& x) { return reduce_sum(diag_part(x), -1); }
+
 }  // namespace ef

@@ -1,8 +1,11 @@
 #include "eagerflow/ops/special.h"
 
+#include <numbers>
+
 #include "cpu/incomplete_gamma.h"
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
+#include "eagerflow/ops/reduce.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -67,5 +70,9 @@ Tensor igammac(const Tensor& a, const Tensor& x) { return dispatch_gamma(kIgamma
 Tensor gamma_quantile_slope(const Tensor& a, const Tensor& x) {
   return dispatch_gamma(kGammaQuantileSlope, a, x);
 }
+
+Tensor lbeta(const Tensor& x) { return reduce_sum(lgamma(x), -1) - lgamma(reduce_sum(x, -1)); }
+
+Tensor ndtri(const Tensor& p) { return std::numbers::sqrt2 * erfinv(2 * p - 1); }
 
 }  // namespace ef

@@ -60,7 +60,7 @@ Tensor Normal::compute(Quantity quantity, const Tensor& x) {
     case LogSurvivalFunction:
       return standard_normal_log_cdf(-standardized());
     case Quantile: {
-      const Tensor z = erfinv(2 * cast(x, float64) - 1) * std::numbers::sqrt2;
+      const Tensor z = ndtri(cast(x, float64));
       return options_.loc.value() + scale * cast(z, dtype_);
     }
     case Stddev:

@@ -100,7 +100,14 @@ void Distribution::adopt_distribution(const Handle<Distribution>& inner, std::st
   finish_configuring();
 }
 
+void Distribution::ensure_configured() {
+  if (configured_ || is_shared()) return;
+  configure();
+  configured_ = true;
+}
+
 void Distribution::finish_configuring() {
+  configured_ = true;
   if (!name_) name_ = class_name();
   Module::configure();
   try {
@@ -127,11 +134,13 @@ Tensor Distribution::where_defined(const Tensor& defined, const Tensor& statisti
 }
 
 Shape Distribution::batch_shape() {
+  ensure_configured();
   const std::optional<Shape> given = shape_from_peer(*this, kBatchShapeHooks);
   return given ? *given : compute_batch_shape();
 }
 
 Shape Distribution::event_shape() {
+  ensure_configured();
   const std::optional<Shape> given = shape_from_peer(*this, kEventShapeHooks);
   return given ? *given : compute_event_shape();
 }
@@ -147,6 +156,7 @@ Tensor Distribution::key_for(const Value& seed) {
 }
 
 Tensor Distribution::sample(const Shape& sample_shape, const Value& seed) {
+  ensure_configured();
   if (!overridden(kSampleMethod)) return DistributionHost::sample(*this, sample_shape, seed);
   return call_peer_for_tensors(kSampleMethod, {sample_shape, seed}).tensor();
 }
@@ -156,6 +166,7 @@ Tensor Distribution::draw(const Shape& /*sample_shape*/, const Value& /*seed*/) 
 }
 
 Tensor Distribution::evaluate(Quantity quantity, const Tensor& x) {
+  ensure_configured();
   Method& method = methods_of(quantity).whole;
   return overridden(method) ? ask_peer(*this, method, x)
                             : DistributionHost::evaluate(*this, quantity, x);
@@ -248,6 +259,8 @@ Quantity DistributionHost::quantity_named(std::string_view name) {
 }
 
 Tensor kl_divergence(Distribution& a, Distribution& b, bool allow_nan_stats) {
+  a.ensure_configured();
+  b.ensure_configured();
   Tensor divergence;
   for (Distribution* side : {&a, &b}) {
     if (side->validate_args_) side->check_parameters();

@@ -20,8 +20,10 @@ struct ElementFunction {
           if constexpr (std::is_invocable_v<F&, const Nest&>) {
             return as_nest(function(element));
           } else if constexpr (std::is_invocable_v<F&, const Nest&, const Nest&>) {
+            require_parts(element, 2);
             return as_nest(function(element[0], element[1]));
           } else {
+            require_parts(element, 3);
             return as_nest(function(element[0], element[1], element[2]));
           }
         }) {}
@@ -42,6 +44,8 @@ struct ElementFunction {
   std::string (*describe_failure)(const std::exception&) = nullptr;
 
  private:
+  /// Throws a Type error unless the element has this many.
+  static void require_parts(const Nest& element, size_t count);
   template <class Result>
   static Nest as_nest(const Result& result) {
     if constexpr (std::is_arithmetic_v<Result>) {

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "eagerflow/data/batch_source.h"
+#include "eagerflow/data/dataset.h"
 #include "eagerflow/model/callback.h"
 #include "eagerflow/nn/layer.h"
 #include "eagerflow/nn/metric.h"
@@ -17,7 +18,6 @@
 
 namespace ef {
 
-class Dataset;
 class StepLog;
 class Strategy;
 class TrainingState;
@@ -57,8 +57,9 @@ struct FitOptions {
   std::vector<Handle<Callback>> callbacks;
   /// Arrays: the share of the rows, taken from the end, to validate on instead of training on.
   double validation_split = 0;
-  /// Tensors to validate on, or a source of batches.
+  /// What to validate on: tensors, a dataset of batches, or another source of them.
   Batch validation_data;
+  std::optional<Dataset> validation_dataset;
   BatchSource* validation_batches = nullptr;
   /// Arrays.
   bool shuffle = true;

@@ -34,6 +34,10 @@ struct LogDeterminant {
 };
 LogDeterminant slogdet(const Tensor& x);
 Tensor det(const Tensor& x);
+/// The logarithm of the determinant of each positive definite matrix.
+Tensor logdet(const Tensor& x);
+/// The sum of each matrix's main diagonal.
+Tensor trace(const Tensor& x);
 
 struct Eigenpairs {
   /// In ascending order.

@@ -1,4 +1,4 @@
-// Special functions of two arguments, which broadcast.
+// Special functions. The arguments of those that take two broadcast.
 #pragma once
 
 #include "eagerflow/ops/math.h"
@@ -12,5 +12,10 @@ Tensor igammac(const Tensor& a, const Tensor& x);
 /// How `x` changes with `a` while igamma(a, x) stays the same: the derivative of a
 /// gamma-distributed sample by its concentration. It has no gradient itself.
 Tensor gamma_quantile_slope(const Tensor& a, const Tensor& x);
+
+/// The logarithm of the beta function of the last axis.
+Tensor lbeta(const Tensor& x);
+/// The quantile function of the standard normal distribution.
+Tensor ndtri(const Tensor& p);
 
 }  // namespace ef

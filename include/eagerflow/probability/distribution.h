@@ -29,7 +29,7 @@ class Distribution : public Module {
 
   explicit Distribution(DistributionOptions options = {});
 
-  /// Of samples.
+  /// Of samples. One that make() did not make knows it after its first use.
   DType dtype() const { return dtype_; }
   Shape batch_shape();
   Shape event_shape();
@@ -92,7 +92,10 @@ class Distribution : public Module {
   Tensor own_formula(Quantity quantity, const Tensor& x);
   Tensor derived_formula(Quantity quantity, const Tensor& x);
   void finish_configuring();
+  /// Configures a distribution that make() did not make.
+  void ensure_configured();
 
+  bool configured_ = false;
   bool validate_args_;
   bool allow_nan_stats_;
   /// What compute() gets its argument in.

@@ -129,8 +129,6 @@ void bind_diagonals(nb::module_& m) {
       "The main diagonal of each matrix.", &diag_part);
   def(m, "set_diag(~input, ~diagonal, name='set_diag', !k=0, ?align='RIGHT_LEFT')",
       "`input`, with the main diagonal of each matrix replaced.", &set_diag);
-  def(m, "trace(x, name=None)", "The sum of the main diagonal of each matrix.",
-      [](const Tensor& x) { return reduce_sum(diag_part(x), -1); });
 }
 
 }  // namespace

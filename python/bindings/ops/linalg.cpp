@@ -17,6 +17,9 @@ EF_BINDINGS(linalg) {
       &solve);
   def(m, "inv(input, adjoint=False, name=None)", "The inverse of each matrix.", &inv);
   def(m, "det(input, name=None)", "The determinant of each matrix.", &det);
+  def(m, "logdet(matrix, name=None)",
+      "The logarithm of the determinant of each positive definite matrix.", &logdet);
+  def(m, "trace(x, name=None)", "The sum of the main diagonal of each matrix.", &trace);
   def(m, "eigvalsh(tensor, name=None)", "The ascending eigenvalues of each symmetric matrix.",
       &eigvalsh);
   def(m, "eigh(tensor, name=None)",
@@ -57,6 +60,9 @@ EF_BINDINGS(special) {
   def(m, "igamma(~a, ~x, name=None)", "The lower regularised incomplete gamma function.", &igamma);
   def(m, "igammac(~a, ~x, name=None)", "The upper regularised incomplete gamma function.",
       &igammac);
+  def(m, "lbeta(x, name=None)", "The logarithm of the beta function of the last axis.", &lbeta);
+  def(m, "ndtri(x, name=None)", "The quantile function of the standard normal distribution.",
+      &ndtri);
 }
 
 }  // namespace ef::python

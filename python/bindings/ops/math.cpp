@@ -1,6 +1,4 @@
 // Element-wise ops.
-#include <numbers>
-
 #include "eagerflow/ops/activation.h"
 #include "eagerflow/ops/bitcast.h"
 #include "operands.h"
@@ -49,8 +47,6 @@ EF_BINDINGS(unary_math) {
   def(m, "invert(x, name=None)", "Flips every bit.", &bitwise_not);
   def(m, "reciprocal_no_nan(x, name=None)", "`1 / x`, or zero where `x` is zero.",
       [](const Tensor& x) { return divide_no_nan(1, x); });
-  def(m, "ndtri(x, name=None)", "The quantile function of the standard normal distribution.",
-      [](const Tensor& x) { return std::numbers::sqrt2 * erfinv(2 * x - 1); });
   def(m, "cast(x, dtype, name=None)",
       "`x` in another dtype. A float becomes an integer by losing its fraction.", &cast);
   def(m, "bitcast(input, type, name=None)", "The same bytes as another dtype.", &bitcast);
