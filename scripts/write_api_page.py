@@ -15,7 +15,7 @@ INTRODUCTION = """\
 names that 802 public programs use (tutorials, books and courses in 22 repositories). Of the {used}
 names there, {implemented} are implemented. They make up {share:.1%} of the uses.
 
-A name that is not implemented raises an `AttributeError` that says so. `tf.compat.v1` and
+A name that is not implemented raises an `AttributeError`. `tf.compat.v1` and
 `tf.compat.v2` have every name below. `tf` also stands for `import eagerflow as tf`, `tf.keras` for
 `keras` and `tf_keras`, and `tfp` for `tensorflow_probability`.
 [Conformance](development.md#conformance) describes how the names are checked against TensorFlow.

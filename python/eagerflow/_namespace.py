@@ -8,6 +8,17 @@ from collections.abc import Callable
 from types import ModuleType
 
 PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+#: What a program for TensorFlow 1 is likely to ask for first.
+_FIRST_NAMES_OF_VERSION_1 = (
+    "Session",
+    "InteractiveSession",
+    "placeholder",
+    "get_variable",
+    "variable_scope",
+    "reset_default_graph",
+    "set_random_seed",
+    "global_variables_initializer",
+)
 
 
 def submodule_getter(module: str) -> Callable[[str], ModuleType]:
@@ -18,6 +29,8 @@ def submodule_getter(module: str) -> Callable[[str], ModuleType]:
         is_package = "__path__" in vars(sys.modules[module])
         if name.startswith("_") or not name.isidentifier():
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        if module == "eagerflow" and name in _FIRST_NAMES_OF_VERSION_1:
+            raise AttributeError(f"{name} is TensorFlow 1's: use tf.compat.v1.{name}.")
         if not is_package or importlib.util.find_spec(path) is None:
             raise AttributeError(
                 f"module {module!r} has no attribute {name!r}: Eagerflow does not implement it."

@@ -31,6 +31,11 @@ ErrorKind kind_of_errno(int code) {
 
 const char* system_path(const std::string& path) {
   if (path.find('\0') != std::string::npos) fail("a path cannot contain a zero byte.");
+  // The system would take "gs://bucket" for a local folder named "gs:".
+  if (const size_t scheme = path.find("://");
+      scheme != std::string::npos && scheme < path.find('/')) {
+    fail(ErrorKind::Unimplemented, "Only local paths are implemented, but got '{}'.", path);
+  }
   return path.c_str();
 }
 

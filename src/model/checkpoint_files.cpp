@@ -59,6 +59,12 @@ std::string checkpoint_file(const std::string& prefix) {
         "tf.train.load_variable and keep them with numpy.savez.",
         prefix);
   }
+  if ((prefix.ends_with(".keras") || prefix.ends_with(".h5")) && file_exists(prefix)) {
+    fail(ErrorKind::Value,
+         "'{}' is one of Keras's files, which only Python's load_model and Model.load_weights "
+         "read. Load it there, and call save_weights with a name that has no suffix.",
+         prefix);
+  }
   fail(ErrorKind::NotFound, "There is no checkpoint '{}': the file '{}' does not exist.", prefix,
        path);
 }

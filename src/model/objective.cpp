@@ -180,6 +180,13 @@ void Objective::detect_logits(const OutputParts& predictions) {
     if (!loss || !loss->probability_axis() || !predictions[i].is_tensor()) continue;
     const Tensor& scores = predictions[i].tensor();
     if (scores.is_symbolic() || (scores.size() == 0 && !current_replica())) return;
+    if (const int axis = *loss->probability_axis();
+        scores.rank() > 1 && axis == -1 && scores.dim(axis) == 1) {
+      report_for_replicas(fmt::format(
+          "The loss {} expects a probability for each class, but the output '{}' has one unit, so "
+          "nothing is learned. For two classes, use a sigmoid and binary_crossentropy.",
+          loss->name(), layout_->name(i)));
+    }
     if (!loss->is_built_in() || !is_floating(scores.dtype()) ||
         scores.annotation(Annotation::SoftmaxLogits).defined() || !any_negative(scores)) {
       continue;

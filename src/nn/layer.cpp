@@ -6,6 +6,7 @@
 #include "eagerflow/nn/replica.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/random.h"
+#include "eagerflow/ops/sparse.h"
 #include "eagerflow/runtime/step.h"
 #include "nn/layer_call.h"
 #include "nn/layer_state.h"
@@ -32,6 +33,11 @@ bool is_one_shape(const Value& shapes) {
 const Tensor& only_tensor(const Nest& inputs) {
   if (inputs.is_sequence() && inputs.size() == 1) return only_tensor(inputs[0]);
   if (!inputs.is_tensor()) {
+    if (is_composite(inputs)) {
+      fail(ErrorKind::Value,
+           "Ragged and sparse inputs are not implemented for this layer. Make them plain with "
+           "`to_tensor()` or tf.sparse.to_dense.");
+    }
     fail(ErrorKind::Value, "Expected one input tensor, but got {}.", to_string(inputs));
   }
   return inputs.tensor();
@@ -114,7 +120,8 @@ void Layer::build_for(const Value& shapes, const CallOptions& /*options*/) {
 }
 
 Tensor Layer::forward(const Tensor& /*input*/) {
-  fail(ErrorKind::NotImplemented, "{} does not define call().", class_name());
+  fail(ErrorKind::NotImplemented, "{} does not define {}.", class_name(),
+       peer() ? "call()" : "forward() or call()");
 }
 
 Nest Layer::call(const Nest& inputs, const CallOptions& /*options*/) {

@@ -13,8 +13,11 @@ constexpr Primitive kCast{
         [](Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
           const auto dtype = attrs.as<DType>(0);
           if (dtype == DType::String || inputs[0].dtype() == DType::String) {
-            fail(ErrorKind::Unimplemented, "cast: cannot convert {} to {}.", inputs[0].dtype(),
-                 dtype);
+            fail(ErrorKind::Unimplemented, "cast: cannot convert {} to {}. {}", inputs[0].dtype(),
+                 dtype,
+                 dtype == DType::String ? "Use as_string."
+                                        : "Parse numbers with strings.to_number, or number "
+                                          "categories with StringLookup.");
           }
           outputs.emplace_back(dtype, inputs[0].shape());
         },

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eagerflow import _core, nest
+from eagerflow._composite import CompositeSpec, CompositeTensor
 from eagerflow._core import Tensor, Variable
 from eagerflow._graph.function import map_up_to, same_constant
 from eagerflow._graph.graphs import Operation
@@ -158,6 +159,11 @@ def _with_specs(argument: Any, name: str) -> Any:
     inputs: list[TensorSpec] = []
 
     def describe(leaf: Any) -> Any:
+        if isinstance(leaf, CompositeSpec | CompositeTensor):
+            raise NotImplementedError(
+                f"A concrete function cannot take the ragged or sparse argument {name!r}. Pass "
+                "its values and its row splits or indices, or call the tf.function itself."
+            )
         if isinstance(leaf, np.ndarray | np.generic):
             leaf = _core.convert_to_tensor(leaf)
         if not isinstance(leaf, TensorSpec | Tensor):

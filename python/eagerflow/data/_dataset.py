@@ -23,6 +23,11 @@ UNKNOWN_CARDINALITY = -2
 Function = Callable[..., Any]
 
 
+def _check_name_is_no_data(method: str, name: object) -> None:
+    if name is not None and not isinstance(name, str):
+        raise ValueError(f"{method}: the second argument is a name. Pass one tuple: ((x, y)).")
+
+
 class Dataset(_structure.Described):
     """A sequence of elements: tensors, or tuples and dicts of tensors and of nested datasets.
 
@@ -44,11 +49,13 @@ class Dataset(_structure.Described):
     @staticmethod
     def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
         """The one element `tensors`."""
+        _check_name_is_no_data("from_tensors", name)
         return Dataset(_core.data_from_tensors(tensors))
 
     @staticmethod
     def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
         """The slices along axis 0 of a tensor, or of a tuple or a dict of them."""
+        _check_name_is_no_data("from_tensor_slices", name)
         if isinstance(tensors, list) and tensors and isinstance(tensors[0], Dataset):
             return Dataset(_core.data_from_list(tensors))
         return Dataset(_core.data_from_tensor_slices(tensors))

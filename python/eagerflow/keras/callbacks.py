@@ -163,6 +163,8 @@ class CallbackList:
     ) -> None:
         self.callbacks: list[Any] = []
         for item in nest.flatten(callbacks or []):
+            if isinstance(item, type):
+                raise ValueError(f"`callbacks` holds a class. Make one: {item.__name__}(...).")
             self.callbacks += item if isinstance(item, CallbackList) else [item]
         for wanted, kind in ((add_history, History), (add_progbar, ProgbarLogger)):
             if wanted and not any(isinstance(callback, kind) for callback in self.callbacks):

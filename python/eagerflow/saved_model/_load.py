@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from eagerflow import _arguments, _core, errors
+import numpy as np
+
+from eagerflow import _arguments, _core, errors, nest
 from eagerflow._core import Tensor, Variable
 from eagerflow._graph.concrete import as_input
 from eagerflow._graph.function import Function, map_up_to, same_constant
@@ -78,6 +80,20 @@ class Signature:
         return f"<signature {self._graph.name!r} {self.inputs} -> {self.outputs}>"
 
 
+class _Array:
+    """Keeps a NumPy argument from becoming a tensor until a graph has said of which dtype."""
+
+    def __init__(self, values: Any) -> None:
+        self.values = values
+
+    def __repr__(self) -> str:
+        return f"an array of {self.values.dtype} with shape {self.values.shape}"
+
+
+def _as_array(leaf: Any) -> Any:
+    return _Array(leaf) if isinstance(leaf, np.ndarray | np.generic) else leaf
+
+
 class _Trace:
     """One graph of a function, and the arguments that it was traced for."""
 
@@ -94,6 +110,8 @@ class _Trace:
 
         def visit(expected: Any, value: Any) -> None:
             if isinstance(expected, TensorSpec):
+                if isinstance(value, _Array):
+                    value = value.values if convert else _core.convert_to_tensor(value.values)
                 if not convert and not _core.is_tensor(value):
                     raise TypeError
                 found[id(expected)] = tensor = _core.convert_to_tensor(value, expected.dtype)
@@ -154,6 +172,11 @@ class LoadedFunction(Function):
             for trace in dispatcher._traces
         ]
         self._saved_calls = [(bound.args, bound.kwargs) for bound in bounds]
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Runs the graph that fits. An array is converted only if no graph takes its dtype."""
+        args, kwargs = nest.map_structure(_as_array, (args, kwargs))
+        return super().__call__(*args, **kwargs)
 
     def _kinds_of_call(self) -> dict[Any, Any]:
         return dict(enumerate(self._saved_calls))

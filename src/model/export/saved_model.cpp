@@ -91,6 +91,12 @@ std::string file_to_load(const std::string& folder) {
          "assign them.",
          folder);
   }
+  if (folder.ends_with(".keras") || folder.ends_with(".h5")) {
+    fail(ErrorKind::NotFound,
+         "There is no saved model in '{}'. Keras's files are read by Python's load_model, and "
+         "model.export(folder) makes a saved model of one.",
+         folder);
+  }
   fail(ErrorKind::NotFound, "There is no saved model in '{}': it has no file {}.", folder,
        kSavedModelFile + 1);
 }

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import eagerflow
 from eagerflow import _core, _plain_data, _serialization, errors
 from eagerflow.keras.saving import _archive, _hdf5, _legacy, _model_config, _notes, _paths, _weights
 from eagerflow.keras.saving._hdf5 import Group
@@ -183,6 +184,11 @@ def _load_checkpoint(prefix: str, compile: bool) -> Any:
     try:
         tensors, graph = _core.read_checkpoint(prefix)
     except errors.NotFoundError as error:
+        if eagerflow.saved_model.contains_saved_model(prefix):
+            raise ValueError(
+                f"{prefix!r} is an exported model, which has no layers: tf.saved_model.load reads "
+                "it. For load_model, write one with model.save('NAME.keras')."
+            ) from None
         raise _MissingFileError(f"There is no model at {prefix!r}. {error.message}") from None
     if _CONFIG_KEY not in tensors:
         raise ValueError(f"{prefix!r} holds only weights: make the model, and call load_weights.")
