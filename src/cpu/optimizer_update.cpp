@@ -3,23 +3,49 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
+#include <utility>
 
 #include "core/allocator.h"
-#include "cpu/elementwise.h"
 #include "cpu/gather.h"
 #include "cpu/target.h"
 #include "eagerflow/core/threads.h"
+
+#ifndef EF_CPU_UPDATE_RANGE  // this file is read once for each target
+#define EF_CPU_UPDATE_RANGE
+namespace ef::cpu {
+
+struct UpdateRange {
+  UpdateRule rule;
+  std::span<const View> before, after;
+  const double* coefficients;
+  // From element `begin` on. Without sizes, they are the gradient's own.
+  const void* gradient;
+  const void* sizes;
+  int64_t begin, end;
+  /// How far this thread will go on without a gap.
+  int64_t horizon;
+};
+
+}  // namespace ef::cpu
+#endif
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/optimizer_update.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "cpu/vector_math-inl.h"
+#include "cpu/vector_loop-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ef::cpu::HWY_NAMESPACE {
 namespace {
+
+/// What a rule keeps of a gradient's size.
+template <class V>
+HWY_INLINE V size_for(UpdateRule rule, V g) {
+  return rule == UpdateRule::Adamax ? hn::Abs(g) : hn::Mul(g, g);
+}
 
 /// The arithmetic of the rules on one vector.
 template <class D>
@@ -43,10 +69,9 @@ struct UpdateArithmetic {
     return hn::MulAdd(own[which], mean, hn::Mul(complement[which], x));
   }
 
-  /// Updates the slots, and returns what to subtract from the variable.
+  /// Updates the slots, and returns what to subtract from the variable. `size` is size_for() g.
   template <UpdateRule Rule, int Slots>
-  HWY_INLINE V change(V g, V* slot) const {
-    const V squared = hn::Mul(g, g);
+  HWY_INLINE V change(V g, V size, V* slot) const {
     const V plain = hn::Mul(step_size, g);
     if constexpr (Rule == UpdateRule::Sgd) {
       return plain;
@@ -56,21 +81,21 @@ struct UpdateArithmetic {
                                           : hn::NegMulAdd(slot[0], own[0], plain);
     } else if constexpr (Rule == UpdateRule::Adam) {
       slot[0] = average(slot[0], g, 0);
-      slot[1] = average(slot[1], squared, 1);
+      slot[1] = average(slot[1], size, 1);
       if constexpr (Slots == 3) slot[2] = hn::Max(slot[2], slot[1]);
       return hn::Div(hn::Mul(slot[0], step_size), hn::Add(hn::Sqrt(slot[Slots - 1]), own[2]));
     } else if constexpr (Rule == UpdateRule::Nadam) {
       slot[0] = average(slot[0], g, 0);
-      slot[1] = average(slot[1], squared, 1);
+      slot[1] = average(slot[1], size, 1);
       const V mean = hn::MulAdd(slot[0], own[3], hn::Mul(g, own[4]));
       return hn::Div(hn::Mul(mean, step_size), hn::Add(hn::Sqrt(hn::Mul(slot[1], own[5])), own[2]));
     } else if constexpr (Rule == UpdateRule::Adamax) {
       slot[0] = average(slot[0], g, 0);
-      slot[1] = hn::Max(hn::Mul(slot[1], own[1]), hn::Abs(g));
+      slot[1] = hn::Max(hn::Mul(slot[1], own[1]), size);
       return hn::Div(hn::Mul(slot[0], step_size), hn::Add(slot[1], own[2]));
     } else if constexpr (Rule == UpdateRule::Rmsprop || Rule == UpdateRule::CenteredRmsprop) {
       constexpr int kMoments = Rule == UpdateRule::Rmsprop ? 1 : 2;
-      V spread = slot[0] = blend(slot[0], squared);
+      V spread = slot[0] = blend(slot[0], size);
       if constexpr (kMoments == 2) {
         slot[1] = blend(slot[1], g);
         spread = hn::NegMulAdd(slot[1], slot[1], spread);
@@ -81,10 +106,10 @@ struct UpdateArithmetic {
       }
       return scaled;
     } else if constexpr (Rule == UpdateRule::Adagrad) {
-      slot[0] = hn::Add(slot[0], squared);
+      slot[0] = hn::Add(slot[0], size);
       return hn::Div(plain, hn::Sqrt(hn::Add(slot[0], own[0])));
     } else if constexpr (Rule == UpdateRule::Adadelta) {
-      slot[0] = blend(slot[0], squared);
+      slot[0] = blend(slot[0], size);
       const V delta = hn::Div(hn::Mul(hn::Sqrt(hn::Add(slot[1], own[1])), g),
                               hn::Sqrt(hn::Add(slot[0], own[1])));
       slot[1] = blend(slot[1], hn::Mul(delta, delta));
@@ -105,57 +130,47 @@ struct UpdateArithmetic {
   V complement[2];
 };
 
-struct UpdateRange {
-  const View* before;
-  const View* after;
-  const void* gradient;  // from element `begin` on
-  const double* coefficients;
-  int64_t begin, end;
-};
-
 template <class T, UpdateRule Rule, int Slots>
 void run_update(const UpdateRange& range) {
   using D = hn::ScalableTag<T>;
   const D d;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
   const UpdateArithmetic<D> arithmetic(d, range.coefficients);
   const auto decay = hn::Set(d, static_cast<T>(range.coefficients[1]));
   const bool decays = range.coefficients[1] != 0;
   const T* gradient = static_cast<const T*>(range.gradient);
+  const T* sizes = static_cast<const T*>(range.sizes);
   const T* from[Slots + 1];
   T* to[Slots + 1];
   for (int k = 0; k <= Slots; ++k) {
     from[k] = range.before[k].as<const T>();
     to[k] = range.after[k].as<T>();
   }
+  // The processor's own prefetching is too timid for states that have left the cache.
+  constexpr int64_t kAhead = 2048 / sizeof(T);
   const int64_t begin = range.begin;
-  const int64_t end = range.end;
-  for (int64_t i = begin; i < end; i += lanes) {
-    const bool whole = i + lanes <= end;
-    const auto load = [&](const T* data) HWY_ATTR {
-      return HWY_LIKELY(whole) ? hn::LoadU(d, data) : load_partial(d, data, end - i);
-    };
+  const int64_t last_fetch = range.horizon - kAhead;
+  for_each_vector(d, range.end - begin, [&](int64_t offset, auto part) EF_LOOP_BODY {
+    const int64_t i = begin + offset;
     hn::Vec<D> values[Slots + 1];
 #pragma GCC unroll 4
-    for (int k = 0; k <= Slots; ++k) values[k] = load(from[k] + i);
-    if (decays) values[0] = hn::NegMulAdd(values[0], decay, values[0]);
-    values[0] = hn::Sub(values[0], arithmetic.template change<Rule, Slots>(
-                                       load(gradient + (i - begin)), values + 1));
-#pragma GCC unroll 4
     for (int k = 0; k <= Slots; ++k) {
-      if (HWY_LIKELY(whole)) {
-        hn::StoreU(values[k], d, to[k] + i);
-      } else {
-        store_partial(values[k], d, to[k] + i, end - i);
-      }
+      if (i < last_fetch) __builtin_prefetch(from[k] + i + kAhead);
+      values[k] = part.load(from[k] + i);
     }
-  }
+    if (decays) values[0] = hn::NegMulAdd(values[0], decay, values[0]);
+    const auto g = part.load(gradient + offset);
+    const auto size = sizes ? part.load(sizes + offset) : size_for(Rule, g);
+    values[0] = hn::Sub(values[0], arithmetic.template change<Rule, Slots>(g, size, values + 1));
+#pragma GCC unroll 4
+    for (int k = 0; k <= Slots; ++k) part.store(values[k], to[k] + i);
+  });
 }
 
 template <class T>
-void run_rule(UpdateRule rule, size_t slots, const UpdateRange& range) {
+void run_rule(const UpdateRange& range) {
   using enum UpdateRule;
-  switch (rule) {
+  const size_t slots = range.before.size() - 1;
+  switch (range.rule) {
     case Sgd:
       return run_update<T, Sgd, 0>(range);
     case Momentum:
@@ -182,13 +197,28 @@ void run_rule(UpdateRule rule, size_t slots, const UpdateRange& range) {
   }
 }
 
+template <class T>
+void add_slice_to(UpdateRule rule, const T* slice, int64_t count, T* gradient, T* sizes) {
+  for_each_vector(hn::ScalableTag<T>(), count, [&](int64_t i, auto part) EF_LOOP_BODY {
+    const auto g = part.load(slice + i);
+    part.store(hn::Add(part.load(gradient + i), g), gradient + i);
+    part.store(hn::Add(part.load(sizes + i), size_for(rule, g)), sizes + i);
+  });
+}
+
 }  // namespace
 
-void update_range(UpdateRule rule, std::span<const View> before, const View* after,
-                  const void* gradient, const double* coefficients, int64_t begin, int64_t end) {
-  const UpdateRange range{before.data(), after, gradient, coefficients, begin, end};
-  if (before[0].dtype == float64) return run_rule<double>(rule, before.size() - 1, range);
-  run_rule<float>(rule, before.size() - 1, range);
+void add_slice(UpdateRule rule, DType dtype, const void* slice, int64_t count, void* gradient,
+               void* sizes) {
+  const auto add = [&]<class T>(T) {
+    add_slice_to(rule, static_cast<const T*>(slice), count, static_cast<T*>(gradient),
+                 static_cast<T*>(sizes));
+  };
+  dtype == float64 ? add(double{}) : add(float{});
+}
+
+void update_range(const UpdateRange& range) {
+  range.before[0].dtype == float64 ? run_rule<double>(range) : run_rule<float>(range);
 }
 
 }  // namespace ef::cpu::HWY_NAMESPACE
@@ -197,6 +227,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ef::cpu {
 
+HWY_EXPORT(add_slice);
 HWY_EXPORT(update_range);
 
 void update_variable(UpdateRule rule, std::span<const View> before, std::span<const View> after,
@@ -206,13 +237,18 @@ void update_variable(UpdateRule rule, std::span<const View> before, std::span<co
   const int64_t count = gradient.count();
   const double nanoseconds_per_block = 25.0 * static_cast<double>(before.size());
   parallel_for((count + kBlock - 1) / kBlock, nanoseconds_per_block, [&](int64_t from, int64_t to) {
+    const char* part = gradient.as<char>() + from * kBlock * item_size(gradient.dtype);
+    const int64_t end = std::min(count, to * kBlock);
     HWY_DYNAMIC_DISPATCH(update_range)
-    (rule, before, after.data(), gradient.as<char>() + from * kBlock * item_size(gradient.dtype),
-     coefficients, from * kBlock, std::min(count, to * kBlock));
+    ({rule, before, after, coefficients, part, nullptr, from * kBlock, end, end});
   });
 }
 
 namespace {
+
+constexpr int64_t kLineBytes = 64;
+constexpr int64_t kBlocksAhead = 4;
+constexpr int64_t kMostBytesAhead = 2048;
 
 /// Whether a row whose gradient is zero needs no work.
 bool leaves_other_rows_alone(UpdateRule rule, std::span<const View> before,
@@ -225,42 +261,91 @@ bool leaves_other_rows_alone(UpdateRule rule, std::span<const View> before,
   return inert && std::isfinite(coefficients[0]) && coefficients[1] == 0;
 }
 
+/// How many rows' gradient is made dense at a time, in L1.
+int64_t rows_per_block(int64_t row_bytes, bool skips) {
+  if (skips) return std::max<int64_t>(1, 2048 / row_bytes);
+  // Blocks of whole cache lines keep the vectors aligned.
+  const int64_t aligned = kLineBytes / std::gcd(row_bytes, kLineBytes);
+  const int64_t unit = aligned * row_bytes <= 16384 ? aligned : 1;
+  return std::max<int64_t>(1, 8192 / (unit * row_bytes)) * unit;
+}
+
+/// For each of some blocks of rows, the slices that add to it, in their order.
+class PicksByBlock {
+ public:
+  PicksByBlock(const View& rows, int64_t first_row, int64_t end_row, int64_t block_rows)
+      : rows_(rows),
+        blocks_((end_row - first_row + block_rows - 1) / block_rows),
+        heads_(blocks_),
+        next_(rows.count()) {
+    std::fill_n(heads_.data(), blocks_, -1);
+    for (int64_t pick = rows.count(); pick-- > 0;) {
+      const int64_t row = index_at(rows, pick);
+      if (row < first_row || row >= end_row) continue;
+      next_[pick] = std::exchange(heads_[(row - first_row) / block_rows], pick);
+    }
+  }
+
+  bool any(int64_t block) const { return heads_[block] >= 0; }
+  /// Calls `body(pick, row)`. A block past the last has none.
+  template <class Body>
+  void visit(int64_t block, const Body& body) const {
+    for (int64_t pick = block < blocks_ ? heads_[block] : -1; pick >= 0; pick = next_[pick]) {
+      body(pick, index_at(rows_, pick));
+    }
+  }
+
+ private:
+  const View& rows_;
+  int64_t blocks_;
+  Scratch<int64_t> heads_, next_;
+};
+
 }  // namespace
 
 void update_rows(UpdateRule rule, std::span<const View> before, std::span<const View> after,
                  const View& slices, const View& rows, const double* coefficients) {
-  // The dense gradient is built a block of rows at a time, in L1.
   const bool skips = leaves_other_rows_alone(rule, before, after, coefficients);
   const int64_t table_rows = before[0].dim(0);
   const int64_t width = before[0].count() / table_rows;
   const auto row_bytes = static_cast<int64_t>(width * item_size(slices.dtype));
-  const int64_t block_rows = std::max<int64_t>(1, (skips ? 2048 : 8192) / row_bytes);
+  const int64_t block_rows = rows_per_block(row_bytes, skips);
   const int64_t blocks = (table_rows + block_rows - 1) / block_rows;
-  const int64_t picks = rows.count();
-  const double share_updated = skips ? std::min(1.0, double(picks) / double(blocks)) : 1;
+  const double share_updated = skips ? std::min(1.0, double(rows.count()) / double(blocks)) : 1;
   const double block_cost = 1 + 0.1 * share_updated * double(block_rows * width * before.size());
   parallel_for(blocks, block_cost, [&](int64_t first, int64_t last) {
-    // For each block, a list of its picks in their order.
-    const Scratch<int64_t> heads(last - first);
-    const Scratch<int64_t> next(picks);
-    std::fill_n(heads.data(), last - first, -1);
-    for (int64_t pick = picks; pick-- > 0;) {
-      const int64_t row = index_at(rows, pick);
-      if (row < first * block_rows || row >= std::min(table_rows, last * block_rows)) continue;
-      next[pick] = std::exchange(heads[row / block_rows - first], pick);
-    }
-    const Scratch<char> gradient(block_rows * row_bytes);
-    for (int64_t block = first; block < last; ++block) {
-      if (skips && heads[block - first] < 0) continue;
-      std::memset(gradient.data(), 0, block_rows * row_bytes);
-      for (int64_t pick = heads[block - first]; pick >= 0; pick = next[pick]) {
-        const int64_t row = index_at(rows, pick) - block * block_rows;
-        accumulate(slices.dtype, &gradient[row * row_bytes], slices.as<char>() + pick * row_bytes,
-                   width);
-      }
+    const int64_t end_row = std::min(table_rows, last * block_rows);
+    const PicksByBlock picks(rows, first * block_rows, end_row, block_rows);
+    // Between blocks, both are all zeros.
+    const Scratch<char> gradient(block_rows * row_bytes), sizes(block_rows * row_bytes);
+    std::memset(gradient.data(), 0, block_rows * row_bytes);
+    std::memset(sizes.data(), 0, block_rows * row_bytes);
+    for (int64_t block = 0; block < last - first; ++block) {
+      // The slices, and the rows that were gathered, may be in another core's cache.
+      picks.visit(block + kBlocksAhead, [&](int64_t pick, int64_t row) {
+        for (int64_t i = 0; i < std::min(row_bytes, kMostBytesAhead); i += kLineBytes) {
+          __builtin_prefetch(slices.as<char>() + pick * row_bytes + i, 0, 2);
+          __builtin_prefetch(after[0].as<char>() + row * row_bytes + i, 1, 2);
+        }
+      });
+      if (skips && !picks.any(block)) continue;
+      const int64_t start = (first + block) * block_rows;
+      picks.visit(block, [&](int64_t pick, int64_t row) {
+        const int64_t at = (row - start) * row_bytes;
+        HWY_DYNAMIC_DISPATCH(add_slice)
+        (rule, slices.dtype, slices.as<char>() + pick * row_bytes, width, &gradient[at],
+         &sizes[at]);
+      });
+      // A variance made from the slices' separate squares could be negative.
+      const char* separate = rule == UpdateRule::CenteredRmsprop ? nullptr : sizes.data();
+      const int64_t end = std::min(table_rows, start + block_rows) * width;
       HWY_DYNAMIC_DISPATCH(update_range)
-      (rule, before, after.data(), gradient.data(), coefficients, block * block_rows * width,
-       std::min(table_rows, (block + 1) * block_rows) * width);
+      ({rule, before, after, coefficients, gradient.data(), separate, start * width, end,
+        skips ? end : end_row * width});
+      picks.visit(block, [&](int64_t /*pick*/, int64_t row) {
+        std::memset(&gradient[(row - start) * row_bytes], 0, row_bytes);
+        std::memset(&sizes[(row - start) * row_bytes], 0, row_bytes);
+      });
     }
   });
 }

@@ -34,6 +34,8 @@ void update_variable(UpdateRule rule, std::span<const View> before, std::span<co
                      const View& gradient, const double* coefficients);
 
 /// The same for a gradient that is zero but for `slices`, which add to the rows that `rows` names.
+/// As in Keras 3, the slices of one row are squared (for Adamax, made positive) before they are
+/// added up. Only CenteredRmsprop squares their sum.
 void update_rows(UpdateRule rule, std::span<const View> before, std::span<const View> after,
                  const View& slices, const View& rows, const double* coefficients);
 

@@ -6,8 +6,9 @@
 
 namespace ef::cpu {
 
-/// What the forward pass writes and the backward pass reads, each (time, batch, values): see
-/// CellStep.
+/// What the forward pass writes and the backward pass reads: see CellStep. Each is a
+/// sequence, perhaps with a step to spare, so that a thread's rows lie together: where threads'
+/// rows alternate, their prefetchers take each other's lines.
 struct RecurrentRecord {
   View previous, gates, extra;
 };

@@ -26,12 +26,9 @@ class CellRow {
         previous_(step.previous[row]),
         gates_(step.gates[row]),
         extra_(step.extra[row]),
-        next_gates_(step.gates[row + step.rows_ahead]),
-        next_extra_(step.extra[row + step.rows_ahead]),
-        next_previous_(step.previous[row + step.rows_ahead]),
         u_(step.units),
-        width_(step.gates.pitch),
-        extra_size_(step.extra.pitch),
+        width_(step.width),
+        extra_size_(step.kind == RecurrentKind::Simple ? 0 : step.units),
         kind_(step.kind),
         relu_(step.relu),
         skipped_(step.mask.data && !*step.mask[row]) {}
@@ -69,7 +66,6 @@ class CellRow {
   using V = hn::Vec<D>;
   static constexpr D d{};
 
-  static HWY_INLINE void fetch(const T* address) { __builtin_prefetch(address, 0, 2); }
   static void clear(T* values, int64_t count) {
     if (count > 0) std::memset(values, 0, count * sizeof(T));
   }
@@ -95,7 +91,6 @@ class CellRow {
   HWY_INLINE void fill_gates(int64_t begin, int64_t count, const Activation& activation) const {
     for_each_vector(d, count, [&](int64_t offset, auto part) EF_LOOP_BODY {
       const int64_t i = begin + offset;
-      fetch(next_gates_ + i);
       const V sum = hn::Add(part.load(projected_ + i), part.load(bias_ + i));
       part.store(activation(hn::Add(sum, part.load(product_ + i))), gates_ + i);
     });
@@ -112,8 +107,6 @@ class CellRow {
     fill_candidates(2 * u_);
     fill_sigmoids(3 * u_, u_);
     for_each_vector(d, u_, [&](int64_t i, auto part) EF_LOOP_BODY {
-      fetch(next_extra_ + i);
-      fetch(next_previous_ + i);
       const V before = part.load(c_ + i);
       const V added = hn::Mul(part.load(gates_ + i), part.load(gates_ + 2 * u_ + i));
       const V after = hn::MulAdd(part.load(gates_ + u_ + i), before, added);
@@ -145,7 +138,6 @@ class CellRow {
   /// Hands on the gradient of a gate's input, and of its recurrent product.
   template <class Part>
   HWY_INLINE void give(V gradient, int64_t i, Part part) const {
-    fetch(next_gates_ + i);
     part.store(gradient, projected_ + i);
     part.store(hn::Add(part.load(bias_ + i), gradient), bias_ + i);
   }
@@ -157,7 +149,6 @@ class CellRow {
 
   HWY_INLINE void retreat_lstm() const {
     for_each_vector(d, u_, [&](int64_t i, auto part) EF_LOOP_BODY {
-      fetch(next_extra_ + i);
       const V input = part.load(gates_ + i);
       const V forget = part.load(gates_ + u_ + i);
       const V candidate = part.load(gates_ + 2 * u_ + i);
@@ -197,8 +188,6 @@ class CellRow {
 
   T *const h_, *const c_, *const projected_, *const product_, *const bias_;
   T *const previous_, *const gates_, *const extra_;
-  // The record is too large for the cache, so each step fetches the next one's.
-  const T *const next_gates_, *const next_extra_, *const next_previous_;
   const int64_t u_, width_, extra_size_;
   const RecurrentKind kind_;
   const bool relu_, skipped_;

@@ -31,13 +31,11 @@ struct CellStep {
   /// For an LSTM, c before the step; for a GRU, the term that the reset gate multiplies.
   PitchedRows<T> extra;
 
-  /// From these three to the next step's, in rows; 0 at the last step.
-  int64_t rows_ahead;
-
   PitchedRows<const bool> mask;  // may be null
   RecurrentKind kind;
   bool relu;
   int64_t rows, units;
+  int64_t width;  // of all gates together
 };
 
 /// Updates h and c, and writes `previous`, `gates` and `extra`. It may change `product`.

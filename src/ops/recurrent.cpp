@@ -74,9 +74,11 @@ void infer_recurrent(Inputs in, const Attrs& attrs, OutputTypes& outputs) {
   outputs.push_back({dtype, {batch, attrs[kKeepsSequence] != 0 ? steps : 0, units}});
   outputs.push_back({dtype, {batch, units}});
   outputs.push_back({dtype, c});
-  outputs.push_back({dtype, {steps, batch, units}});
-  outputs.push_back({dtype, {steps, batch, width}});
-  outputs.push_back({dtype, {steps, batch, kind == CellKind::Simple ? 0 : units}});
+  // An odd length spreads the rows of one step over the cache's sets.
+  const Dim length = floor_div(steps, 2) * 2 + 1;
+  outputs.push_back({dtype, {batch, length, units}});
+  outputs.push_back({dtype, {batch, length, width}});
+  outputs.push_back({dtype, {batch, length, kind == CellKind::Simple ? 0 : units}});
 }
 
 cpu::RecurrentOperands recurrent_operands(std::span<const View> views) {
