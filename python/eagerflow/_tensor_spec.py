@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eagerflow._core import Tensor, TensorShape, Variable, unsorted_segment_sum
+from eagerflow._core import Tensor, TensorShape, Variable, has_slices, sum_of_slices
 from eagerflow._dtype import DType, as_dtype
 from eagerflow._typing import DTypeLike, ShapeLike
 
@@ -109,8 +109,18 @@ class Reference:
         return f"<Reference wrapping {self._referent!r}>"
 
 
-class IndexedSlices:
-    """Some rows of a larger tensor: `values[i]` is its row `indices[i]`."""
+class _SlicesType(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        if cls is IndexedSlices and isinstance(instance, Tensor):
+            return has_slices(instance)
+        return super().__instancecheck__(instance)
+
+
+class IndexedSlices(metaclass=_SlicesType):
+    """Some rows of a larger tensor: `values[i]` is added to its row `indices[i]`.
+
+    The gradient of `gather` counts as one, and is a tensor too.
+    """
 
     def __init__(self, values: Any, indices: Any, dense_shape: Any = None) -> None:
         self.values = values
@@ -120,4 +130,4 @@ class IndexedSlices:
     def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:
         if self.dense_shape is None:
             raise ValueError("IndexedSlices need a `dense_shape` to become a tensor.")
-        return unsorted_segment_sum(self.values, self.indices, self.dense_shape[0])
+        return sum_of_slices(self.values, self.indices, self.dense_shape[0])

@@ -3,6 +3,7 @@
 #include "autodiff/record.h"
 #include "core/fail.h"
 #include "eagerflow/ops/create.h"
+#include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
 #include "runtime/thread_context.h"
@@ -13,7 +14,7 @@ namespace {
 using NodeGradients = SmallVector<Tensor, 128>;
 
 inline void add_gradient(Tensor& total, Tensor addend) {
-  if (total.defined()) addend = add(std::move(total), std::move(addend));
+  if (total.defined()) addend = add_with_slices(std::move(total), std::move(addend));
   total = std::move(addend);
 }
 
@@ -52,7 +53,13 @@ class GradientRecord::Frame final : public Backward {
 
   void run() {
     const NameScope scope(label_);
-    if (entry_.primitive) return entry_.primitive->gradient(*this);
+    if (entry_.primitive) {
+      // A rule may hand its gradient on as it is, and only an identity passes slices on.
+      for (const Operand& output : operands_.subspan(entry_.input_count)) {
+        if (output.node >= 0) drop_slices(gradients_[output.node]);
+      }
+      return entry_.primitive->gradient(*this);
+    }
     std::vector<Tensor> output_gradients;
     for (int i = 0; i < entry_.output_count; ++i) {
       const Operand& output = operands_[entry_.input_count + i];

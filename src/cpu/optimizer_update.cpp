@@ -110,10 +110,9 @@ struct UpdateArithmetic {
       return hn::Div(plain, hn::Sqrt(hn::Add(slot[0], own[0])));
     } else if constexpr (Rule == UpdateRule::Adadelta) {
       slot[0] = blend(slot[0], size);
-      const V delta = hn::Div(hn::Mul(hn::Sqrt(hn::Add(slot[1], own[1])), g),
-                              hn::Sqrt(hn::Add(slot[0], own[1])));
-      slot[1] = blend(slot[1], hn::Mul(delta, delta));
-      return hn::Mul(step_size, delta);
+      const V ratio = hn::Div(hn::Add(slot[1], own[1]), hn::Add(slot[0], own[1]));
+      slot[1] = blend(slot[1], hn::Mul(ratio, size));
+      return hn::Mul(plain, hn::Sqrt(ratio));
     } else {
       static_assert(Rule == UpdateRule::Lion);
       const V direction = blend(slot[0], g);

@@ -64,7 +64,7 @@ class RecurrentPart {
       const Matrix<T> columns{in_.recurrent_kernel.template as<const T>() + group * group_width_,
                               width_};
       prepare(recurrent_kernels_[group], units_, group_width_, columns, backward,
- bounded_ && block_ >= kRowsWorthPairing);
+              bounded_ && block_ >= kRowsWorthPairing);
     }
   }
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
+#include "eagerflow/ops/shape.h"
 #include "ops/draw_variant.h"
 
 namespace ef {
@@ -41,6 +43,11 @@ std::vector<Tensor> ReplicaStep::sum(Inputs values) {
   const Outputs tracked =
       attach_gradient(values, sums, make_ref<SumOverReplicas>(world_, share_ > 0));
   return {tracked.begin(), tracked.end()};
+}
+
+Tensor ReplicaStep::concat(const Tensor& rows) {
+  const Tensor own = share_ > 0 ? rows : slice_axis(rows, 0, 0, 0);
+  return ef::concat(world_.gather("the slices of a gradient", own), 0);
 }
 
 bool ReplicaStep::any(bool flag) { return world_.largest("a vote", flag && share_ > 0) != 0; }

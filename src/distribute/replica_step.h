@@ -17,6 +17,7 @@ class ReplicaStep final : public Replica, Observer {
   int id() const override { return world_.rank(); }
   double share() const override { return share_; }
   std::vector<Tensor> sum(Inputs values) override;
+  Tensor concat(const Tensor& rows) override;
   bool any(bool flag) override;
 
   /// Gives each variable that the step wrote one value on all replicas.

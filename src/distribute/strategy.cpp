@@ -85,12 +85,7 @@ Tensor Strategy::reduce(ReduceOp op, const Tensor& value, std::optional<int> axi
 Tensor Strategy::gather(const Tensor& value, int axis) const {
   if (!world_) return concat({value}, axis);
   refuse_graphs("gather", value);
-  std::vector<Tensor> parts;
-  parts.reserve(world_->size());
-  for (int root = 0; root < world_->size(); ++root) {
-    parts.push_back(world_->broadcast("gather", {&value, 1}, root)[0]);
-  }
-  return concat(parts, axis);
+  return concat(world_->gather("gather", value), axis);
 }
 
 std::vector<Tensor> Strategy::broadcast(Inputs values) const {

@@ -222,6 +222,13 @@ std::vector<Tensor> World::broadcast(std::string_view what, Inputs values, int r
   return tensors_from_bytes(bytes);
 }
 
+std::vector<Tensor> World::gather(std::string_view what, const Tensor& value) {
+  std::vector<Tensor> parts;
+  parts.reserve(size());
+  for (int root = 0; root < size(); ++root) parts.push_back(broadcast(what, {&value, 1}, root)[0]);
+  return parts;
+}
+
 bool World::leave() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || broken_) return false;

@@ -34,6 +34,8 @@ class World {
   std::vector<Tensor> sum(std::string_view what, Inputs values, bool contributes = true);
   /// The tensors of `root`, whatever their shapes and dtypes. All ranks must have as many.
   std::vector<Tensor> broadcast(std::string_view what, Inputs values, int root = 0);
+  /// Each rank's tensor.
+  std::vector<Tensor> gather(std::string_view what, const Tensor& value);
   /// Whether all ranks have the same tensors, going by a hash.
   bool all_equal(std::string_view what, Inputs values);
 

@@ -4,6 +4,7 @@
 #include "eagerflow/autodiff/tape.h"
 #include "eagerflow/graph/host_call.h"
 #include "eagerflow/nn/replica.h"
+#include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/math.h"
 #include "nn/optimizer_updater.h"
 #include "nn/option_checks.h"
@@ -38,6 +39,23 @@ class OptimizerUpdateCall final : public HostCall {
   Handle<Optimizer> optimizer_;
   std::vector<Variable> variables_;
 };
+
+/// Slices are joined rather than added up, so that the update is the one that a single replica
+/// would make.
+std::vector<Tensor> summed_over_replicas(Replica& replica, std::span<const Tensor> gradients) {
+  std::vector<Tensor> dense;
+  for (const Tensor& gradient : gradients) {
+    dense.push_back(has_slices(gradient) ? Tensor() : gradient);
+  }
+  std::vector<Tensor> sums = replica.sum(dense);
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    const std::optional<IndexedSlices> own = slices_of(gradients[i]);
+    if (!own) continue;
+    sums[i] = IndexedSlices{replica.concat(own->values), replica.concat(own->indices), own->rows}
+                  .to_tensor();
+  }
+  return sums;
+}
 
 }  // namespace
 
@@ -141,7 +159,7 @@ Tensor Optimizer::apply_gradients(std::span<const Tensor> gradients,
   if (Replica* replica = current_replica()) {
     const UnobservedScope same_on_all_replicas;
     const ReplicaScope alone(nullptr);
-    return apply_gradients(replica->sum(gradients), variables);
+    return apply_gradients(summed_over_replicas(*replica, gradients), variables);
   }
   const StepSite::Open step(updater_->site, Step::Mode::Update);
   const UninterruptedScope whole_update;

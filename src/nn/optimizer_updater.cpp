@@ -8,6 +8,7 @@
 #include "eagerflow/core/host.h"
 #include "eagerflow/nn/initializer.h"
 #include "eagerflow/ops/create.h"
+#include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "nn/module_tree.h"
@@ -129,7 +130,7 @@ Optimizer::Updater::Updates Optimizer::Updater::prepare(std::span<const Tensor> 
       build_late(variables);
       entry = &entry_of(variables[i]);
     }
-    updates.emplace_back(entry, cast(gradients[i], variables[i].dtype()));
+    updates.emplace_back(entry, cast_with_slices(gradients[i], variables[i].dtype()));
     if (!variables[i].shape().fully_known()) check_current_shape(updates.back());
     if (!entry->had_value) variables[i].snapshot();  // which raises if it has none
     entry->had_value = true;

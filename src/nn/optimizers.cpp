@@ -5,6 +5,7 @@
 
 #include "cpu/optimizer_update.h"
 #include "eagerflow/nn/registry.h"
+#include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "nn/builtin_classes.h"
@@ -18,19 +19,25 @@ namespace {
 
 using cpu::UpdateRule;
 
+void infer_updated_states(Inputs states, const TensorType& gradient, OutputTypes& outputs) {
+  for (const Tensor& state : states) {
+    if (state.dtype() != gradient.dtype || !(state.shape() == gradient.shape)) {
+      fail("optimizer_update: the gradient is {} {}, but the variable or a slot is {} {}.",
+           gradient.dtype, gradient.shape, state.dtype(), state.shape());
+    }
+    outputs.push_back(state.type());
+  }
+}
+
+constexpr uint32_t kStatesInPlace = (2U << cpu::kMaxUpdateSlots) - 1;
+
 // Inputs: the variable, its slots, the gradient and the coefficients. Attrs: the rule.
 constexpr Primitive kOptimizerUpdate{
     .name = "optimizer_update",
     .infer =
         [](Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
-          const Tensor& gradient = inputs[inputs.size() - 2];
-          for (const Tensor& state : inputs.first(inputs.size() - 2)) {
-            if (state.dtype() != gradient.dtype() || !(state.shape() == gradient.shape())) {
-              fail("optimizer_update: the gradient is {} {}, but the variable or a slot is {} {}.",
-                   gradient.dtype(), gradient.shape(), state.dtype(), state.shape());
-            }
-            outputs.push_back(state.type());
-          }
+          const Inputs states = inputs.first(inputs.size() - 2);
+          infer_updated_states(states, inputs[states.size()].type(), outputs);
         },
     .kernel =
         [](const KernelCall& call) {
@@ -39,10 +46,35 @@ constexpr Primitive kOptimizerUpdate{
                                call.outputs, call.inputs[states],
                                call.inputs[states + 1].as<const double>());
         },
-    .in_place = (2U << cpu::kMaxUpdateSlots) - 1,
+    .in_place = kStatesInPlace,
+};
+
+// The same, with the values and the indices of the gradient's slices in its place.
+constexpr Primitive kSparseOptimizerUpdate{
+    .name = "sparse_optimizer_update",
+    .infer =
+        [](Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
+          const Inputs states = inputs.first(inputs.size() - 3);
+          TensorType gradient = inputs[states.size()].type();
+          gradient.shape.set(0, states[0].rank() > 0 ? states[0].dim(0) : 0);
+          infer_updated_states(states, gradient, outputs);
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          const size_t states = call.outputs.size();
+          cpu::update_rows(call.attrs.as<UpdateRule>(0), call.inputs.first(states), call.outputs,
+                           call.inputs[states], call.inputs[states + 1],
+                           call.inputs[states + 2].as<const double>());
+        },
+    .in_place = kStatesInPlace,
 };
 
 Tensor widened_to_single(Tensor x) { return is_half(x.dtype()) ? cast(x, float32) : std::move(x); }
+
+/// Slices are squared before they are added up, as update_rows() does.
+Tensor squares_of(const Tensor& gradient) {
+  return map_slices(gradient, [](const Tensor& values) { return square(values); });
+}
 
 /// Undoes the pull towards zero of a running mean that started there.
 double bias_correction(double beta, int64_t step) {
@@ -65,7 +97,7 @@ void FusedOptimizer::update_step(const Tensor& gradient, const Variable& variabl
                                  double learning_rate) {
   build({&variable, 1});
   Pass pass{learning_rate, updates_made() + 1};
-  run_rule(pass, cast(gradient, variable.dtype()), variable, slots_of(variable), 0);
+  run_rule(pass, cast_with_slices(gradient, variable.dtype()), variable, slots_of(variable), 0);
 }
 
 void FusedOptimizer::run_rule(Pass& pass, const Tensor& gradient, const Variable& variable,
@@ -82,16 +114,20 @@ void FusedOptimizer::run_rule(Pass& pass, const Tensor& gradient, const Variable
   }
   SmallVector<const Variable*, cpu::kMaxUpdateSlots + 1> states{&variable};
   for (const Variable& slot : slots) states.push_back(&slot);
-  if (!is_half(variable.dtype()) &&
+  const bool sparse = has_slices(gradient);
+  if (!sparse && !is_half(variable.dtype()) &&
       record_update(kOptimizerUpdate, states, {gradient, coefficients}, {pass.rule})) {
     return;
   }
-  SmallVector<Tensor, cpu::kMaxUpdateSlots + 3> inputs;
+  SmallVector<Tensor, cpu::kMaxUpdateSlots + 4> inputs;
   inputs.push_back(widened_to_single(variable.snapshot()));
   for (const Variable& slot : slots) inputs.push_back(widened_to_single(slot.snapshot()));
-  inputs.push_back(widened_to_single(gradient));
+  const std::optional<IndexedSlices> slices = slices_of(gradient);
+  inputs.push_back(widened_to_single(sparse ? slices->values : gradient));
+  if (sparse) inputs.push_back(slices->indices);
   inputs.push_back(coefficients);
-  const Outputs updated = dispatch_all(kOptimizerUpdate, inputs, {pass.rule});
+  const Outputs updated =
+      dispatch_all(sparse ? kSparseOptimizerUpdate : kOptimizerUpdate, inputs, {pass.rule});
   for (size_t i = 0; i < updated.size(); ++i) {
     const Variable& state = i == 0 ? variable : slots[i - 1];
     state.restore(is_half(state.dtype()) ? cast(updated[i], state.dtype()) : updated[i]);
@@ -242,7 +278,7 @@ void Ftrl::update_step(const Tensor& gradient, const Variable& variable, double 
     return (power == 0.5 ? sqrt(squares) : pow(squares, power)) / learning_rate;
   };
   const Tensor weights = variable.snapshot();
-  const Tensor squares = slots[0].snapshot() + square(gradient);
+  const Tensor squares = slots[0].snapshot() + squares_of(gradient);
   const Tensor stiffness = inverse_rate(squares);
   const Tensor pull = 2 * options_.l2_shrinkage_regularization_strength -
                       (stiffness - inverse_rate(slots[0].snapshot()));
@@ -266,7 +302,7 @@ void Lamb::update_step(const Tensor& gradient, const Variable& variable, double 
     return mean / bias_correction(beta, updates_made() + 1);
   };
   const Tensor mean = unbiased_mean(slots[0], gradient, options_.beta_1);
-  const Tensor spread = sqrt(unbiased_mean(slots[1], square(gradient), options_.beta_2));
+  const Tensor spread = sqrt(unbiased_mean(slots[1], squares_of(gradient), options_.beta_2));
   const Tensor step = mean / (spread + options_.epsilon);
   const Tensor weights = variable.snapshot();
   const Tensor ratio = sqrt(divide_no_nan(reduce_sum(square(weights)), reduce_sum(square(step))));

@@ -1,4 +1,5 @@
 // Mathematics on two operands.
+#include "eagerflow/ops/indexed_slices.h"
 #include "ops/element_primitive.h"
 #include "ops/late_sizes.h"
 #include "ops/string_operands.h"
@@ -240,6 +241,12 @@ Tensor add_n(std::span<const Tensor> inputs) {
 }
 
 Tensor clip_by_value(const Tensor& x, Operand low, Operand high) {
+  const auto is_scalar = [&](const Operand& bound) {
+    return bound.is_number() || bound.to_tensor(x.dtype()).shape() == Shape();
+  };
+  if (has_slices(x) && is_scalar(low) && is_scalar(high)) {
+    return map_slices(x, [&](const Tensor& values) { return clip_by_value(values, low, high); });
+  }
   Tensor clipped = maximum(minimum(x, std::move(high)), std::move(low));
   if (!compatible(clipped.shape(), x.shape())) {
     fail(ErrorKind::Value, "clip_by_value: the bounds would broadcast the shape {} to {}.",

@@ -8,6 +8,7 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/array_support.h"
+#include "ops/carry_slices.h"
 
 namespace ef {
 namespace {
@@ -123,8 +124,12 @@ constexpr Primitive kSegmentSum{
 void gather_gradient(Backward& backward) {
   const Attrs& attrs = backward.attrs();
   const Dim rows = backward.input_shape(0)[attrs.as<int>(kGatherAxis)];
-  backward.set(0, dispatch(kSegmentSum, {backward.grad(), backward.input(1)},
-                           {attrs[kGatherAxis], attrs[kBatchDims], 0, rows}));
+  const Tensor &slices = backward.grad(), &indices = backward.input(1);
+  Tensor sum =
+      dispatch(kSegmentSum, {slices, indices}, {attrs[kGatherAxis], attrs[kBatchDims], 0, rows});
+  // Unchecked gathers are parts of other ops, whose gradients are dense in TensorFlow.
+  const bool sparse = attrs[kGatherAxis] == 0 && attrs[kCheckIndices] != 0;
+  backward.set(0, sparse ? carry_slices(std::move(sum), slices, indices) : std::move(sum));
 }
 
 void replace_rows_gradient(Backward& backward);
@@ -283,6 +288,9 @@ Tensor gather(const Tensor& params, const Tensor& indices, int axis, int batch_d
 
 Tensor gather_nd(const Tensor& params, const Tensor& indices, int batch_dims) {
   const FlatTable table = flat_table("gather_nd", params.shape(), indices, batch_dims);
+  // In TensorFlow, only this form has a sparse gradient.
+  if (batch_dims == 0 && indices.rank() == 2 && indices.dim(1) == 1)
+    return gather(params, table.rows);
   Shape flat = params.shape().subshape(0, batch_dims);
   flat.push_back(table.row_count);
   flat.append(table.row_shape);

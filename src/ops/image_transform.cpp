@@ -6,6 +6,7 @@
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
+#include "eagerflow/ops/indexed_slices.h"
 #include "ops/image_support.h"
 
 namespace ef::image {
@@ -206,7 +207,7 @@ Tensor crop_and_resize(const Tensor& images, const Tensor& boxes, const Tensor& 
   TransformOptions clamped = options;
   clamped.fill_mode = FillMode::Nearest;
   const Tensor crops = projective_transform(
-      cast(gather(images, box_indices), float32),
+      cast(gather_with_dense_gradient(images, box_indices), float32),
       stack({across.step, zero, across.start, zero, down.step, down.start, zero, zero}, 1),
       clamped);
   const Tensor inside = expand_dims(down.inside, 2) & expand_dims(across.inside, 1);

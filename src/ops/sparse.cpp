@@ -1,6 +1,7 @@
 #include "eagerflow/ops/sparse.h"
 
 #include "eagerflow/ops/create.h"
+#include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/lookup.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
@@ -147,8 +148,8 @@ Tensor sparse_dense_matmul(const SparseTensor& a, const Tensor& b) {
     fail("sparse_dense_matmul: {} and {} are not matrices whose inner sizes agree.", shape,
          b.shape());
   }
-  return unsorted_segment_sum(expand_dims(a.values, 1) * gather(b, coordinate_of(a, 1)),
-                              coordinate_of(a, 0), shape[0]);
+  const Tensor rows = gather_with_dense_gradient(b, coordinate_of(a, 1));
+  return unsorted_segment_sum(expand_dims(a.values, 1) * rows, coordinate_of(a, 0), shape[0]);
 }
 
 Nest as_nest(const SparseTensor& x) {

@@ -2,6 +2,7 @@
 #include "eagerflow/ops/statistics.h"
 
 #include "eagerflow/ops/index.h"
+#include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/support.h"
@@ -58,6 +59,10 @@ Tensor l2_normalize(const Tensor& x, const Axes& axes, double epsilon) {
 
 Tensor clip_by_norm(const Tensor& x, const Tensor& clip_norm, const Axes& axes) {
   check_floating("clip_by_norm", x);
+  if (has_slices(x) && clip_norm.shape() == Shape()) {
+    return map_slices(x,
+                      [&](const Tensor& values) { return clip_by_norm(values, clip_norm, axes); });
+  }
   const Tensor squares = reduce_sum(square(x), axes, true);
   // The square root's slope at zero is infinite, and would make the gradient NaN.
   const Tensor positive = squares > 0;
@@ -70,7 +75,7 @@ Tensor global_norm(std::span<const Tensor> tensors) {
   Tensor total;
   for (const Tensor& tensor : tensors) {
     if (!tensor.defined()) continue;
-    const Tensor squares = reduce_sum(square(tensor));
+    const Tensor squares = reduce_sum(square(slice_values(tensor)));
     total = total.defined() ? total + squares : squares;
   }
   return total.defined() ? sqrt(total) : Tensor::scalar(0);
@@ -82,8 +87,9 @@ std::vector<Tensor> clip_by_global_norm(std::span<const Tensor> tensors, const T
   const Tensor scale = divide_no_nan(clip_norm, maximum(norm, clip_norm)) + (norm - norm);
   std::vector<Tensor> clipped;
   clipped.reserve(tensors.size());
+  const auto scaled = [&](const Tensor& values) { return values * scale; };
   for (const Tensor& tensor : tensors)
-    clipped.push_back(tensor.defined() ? tensor * scale : tensor);
+    clipped.push_back(tensor.defined() ? map_slices(tensor, scaled) : tensor);
   return clipped;
 }
 

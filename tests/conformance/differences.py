@@ -55,12 +55,6 @@ RESULTS = [
         r"Random(Rotation|Zoom|Translation)\(.* / training / gradients / 0:",
     ),
     *because(
-        "For a token that occurs twice in a batch, Keras 3 on TensorFlow gives Adam the sum of the "
-        "squared gradients. Adam is defined by the square of their sum, which tf-keras uses too.",
-        "workloads",
-        r"transformer / Keras 3 / float32",
-    ),
-    *because(
         "Rounding errors grow from step to step: a change in the last bit of the first "
         "weights moves TensorFlow's own losses as far. The run in float64 is held to the limit.",
         "workloads",

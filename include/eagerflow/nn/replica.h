@@ -18,6 +18,8 @@ class Replica {
   virtual double share() const = 0;
   /// The sum of each tensor over the replicas. It is differentiable. Undefined tensors stay so.
   virtual std::vector<Tensor> sum(Inputs values) = 0;
+  /// The rows of all replicas that have a share, in their order.
+  virtual Tensor concat(const Tensor& rows) = 0;
   /// Whether any replica says true.
   virtual bool any(bool flag) = 0;
 

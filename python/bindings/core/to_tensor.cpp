@@ -4,6 +4,7 @@
 #include "core/fail.h"
 #include "core/internal.h"
 #include "eagerflow/ops/create.h"
+#include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/shape.h"
 #include "operands.h"
 
@@ -253,7 +254,9 @@ EF_BINDINGS(conversion) {
       [](nb::handle value, std::optional<DType> dtype, std::optional<DType> hint) {
         Tensor tensor = hint && !dtype ? to_tensor_like(value, *hint) : to_tensor(value, dtype);
         using Result = nb::typed<nb::object, Tensor>;
-        return Result(is_tensor(value) ? nb::borrow(value) : wrap(std::move(tensor)));
+        if (is_tensor(value) && !has_slices(tensor)) return Result(nb::borrow(value));
+        drop_slices(tensor);
+        return Result(wrap(std::move(tensor)));
       });
   def(m, "is_tensor(x)", "Whether `x` is a tensor or a variable.",
       [](nb::handle x) { return is_tensor(x) || is_variable(x); });

@@ -1,6 +1,9 @@
 #include "eagerflow/ops/index.h"
 
 #include "core/fail.h"
+#include "core/internal.h"
+#include "eagerflow/ops/indexed_slices.h"
+#include "eagerflow/ops/shape.h"
 #include "eagerflow/ops/tabulate.h"
 #include "operands.h"
 
@@ -45,6 +48,30 @@ Direction direction_named(std::string_view name) {
   if (name == "ASCENDING") return Direction::Ascending;
   if (name == "DESCENDING") return Direction::Descending;
   fail(ErrorKind::Value, "the direction must be 'ASCENDING' or 'DESCENDING', but is '{}'.", name);
+}
+
+IndexedSlices carried_slices(const Tensor& x, std::string_view attribute) {
+  if (std::optional<IndexedSlices> slices = slices_of(x)) return *std::move(slices);
+  fail(ErrorKind::Attribute, "this tensor has no `{}`: only the gradient of a gather has.",
+       attribute);
+}
+
+void bind_indexed_slices(nb::module_& m) {
+  def(m, "has_slices(x)", "Whether `x` is a gradient that carries slices.", &has_slices);
+  def(m, "sum_of_slices(values, indices, rows)", "The sum of the slices, which carries them.",
+      [](const Tensor& values, const Tensor& indices, const Dim& rows) {
+        return IndexedSlices{values, indices, rows}.to_tensor();
+      });
+  const nb::handle type = as_handle(tensor_class);
+  def_property(type, "values", "For the gradient of a gather, the slices that it is the sum of.",
+               [](const Tensor& self) { return carried_slices(self, "values").values; });
+  def_property(type, "indices", "For the gradient of a gather, the row of each slice.",
+               [](const Tensor& self) { return carried_slices(self, "indices").indices; });
+  def_property(type, "dense_shape", "For the gradient of a gather, its shape as a tensor.",
+               [](const Tensor& self) {
+                 carried_slices(self, "dense_shape");
+                 return shape_tensor(self.shape());
+               });
 }
 
 void bind_gathering(nb::module_& m) {
@@ -135,6 +162,7 @@ void bind_diagonals(nb::module_& m) {
 
 EF_BINDINGS(index) {
   bind_gathering(m);
+  bind_indexed_slices(m);
   bind_scattering(m);
   bind_sorting(m);
   bind_diagonals(m);

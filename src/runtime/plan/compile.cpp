@@ -64,8 +64,6 @@ Ref<const Plan> compile(const Trace& trace) {
   Dataflow flow = read_trace(trace);
   merge_common_subexpressions(flow);
   remove_dead_code(flow);
-  make_updates_sparse(flow);
-  remove_dead_code(flow);
   move_gates_past_pooling(flow);
   fuse_elementwise_chains(flow);
   tile_rows(flow, plan->threads);

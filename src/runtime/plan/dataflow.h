@@ -48,7 +48,6 @@ struct Dataflow {
 Dataflow read_trace(const Trace& trace);
 void merge_common_subexpressions(Dataflow& flow);
 void remove_dead_code(Dataflow& flow);
-void make_updates_sparse(Dataflow& flow);  // leaves dead code
 void move_gates_past_pooling(Dataflow& flow);
 void fuse_elementwise_chains(Dataflow& flow);
 void tile_rows(Dataflow& flow, int threads);

@@ -85,6 +85,13 @@ def masked_loss(strategy):
     return fitted(model, TOKENS, TOKENS[::-1], loss=loss, metrics=["accuracy"])
 
 
+def repeated_tokens(strategy):
+    model = keras.Sequential([keras.Input([5]), L.Embedding(3, 4), L.Dense(1)])
+    model.compile(keras.optimizers.Adagrad(0.1, clipnorm=0.1), "mse")
+    model.fit(TOKENS, TOKENS[::-1, :, None] * 1.0, **FIT)
+    return model.get_weights()
+
+
 def synchronized_batch_norm(strategy):
     return fitted(mlp(L.BatchNormalization(synchronized=True)), X[:22], Y[:22])
 
@@ -173,6 +180,7 @@ CASES = [
     terms_over_inner_tensors,
     sharding_turned_off,
     masked_loss,
+    repeated_tokens,
     synchronized_batch_norm,
     logits_that_one_rank_sees,
     default_divergence,

@@ -180,4 +180,6 @@ def test_an_embedding_is_updated_from_its_rows_alone(name, rows, width):
 
     compiled, step = train(tf.function)
     np.testing.assert_allclose(compiled, train(lambda step: step)[0], rtol=1e-6)
-    assert "segment_sum, optimizer_update" in tf.explain(step).text
+    plan = tf.explain(step).text
+    assert "sparse_optimizer_update" in plan
+    assert "segment_sum" not in plan

@@ -4,6 +4,7 @@ To record them again, run this file with a Python that has TensorFlow and Keras 
 """
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -225,6 +226,86 @@ def plateau_and_stop(tf):
 
 for program in (fit_with_weights, fit_two_outputs, single_batches, plateau_and_stop):
     CASES[program.__name__] = program
+
+
+# Row 5 is never used, and the others more than once in some batch.
+TOKENS = np.array([[[0, 1, 1], [3, 1, 0]], [[2, 2, 4], [1, 4, 4]], [[0, 0, 0], [3, 3, 2]]], "int32")
+TABLE, PULLS = normal(6, 2), normal(3, 2, 3, 2)
+
+
+def run_slices(tf, name="Adam", options=None, look_up=None, change=None, wrap=None):
+    """Trains a table through `look_up`, with `change` made to its gradient."""
+    optimizer = getattr(tf.keras.optimizers, name)(learning_rate=0.1, **options or {})
+    table, scale = tf.Variable(TABLE), tf.Variable(1.0)
+
+    def step(tokens, pulls):
+        with tf.GradientTape() as tape:
+            rows = look_up(tf, table, tokens) if look_up else tf.gather(table, tokens)
+            loss = tf.reduce_sum(rows * pulls * scale)
+        sparse, dense = tape.gradient(loss, [table, scale])
+        optimizer.apply_gradients(
+            [(change(tf, sparse) if change else sparse, table), (dense, scale)]
+        )
+
+    run = wrap(step) if wrap else step
+    for tokens, pulls in zip(TOKENS, PULLS, strict=True):
+        run(tf.constant(tokens), tf.constant(pulls))
+    return [table.numpy(), scale.numpy()]
+
+
+def as_graph(tf):
+    return lambda step: lambda *given: tf.function(step).get_concrete_function(*given)(*given)
+
+
+def multiply_sparse(tf, table, tokens):
+    picks = tf.sparse.from_dense(tf.one_hot(tf.reshape(tokens, [-1]), 6))
+    return tf.reshape(tf.sparse.sparse_dense_matmul(picks, table), [2, 3, 2])
+
+
+def fit_embedding(tf, regularizer=None):
+    layer = tf.keras.layers.Embedding(6, 2, embeddings_regularizer=regularizer)
+    model = tf.keras.Sequential([tf.keras.Input((3,), dtype="int32"), layer])
+    model.set_weights([TABLE])
+    model.compile(tf.keras.optimizers.Adam(0.1), "mse")
+    model.fit(np.concatenate(TOKENS), np.concatenate(PULLS), 2, epochs=2, shuffle=False, verbose=0)
+    return model.get_weights()
+
+
+LOOK_UPS = {
+    "used twice": lambda tf, v, i: tf.gather(v, i) - 2 * tf.nn.embedding_lookup(v, i[::-1]),
+    "used whole too": lambda tf, v, i: tf.gather(v, i) + tf.reduce_mean(v) + tf.gather(v, i),
+    "through identity": lambda tf, v, i: tf.gather(tf.identity(v), i),
+    "through a sum": lambda tf, v, i: tf.gather(v + tf.constant(TABLE), i),
+    "through a product": lambda tf, v, i: tf.gather(2 * v, i),
+    "with max_norm": lambda tf, v, i: tf.nn.embedding_lookup(v, i, max_norm=1.0),
+    "by gather_nd": lambda tf, v, i: tf.gather_nd(v, i[..., None]),
+    "by gather_nd of a list": lambda tf, v, i: tf.gather_nd(v, tf.reshape(i[0], [3, 1])),
+    "by a sparse product": multiply_sparse,
+}
+CHANGES = {
+    "made dense": lambda tf, g: tf.convert_to_tensor(g),
+    "clip_by_norm": lambda tf, g: tf.clip_by_norm(g, 1.0),
+    "clip_by_value": lambda tf, g: tf.clip_by_value(g, 0.1, 0.5),
+    "clip_by_global_norm": lambda tf, g: tf.clip_by_global_norm([g], 1.0)[0][0],
+    "made anew": lambda tf, g: tf.IndexedSlices(g.values**3, g.indices, g.dense_shape),
+}
+for name, options in [
+    ("SGD", {}), ("SGD", {"momentum": 0.9}), ("SGD", {"momentum": 0.9, "nesterov": True}),
+    ("SGD", {"clipnorm": 1.0}), ("SGD", {"clipvalue": 0.5}), ("SGD", {"global_clipnorm": 1.0}),
+    ("Adam", {}), ("Adam", {"amsgrad": True, "beta_2": 0.5}), ("Adam", {"clipvalue": 0.5}),
+    ("Adam", {"gradient_accumulation_steps": 3}), ("AdamW", {"weight_decay": 0.3}),
+    ("RMSprop", {}), ("RMSprop", {"momentum": 0.5}), ("Adagrad", {}),
+    ("Adadelta", {"epsilon": 0.01}), ("Adamax", {}), ("Nadam", {}), ("Lion", {}), ("Lamb", {}),
+    ("Ftrl", {"l1_regularization_strength": 0.1, "l2_shrinkage_regularization_strength": 0.2}),
+]:  # fmt: skip
+    label = " ".join(["slices", name, *options])
+    CASES[label] = partial(run_slices, name=name, options=options)
+CASES |= {f"slices {label}": partial(run_slices, look_up=f) for label, f in LOOK_UPS.items()}
+CASES |= {f"slices {label}": partial(run_slices, change=f) for label, f in CHANGES.items()}
+CASES["slices in a function"] = lambda tf: run_slices(tf, wrap=tf.function)
+CASES["slices in a graph"] = lambda tf: run_slices(tf, wrap=as_graph(tf))
+CASES["slices in fit"] = fit_embedding
+CASES["slices in fit, with a regularizer"] = partial(fit_embedding, regularizer="l2")
 
 
 def flat_results(tf, name):

@@ -134,7 +134,8 @@ class Optimizer:
         return list(self._updater.variables[known:])
 
     def _direction(self, gradient: Any, variable: Variable) -> Any:
-        return gradient
+        # Unlike Keras's, these optimizers add up a row's slices first.
+        return tf.identity(tf.convert_to_tensor(gradient, dtype_hint=variable.dtype))
 
 
 class GradientDescentOptimizer(Optimizer):
