@@ -1,7 +1,7 @@
 """Functions with the ops that the op table and the layer table do not reach.
 
 Running this file writes the fixture of the current version of the format. Never write that of a
-released version again: add a folder.
+released version again: add a folder, which gets the ops that those beside it lack.
 """
 
 import json
@@ -16,6 +16,7 @@ from eagerflow import _core
 
 L = tf.keras.layers
 FIXTURE = Path(__file__).with_name("saved_model_v1")
+FIXTURES = sorted(FIXTURE.parent.glob(FIXTURE.name + "*"))
 IMAGES = np.sin(np.arange(2 * 6 * 5 * 2, dtype="float32") * 1.7).reshape(2, 6, 5, 2)
 ROWS = IMAGES[0, :, :, 0]
 TEXTS = np.array(["The cat, sat.", " 12 Été ", ""], object)
@@ -100,6 +101,7 @@ def texts(x):
         tf.strings.bytes_split(x).to_tensor(),
         tf.strings.unicode_decode(x, "UTF-8").to_tensor(),
         tf.RaggedTensor.from_value_rowids(x, [0, 0, 2]).row_splits,
+        tf.concat([tf.strings.split(tf.strings.split(x)) for _ in range(2)], 2).to_tensor(),
         tf.searchsorted([1, 5, 9], tf.strings.length(x)),
     ]
 
@@ -177,22 +179,31 @@ def ops_in(value):
     return set().union(*map(ops_in, value)) if isinstance(value, list) else set()
 
 
+def ops_in_fixtures(folders):
+    return ops_in([graphs_in(folder) for folder in folders])
+
+
 def write_fixture(folder):
     """Every program, and each row that adds an op, with its arguments and its results."""
     from export import traced_rows
 
     cases = [program_case(convnet(), IMAGES, [None, 6, 5, 2]), training_mode_case()]
     cases += [program_case(*program[1:]) for program in PROGRAMS]
-    always = len(cases)
+    covered = ops_in_fixtures(other for other in FIXTURES if other.name != Path(folder).name)
+    always = 0 if covered else len(cases)
     cases += [case for row in traced_rows.OP_ROWS for case in traced_rows.op_cases(row)]
     cases += map(traced_rows.layer_case, traced_rows.LAYER_ROWS)
-    module, covered = tf.Module(), set()
+    module = tf.Module()
     signatures, module.examples = {}, []
     with tempfile.TemporaryDirectory() as scratch:
         for position, (_, concrete, tensors) in enumerate(cases):
             if position >= always and sum(map(np.size, tensors)) > 700:
                 continue
-            tf.saved_model.save(tf.Module(), scratch, concrete)
+            try:
+                tf.saved_model.save(tf.Module(), scratch, concrete)
+            except ValueError as error:
+                assert "cannot be exported" in str(error)
+                continue
             ops = ops_in(graphs_in(scratch))
             if position < always or (ops - covered and not uses_global_seed(graphs_in(scratch))):
                 covered |= ops

@@ -18,7 +18,7 @@ NOT_SAVED = r"""
     base64 decode_\w+ encode_\w+ is_jpeg matching_files parse_\w+ read_file text_of_file
     serialize_tensor write_file
     format_strings number_to_string unicode_characters
-    matmul_and_bias bitcast in_same_rows keyed_hash_bucket
+    matmul_and_bias bitcast keyed_hash_bucket
     draw_candidates gamma_quantile_slope projective_transform sample_crop
 """
 
@@ -74,15 +74,16 @@ def test_every_primitive_has_one_name_and_is_saved_or_listed():
     assert saved == set(lowered)
 
 
-def test_the_fixture_of_version_1_gives_its_results(instruction_set):
-    loaded = tf.saved_model.load(programs.FIXTURE)
-    assert len(loaded.signatures) > 50
+@pytest.mark.parametrize("folder", programs.FIXTURES, ids=lambda folder: folder.name)
+def test_a_fixture_of_version_1_gives_its_results(folder, instruction_set):
+    loaded = tf.saved_model.load(folder)
+    assert len(loaded.signatures) > (50 if folder == programs.FIXTURE else 0)
     for name, signature in loaded.signatures.items():
         arguments, results = loaded.examples[int(name)]
         assert_same(in_order(signature(*arguments or ())), results, 1e-4)
     assert loaded.double([1.5])["y"].numpy().tolist() == [3.0]
 
 
-def test_the_fixture_has_every_op():
+def test_the_fixtures_have_every_op():
     ops, _ = _core.saved_model_vocabulary()
-    assert set(ops) - programs.ops_in(programs.graphs_in(programs.FIXTURE)) == set()
+    assert set(ops) - programs.ops_in_fixtures(programs.FIXTURES) == set()
