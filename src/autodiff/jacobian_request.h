@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "eagerflow/runtime/primitive.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 
@@ -17,10 +18,8 @@ inline std::optional<int> requested_jacobian(Inputs weights) {
   return asked && !weights[0].is_symbolic() ? std::optional(weights[0].item<int>()) : std::nullopt;
 }
 
-inline Shape jacobian_shape(Shape target, const Shape& source, int batch_axes) {
-  if (!target.has_rank() || !source.has_rank()) return Shape::unknown_rank();
-  target.append(source.subshape(batch_axes, source.rank()));
-  return target;
+inline Shape jacobian_shape(const Shape& target, const Shape& source, int batch_axes) {
+  return source.has_rank() ? joined(target, source.subshape(batch_axes, source.rank())) : source;
 }
 
 }  // namespace ef

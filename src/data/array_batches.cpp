@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
@@ -190,7 +191,7 @@ ArrayBatches::ArrayBatches(Nest structure, std::vector<Ref<Rows>> arrays, Option
   std::string counts;
   bool equal = true;
   for (const Ref<Rows>& array : arrays_) {
-    counts += fmt::format("{}{}", counts.empty() ? "" : ", ", array->count());
+    append_item(counts, std::to_string(array->count()));
     equal = equal && array->count() == count_;
   }
   if (!equal) {

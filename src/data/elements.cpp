@@ -32,15 +32,6 @@ std::span<const int64_t> element_sizes(const Tensor& tensor, bool stacked) {
   return tensor.shape().values().subspan(stacked ? 1 : 0);
 }
 
-Shape general_shape(const Shape& a, const Shape& b) {
-  if (!a.has_rank() || !b.has_rank() || a.rank() != b.rank()) return Shape::unknown_rank();
-  Shape shape = without_expressions(a);
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    if (!(a[axis] == b[axis])) shape.set(axis, none);
-  }
-  return shape;
-}
-
 }  // namespace
 
 Nest map_components(const Nest& element, FunctionRef<Nest(const Nest&)> transform) {
@@ -89,17 +80,6 @@ Nest checked_element(std::string_view op, const Nest& element) {
 Tensor view_as(const Tensor& x, const Shape& shape, int64_t first) {
   const std::byte* data = x.view().as<std::byte>() + first * item_size(x.dtype());
   return Tensor::share(x.dtype(), shape, x.storage()->buffer, data);
-}
-
-Shape with_leading(const Dim& size, const Shape& shape) {
-  if (!shape.has_rank()) return shape;
-  Shape result{size};
-  result.append(shape);
-  return result;
-}
-
-Shape without_leading(const Shape& shape) {
-  return shape.has_rank() ? shape.subshape(1, shape.rank()) : shape;
 }
 
 Nest Chunk::element(int64_t index) const {
@@ -201,7 +181,7 @@ Nest common_spec(std::string_view op, const Nest& a, const Nest& b) {
     return one.map([&](const Tensor& x) {
       const Tensor& y = **part++;
       if (x.dtype() != y.dtype()) mismatch();
-      return spec_tensor({x.dtype(), general_shape(x.shape(), y.shape())});
+      return spec_tensor({x.dtype(), common_shape(x.shape(), y.shape())});
     });
   });
 }

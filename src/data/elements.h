@@ -3,6 +3,7 @@
 
 #include "eagerflow/data/stage.h"
 #include "eagerflow/runtime/context.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef::pipeline {
 
@@ -16,9 +17,6 @@ Nest checked_element(std::string_view op, const Nest& element);
 
 /// The same elements in another shape, or a part of them from `first` on. No op is dispatched.
 Tensor view_as(const Tensor& x, const Shape& shape, int64_t first = 0);
-/// `shape` with an axis in front.
-Shape with_leading(const Dim& size, const Shape& shape);
-Shape without_leading(const Shape& shape);
 
 /// Whether the elements of two chunks have one structure and the same dtypes and shapes.
 bool same_layout(const Chunk& a, const Chunk& b);

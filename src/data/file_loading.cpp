@@ -7,6 +7,8 @@
 #include "eagerflow/ops/shape.h"
 #include "io/byte_reader.h"
 #include "io/operands.h"
+#include "ops/image_proportions.h"
+#include "ops/support.h"
 
 namespace ef {
 namespace {
@@ -23,20 +25,10 @@ Dataset with_files_loaded(const Dataset& paths, const char* name,
   return paths.map(std::move(function), kAutotune);
 }
 
-/// The largest central part with the aspect ratio of `loading`.
-Tensor crop_to_aspect_ratio(const Tensor& pixels, const ImageLoading& loading) {
-  const Dim height = pixels.dim(0), width = pixels.dim(1);
-  const Dim rows = max_dim(1, min_dim(height, floor_div(width * loading.height, loading.width)));
-  const Dim columns = max_dim(1, min_dim(width, floor_div(height * loading.width, loading.height)));
-  return image::crop_to_bounding_box(pixels, floor_div(height - rows, 2),
-                                     floor_div(width - columns, 2), rows, columns);
-}
-
 // Attrs: the most bytes to keep, or -1.
 constexpr Primitive kTextOfFile{
     .name = "text_of_file",
-    .infer = [](Inputs inputs, const Attrs&,
-                OutputTypes& outputs) { outputs.push_back(inputs[0].type()); },
+    .infer = infer_like_first_input,
     .evaluate = [](Inputs inputs, const Attrs& attrs) -> Outputs {
       const std::string_view stored =
           io::without_byte_order_mark(io::only_string(inputs[0]), io::source_file_of(inputs[0]));
@@ -57,7 +49,8 @@ Dataset load_images(const Dataset& paths, const ImageLoading& loading) {
   pipeline::check_at_least("load_images", "width", loading.width, 1);
   return with_files_loaded(paths, "loading images", [=](const Tensor& path) {
     Tensor pixels = io::decode_image(io::read_file(path), {.channels = loading.channels});
-    if (loading.fit == AspectFit::Crop) pixels = crop_to_aspect_ratio(pixels, loading);
+    if (loading.fit == AspectFit::Crop)
+      pixels = image::crop_to_proportions(pixels, loading.height, loading.width);
     const auto resize = loading.fit == AspectFit::Pad ? image::resize_with_pad : image::resize;
     pixels = resize(pixels, loading.height, loading.width, {.method = loading.method});
     return loading.channels_first ? transpose(pixels, {2, 0, 1}) : pixels;

@@ -4,6 +4,7 @@
 #include "eagerflow/core/host.h"
 #include "eagerflow/ops/math.h"
 #include "graph/internal.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
@@ -25,14 +26,6 @@ int chosen_branch(const Tensor& index, int count) {
   check_single_element("switch_case", "the index", index);
   const auto value = index.item<int64_t>();
   return value >= 0 && value < count ? static_cast<int>(value) : count - 1;
-}
-
-/// The most that can be said of a tensor that has one shape or the other.
-Shape common_shape(const Shape& a, const Shape& b) {
-  if (!a.has_rank() || !b.has_rank() || a.rank() != b.rank()) return Shape::unknown_rank();
-  Shape common;
-  for (int i = 0; i < a.rank(); ++i) common.push_back(a[i].known() && a[i] == b[i] ? a[i] : none);
-  return common;
 }
 
 /// Its one argument is the index of the program to run.

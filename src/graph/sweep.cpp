@@ -10,6 +10,7 @@
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/shape.h"
 #include "graph/internal.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
@@ -140,8 +141,7 @@ class Sweep {
     const Dim count = row_count(op_, rows_of(arguments_));
     OutputTypes parameters = types_of(arguments_);
     for (size_t i = carried_; i < parameters.size(); ++i) {
-      Shape& shape = parameters[i].shape;
-      if (shape.has_rank()) shape = shape.subshape(1, shape.rank());
+      parameters[i].shape = without_leading(parameters[i].shape);
     }
     const Traced traced = trace(parameters, [&](Inputs values) {
       const Outputs flat = flat_step(values);
@@ -152,10 +152,8 @@ class Sweep {
       if (i < carried_) {
         check_state_type(parameters[i], types[i]);
         types[i] = parameters[i];
-      } else if (types[i].shape.has_rank()) {
-        Shape stacked{count};
-        stacked.append(types[i].shape);
-        types[i].shape = stacked;
+      } else {
+        types[i].shape = with_leading(count, types[i].shape);
       }
     }
     return make_ref<SweepCall>(traced.program, op_, carried_, reverse_)->add(arguments_, types);
@@ -211,18 +209,18 @@ Outputs sweep(Inputs arguments, size_t carried, bool reverse, FunctionRef<Output
   const auto as_list = [](Inputs tensors) {
     return Nest(std::vector(tensors.begin(), tensors.end()));
   };
-  const auto joined = [](const Nest& first, const Nest& second) {
+  const auto flat = [](const Nest& first, const Nest& second) {
     return Nest::list({first, second}).flatten();
   };
   const auto nested_step = [&](const Nest& state, const Nest& row) {
-    const Outputs results = step(joined(state, row));
+    const Outputs results = step(flat(state, row));
     return Swept{as_list(Inputs(results).first(carried)),
                  as_list(Inputs(results).subspan(carried))};
   };
   const Swept last = Sweep("scan", as_list(arguments.subspan(carried)),
                            as_list(arguments.first(carried)), reverse, nested_step)
                          .run();
-  return Inputs(joined(last.state, last.stacked));
+  return Inputs(flat(last.state, last.stacked));
 }
 
 Tensor empty_stack(const TensorType& row) {

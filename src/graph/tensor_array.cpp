@@ -10,6 +10,7 @@
 #include "eagerflow/ops/shape.h"
 #include "graph/internal.h"
 #include "ops/described_call.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 
@@ -156,17 +157,9 @@ Tensor stack_elements(const ArrayDescription& array, const std::vector<Tensor>& 
                           : stack(elements);
 }
 
-Shape with_first_axis(const Dim& size, const Shape& rest) {
-  if (!rest.has_rank()) return rest;
-  Shape shape{size};
-  shape.append(rest);
-  return shape;
-}
-
-Shape without_first_axis(const Shape& shape) {
-  if (!shape.has_rank()) return shape;
-  if (shape.rank() == 0) fail(ErrorKind::Value, "TensorArray: a scalar has no rows.");
-  return shape.subshape(1, shape.rank());
+Shape shape_of_rows(const Shape& shape) {
+  if (shape == Shape()) fail(ErrorKind::Value, "TensorArray: a scalar has no rows.");
+  return without_leading(shape);
 }
 
 using ArrayMethod = Tensor (*)(const ArrayDescription& array, Inputs inputs);
@@ -255,7 +248,7 @@ TensorArray TensorArray::write(const Tensor& index, const Tensor& value) const {
 }
 
 TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& value) const {
-  learn_element(value.dtype(), without_first_axis(value.shape()));
+  learn_element(value.dtype(), shape_of_rows(value.shape()));
   return with_flow(call_array(
       "tensor_array_scatter", description_, {flow_, indices, value}, {},
       [](const Description& array, Inputs inputs) {
@@ -272,7 +265,7 @@ TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& value) con
 }
 
 TensorArray TensorArray::unstack(const Tensor& value) const {
-  learn_element(value.dtype(), without_first_axis(value.shape()));
+  learn_element(value.dtype(), shape_of_rows(value.shape()));
   return with_flow(call_array("tensor_array_unstack", description_, {flow_, value}, {},
                               [](const Description& array, Inputs inputs) {
                                 return write_from_start(array, inputs[0], ef::unstack(inputs[1]));
@@ -280,7 +273,7 @@ TensorArray TensorArray::unstack(const Tensor& value) const {
 }
 
 TensorArray TensorArray::split(const Tensor& value, const Tensor& lengths) const {
-  learn_element(value.dtype(), with_first_axis(none, without_first_axis(value.shape())));
+  learn_element(value.dtype(), with_leading(none, shape_of_rows(value.shape())));
   return with_flow(call_array("tensor_array_split", description_, {flow_, value, lengths}, {},
                               [](const Description& array, Inputs inputs) {
                                 const std::vector<int64_t> sizes = array_positions(inputs[2], 1);
@@ -301,7 +294,7 @@ Tensor TensorArray::read(const Tensor& index) const {
 Tensor TensorArray::gather(const Tensor& indices) const {
   const Dim count = indices.shape().length() == 1 ? indices.dim(0) : none;
   return call_array("tensor_array_gather", description_, {flow_, indices},
-                    {dtype(), with_first_axis(count, element_shape())},
+                    {dtype(), with_leading(count, element_shape())},
                     [](const Description& array, Inputs inputs) {
                       return stack_elements(
                           array, read_elements(array, inputs[0], array_positions(inputs[1], 1)));
@@ -310,21 +303,20 @@ Tensor TensorArray::gather(const Tensor& indices) const {
 
 Tensor TensorArray::stack() const {
   return call_array("tensor_array_stack", description_, {flow_},
-                    {dtype(), with_first_axis(description_->size, element_shape())},
+                    {dtype(), with_leading(description_->size, element_shape())},
                     [](const Description& array, Inputs inputs) {
                       return stack_elements(array, read_all_elements(array, inputs[0]));
                     });
 }
 
 Tensor TensorArray::concat() const {
-  return call_array(
-      "tensor_array_concat", description_, {flow_},
-      {dtype(), with_first_axis(none, without_first_axis(element_shape()))},
-      [](const Description& array, Inputs inputs) {
-        const std::vector<Tensor> elements = read_all_elements(array, inputs[0]);
-        if (!elements.empty()) return ef::concat(elements, 0);
-        return empty_stack({array.dtype, without_first_axis(array.options.element_shape)});
-      });
+  return call_array("tensor_array_concat", description_, {flow_},
+                    {dtype(), with_leading(none, shape_of_rows(element_shape()))},
+                    [](const Description& array, Inputs inputs) {
+                      const std::vector<Tensor> elements = read_all_elements(array, inputs[0]);
+                      if (!elements.empty()) return ef::concat(elements, 0);
+                      return empty_stack({array.dtype, shape_of_rows(array.options.element_shape)});
+                    });
 }
 
 }  // namespace ef

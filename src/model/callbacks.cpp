@@ -1,12 +1,7 @@
 #include "eagerflow/model/callbacks.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
-#include <cstring>
 
 #include "core/fail.h"
 #include "eagerflow/core/host.h"
@@ -15,6 +10,7 @@
 #include "eagerflow/model/trainer.h"
 #include "eagerflow/nn/registry.h"
 #include "model/objective.h"
+#include "nn/option_checks.h"
 
 namespace ef {
 namespace {
@@ -41,101 +37,7 @@ bool higher_is_better_for(std::string_view monitor, Trainer& model) {
   return monitor.ends_with("acc") || monitor.ends_with("accuracy") || monitor.ends_with("auc");
 }
 
-std::string csv_field(const std::string& text, const std::string& separator) {
-  if (text.find(separator) == std::string::npos &&
-      text.find_first_of("\"\r\n") == std::string::npos) {
-    return text;
-  }
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + "\"";
-}
-
-std::string csv_text(const Value* value) {
-  if (!value) return "NA";
-  if (value->is_text()) return value->as_text();
-  if (value->kind() == Value::Kind::Real) return fmt::format("{}", value->as_real());
-  if (value->kind() != Value::Kind::Tensors || !value->as_nest().is_tensor())
-    return to_string(*value);
-  std::string list;
-  for (const double element : value->as_nest().tensor().to_vector<double>()) {
-    list += fmt::format("{}{}", list.empty() ? "" : ", ", element);
-  }
-  return "[" + list + "]";
-}
-
 }  // namespace
-
-void ProgbarLogger::begin(std::optional<int64_t> steps) {
-  done_ = 0;
-  validating_ = false;
-  if (parameters().verbose == Verbosity::Silent) return bar_.reset();
-  const bool summary = parameters().verbose == Verbosity::Summary;
-  bar_.emplace(steps, summary  ? ProgressBar::Style::Summary
-                      : style_ ? *style_
-                               : ProgressBar::detect_style());
-}
-
-bool ProgbarLogger::reads_batch_logs() const {
-  drawing_ = bar_ && !validating_ && bar_->due();
-  return drawing_;
-}
-
-void ProgbarLogger::advance(int64_t batch, const Logs& logs) {
-  done_ = batch + 1;
-  if (bar_ && (std::exchange(drawing_, false) || !logs.empty())) bar_->update(done_, logs);
-}
-
-void ProgbarLogger::end(const Logs& logs) {
-  if (bar_) bar_->finish(done_, logs);
-  bar_.reset();
-}
-
-void ProgbarLogger::on_train_begin(Logs& /*logs*/) {
-  in_fit_ = true;
-  steps_of_last_epoch_.reset();
-}
-
-void ProgbarLogger::on_train_end(Logs& /*logs*/) { in_fit_ = false; }
-
-void ProgbarLogger::on_epoch_begin(int64_t epoch, Logs& /*logs*/) {
-  if (parameters().verbose != Verbosity::Silent && parameters().epochs > 1) {
-    say(*this, fmt::format("Epoch {}/{}", epoch + 1, parameters().epochs));
-  }
-  begin(parameters().steps ? parameters().steps : steps_of_last_epoch_);
-}
-
-void ProgbarLogger::on_epoch_end(int64_t /*epoch*/, Logs& logs) {
-  steps_of_last_epoch_ = done_;
-  end(logs);
-}
-
-void ProgbarLogger::on_train_batch_end(int64_t batch, Logs& logs) { advance(batch, logs); }
-
-void ProgbarLogger::on_test_begin(Logs& /*logs*/) {
-  if (!in_fit_) return begin(parameters().steps);
-  validating_ = true;
-  if (bar_) bar_->end_steps();
-}
-
-void ProgbarLogger::on_test_batch_end(int64_t batch, Logs& logs) {
-  if (!in_fit_) advance(batch, logs);
-}
-
-void ProgbarLogger::on_test_end(Logs& logs) {
-  if (!in_fit_) end(logs);
-}
-
-void ProgbarLogger::on_predict_begin(Logs& /*logs*/) { begin(parameters().steps); }
-
-void ProgbarLogger::on_predict_batch_end(int64_t batch, Logs& /*logs*/) { advance(batch, {}); }
-
-void ProgbarLogger::on_predict_end(Logs& /*logs*/) { end({}); }
-
-void ProgbarLogger::on_abort() noexcept {
-  in_fit_ = false;
-  bar_.reset();
-}
 
 void LambdaCallback::on_epoch_begin(int64_t epoch, Logs& logs) {
   if (hooks_.on_epoch_begin) hooks_.on_epoch_begin(epoch, logs);
@@ -162,9 +64,8 @@ void LambdaCallback::on_train_batch_end(int64_t batch, Logs& logs) {
 }
 
 void MonitorCallback::check_mode(const std::string& mode) const {
-  if (mode == "auto" || mode == "min" || mode == "max") return;
-  fail(ErrorKind::Value, "{}: `mode` must be 'auto', 'min' or 'max', but it is '{}'.", class_name(),
-       mode);
+  check_option(*this, mode == "auto" || mode == "min" || mode == "max", "mode",
+               "'auto', 'min' or 'max'", mode);
 }
 
 std::optional<double> MonitorCallback::monitored(const std::string& monitor,
@@ -221,9 +122,8 @@ void EarlyStopping::on_train_end(Logs& /*logs*/) {
 
 void ReduceLROnPlateau::configure() {
   check_mode(options_.mode);
-  if (options_.factor >= 0 && options_.factor < 1) return;
-  fail(ErrorKind::Value, "ReduceLROnPlateau: `factor` must be in [0, 1), but it is {}.",
-       options_.factor);
+  check_option(*this, options_.factor >= 0 && options_.factor < 1, "factor", "in [0, 1)",
+               options_.factor);
 }
 
 void ReduceLROnPlateau::on_train_begin(Logs& /*logs*/) {
@@ -284,44 +184,6 @@ void TerminateOnNaN::on_train_batch_end(int64_t batch, Logs& logs) {
   if (options_.raise_error) fail(ErrorKind::Runtime, "{}", message);
   say(*this, message);
   model().stop_training = true;
-}
-
-// The file is open only while a row is written, so each row is on disk however the run ends.
-void CSVLogger::write(const std::string& text, const char* mode) const {
-  std::FILE* file = std::fopen(options_.filename.c_str(), mode);
-  const bool written = file && std::fwrite(text.data(), 1, text.size(), file) == text.size();
-  if (file && std::fclose(file) == 0 && written) return;
-  fail(errno == ENOENT ? ErrorKind::NotFound : ErrorKind::FailedPrecondition,
-       "CSVLogger cannot write to '{}': {}.", options_.filename, std::strerror(errno));
-}
-
-void CSVLogger::on_train_begin(Logs& /*logs*/) {
-  write("", options_.append ? "a" : "w");
-  struct stat status {};
-  needs_header_ = stat(options_.filename.c_str(), &status) != 0 || status.st_size == 0;
-  columns_.clear();
-}
-
-void CSVLogger::on_epoch_end(int64_t epoch, Logs& logs) {
-  const std::string& separator = options_.separator;
-  if (columns_.empty()) {
-    for (const auto& [name, value] : logs) columns_.push_back(name);
-    if (parameters().validates && !logs.find("val_loss")) {
-      for (const Handle<Metric>& metric : model().reported_metrics()) {
-        if (logs.find(metric->name())) columns_.push_back("val_" + metric->name());
-      }
-    }
-    std::sort(columns_.begin(), columns_.end());
-    columns_.erase(std::unique(columns_.begin(), columns_.end()), columns_.end());
-  }
-  std::string header = "epoch";
-  std::string row = std::to_string(epoch);
-  for (const std::string& column : columns_) {
-    header += separator + csv_field(column, separator);
-    row += separator + csv_field(csv_text(logs.find(column)), separator);
-  }
-  write((needs_header_ ? header + "\r\n" : "") + row + "\r\n", "a");
-  needs_header_ = false;
 }
 
 void register_training_classes() {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/text.h"
 
 namespace ef {
 namespace {
@@ -71,7 +72,7 @@ double Logs::operator[](std::string_view name) const {
 
 std::string Logs::names() const {
   std::string text;
-  for (const Entry& entry : entries_) text += (text.empty() ? "" : ", ") + entry.first;
+  for (const Entry& entry : entries_) append_item(text, entry.first);
   return text;
 }
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "model/wiring.h"
 
 namespace ef {
@@ -11,12 +12,8 @@ namespace {
 /// A name that comes again gets a number.
 std::vector<std::string> distinct_producer_names(const Nest& tensors) {
   std::vector<std::string> names;
-  std::unordered_map<std::string, int> uses;
-  tensors.for_each([&](const Tensor& tensor) {
-    const std::string name = producer_name(tensor);
-    const int earlier = uses[name]++;
-    names.push_back(earlier == 0 ? name : fmt::format("{}_{}", name, earlier));
-  });
+  tensors.for_each(
+      [&](const Tensor& tensor) { names.push_back(unused_name(producer_name(tensor), names)); });
   return names;
 }
 
@@ -102,7 +99,7 @@ Layer& Model::get_layer(std::string_view name) const {
   std::string names;
   for (Layer* layer : layers()) {
     if (layer->name() == name) return *layer;
-    names.append(names.empty() ? "" : ", ").append(layer->name());
+    append_item(names, layer->name());
   }
   fail(ErrorKind::Value, "get_layer: '{}' has no layer named '{}'. Its layers are: {}.",
        this->name(), name, names);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/nn/metrics.h"
 #include "eagerflow/nn/replica.h"
@@ -153,15 +154,12 @@ void Objective::place_metrics(const ForOutputs<Metrics>& given, bool weighted,
     if (one_each) placed[i] = {given.items[0][i]};
     for (Handle<Metric>& metric : placed[i]) {
       const std::string prefix = count > 1 ? layout_->name(i) + "_" : "";
-      const auto taken = [&](const std::string& name) {
-        return std::find(names.begin(), names.end(), name) != names.end();
-      };
+
       std::string own = metric->name();
       if (own.starts_with(prefix)) own.erase(0, prefix.size());  // from an earlier compile()
-      if (weighted && taken(prefix + own)) own.insert(0, "weighted_");
-      std::string name = prefix + own;
-      for (int repeat = 1; taken(name); ++repeat)
-        name = fmt::format("{}{}_{}", prefix, own, repeat);
+      if (weighted && std::count(names.begin(), names.end(), prefix + own) > 0)
+        own.insert(0, "weighted_");
+      const std::string name = unused_name(prefix + own, names);
       names.push_back(name);
       if (shared && !one_each) {
         metric = metric->clone(name);

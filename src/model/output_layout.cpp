@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "eagerflow/core/small_vector.h"
 
 namespace ef {
@@ -45,11 +46,7 @@ OutputLayout::OutputLayout(const Nest& y_pred, std::vector<std::string> layer_na
     if (!names_[i].empty()) continue;
     const std::string stem =
         layer_names_.empty() ? fmt::format("output_{}", i + 1) : layer_names_[i];
-    std::string name = stem;
-    for (int repeat = 1; std::count(names_.begin(), names_.end(), name) > 0; ++repeat) {
-      name = fmt::format("{}_{}", stem, repeat);
-    }
-    names_[i] = std::move(name);
+    names_[i] = unused_name(stem, names_);
   }
 }
 
@@ -63,8 +60,7 @@ std::optional<size_t> OutputLayout::find(std::string_view name) const {
 
 std::string OutputLayout::listed_names() const {
   std::string text;
-  for (const std::string& name : names_)
-    text += fmt::format("{}'{}'", text.empty() ? "" : ", ", name);
+  for (const std::string& name : names_) append_item(text, "'" + name + "'");
   return text;
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "eagerflow/model/model.h"
 #include "model/wiring.h"
 #include "nn/layer_call.h"
@@ -104,7 +105,7 @@ class SummaryTable {
       if (call->starts_model()) continue;
       for (const Tensor& source : call->node().inputs) {
         if (!source.is_symbolic()) continue;
-        row[kSources].append(row[kSources].empty() ? "" : ", ").append(producer_name(source));
+        append_item(row[kSources], producer_name(source));
       }
     }
   }

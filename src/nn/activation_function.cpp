@@ -1,6 +1,7 @@
 #include "eagerflow/nn/activation_function.h"
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "eagerflow/nn/layer.h"
 #include "eagerflow/nn/object_host.h"
 #include "eagerflow/ops/activation.h"
@@ -48,7 +49,7 @@ ActivationFunction ActivationFunction::named(std::string_view name) {
       result.name_ = entry.name;
       return result;
     }
-    known.append(known.empty() ? "" : ", ").append(entry.name);
+    append_item(known, entry.name);
   }
   fail(ErrorKind::Value, "'{}' is not among the activations, which are: {}.", name, known);
 }

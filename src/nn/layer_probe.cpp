@@ -6,6 +6,7 @@
 #include "eagerflow/ops/random.h"
 #include "nn/layer_call.h"
 #include "nn/layer_state.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
@@ -72,11 +73,7 @@ Nest run_on_zeros(Layer& layer, const Nest& inputs, const CallOptions& options, 
 
 /// A tensor with the sizes that `a` and `b` share, and unknown ones elsewhere.
 Tensor generalize(const Tensor& a, const Tensor& b) {
-  Shape shape = a.rank() == b.rank() ? a.shape() : Shape::unknown_rank();
-  for (int axis = 0; axis < shape.length(); ++axis) {
-    if (differ(a.dim(axis), b.dim(axis))) shape.set(axis, none);
-  }
-  Tensor result = placeholder({a.dtype(), shape});
+  Tensor result = placeholder({a.dtype(), common_shape(a.shape(), b.shape())});
   const Tensor masks[] = {a.annotation(Annotation::Mask), b.annotation(Annotation::Mask)};
   if (masks[0].defined() && masks[1].defined()) {
     result.annotate(Annotation::Mask, generalize(masks[0], masks[1]));

@@ -1,8 +1,7 @@
 #include "nn/option_checks.h"
 
-#include <cctype>
-
 #include "core/fail.h"
+#include "core/text.h"
 #include "eagerflow/nn/backend.h"
 
 namespace ef {
@@ -20,7 +19,7 @@ void check_positive_option(const Object& owner, std::string_view option, int64_t
 
 int check_choice(const Object& owner, std::string_view option, std::string& value,
                  std::initializer_list<std::string_view> choices) {
-  for (char& letter : value) letter = char(std::tolower(static_cast<unsigned char>(letter)));
+  value = lower_cased(value);
   std::string expected;
   int index = 0;
   for (std::string_view choice : choices) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "core/text.h"
 #include "nn/builtin_classes.h"
 
 namespace ef {
@@ -85,7 +86,7 @@ std::string class_names(std::string_view family) {
   std::string names;
   for (const ClassInfo& info : table.classes) {
     if (info.family != family || answers_to(info, "function")) continue;
-    names.append(names.empty() ? "" : ", ").append(info.name);
+    append_item(names, info.name);
   }
   return names;
 }

@@ -10,6 +10,7 @@
 #include "eagerflow/nn/registry.h"
 #include "eagerflow/runtime/step.h"
 #include "nn/builtin_classes.h"
+#include "nn/option_checks.h"
 
 namespace ef {
 namespace {
@@ -23,9 +24,7 @@ class RateFunction final : public LearningRateSchedule {
 };
 
 void check_period(const Object& schedule, std::string_view name, double steps) {
-  if (steps > 0) return;
-  fail(ErrorKind::Value, "{}: `{}` must be above zero, but it is {}.", schedule.class_name(), name,
-       steps);
+  check_option(schedule, steps > 0, name, "above zero", steps);
 }
 
 /// Falls from 1 to 0 as `progress` goes from 0 to 1.

@@ -158,6 +158,7 @@ Nest Value::as_nest() const {
 }
 
 Tensor Value::as_tensor(DType dtype) const {
+  if (kind_ == Kind::Integer && is_integer(dtype)) return Tensor::integer(as_integer(), dtype);
   if (is_number()) return Tensor::scalar(as_real(), dtype);
   if (!is_sequence()) return cast(as_nest().tensor(), dtype);
   std::vector<Tensor> rows;

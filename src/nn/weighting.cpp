@@ -90,11 +90,6 @@ Tensor mask_of(const Nest& nest) {
   return nest.is_tensor() ? nest.tensor().annotation(Annotation::Mask) : Tensor();
 }
 
-Tensor pad_rank(Tensor x, int rank) {
-  while (x.rank() < rank) x = with_last_axis(x);
-  return x;
-}
-
 Tensor combine_masks(const Tensor& a, const Tensor& b) {
   if (!a.defined() || !b.defined()) return a.defined() ? a : b;
   return cast(pad_rank(a, b.rank()), bool_) & cast(pad_rank(b, a.rank()), bool_);

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "eagerflow/core/nest.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 
@@ -25,8 +26,6 @@ Tensor combine_masks(const Tensor& a, const Tensor& b);
 /// `weights` as `values`' dtype, with at most `values`' rank, and checked to broadcast against its
 /// leading axes. `values` gains an axis if only the weights have one. The error opens with `op`.
 Tensor align_weights(std::string_view op, Tensor& values, const Tensor& weights);
-/// x with axes of size 1 appended, up to `rank`.
-Tensor pad_rank(Tensor x, int rank);
 /// The weights, if any, times the mask, if any, as `dtype`.
 Tensor masked_weights(const Tensor& weights, const Tensor& mask, DType dtype);
 /// The weights, if any, times the mask, if any, for each element of `values` and in its dtype.

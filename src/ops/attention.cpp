@@ -13,7 +13,7 @@
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/ops/softmax.h"
 #include "ops/composed_gradient.h"
-#include "ops/dropout_support.h"
+#include "ops/dropout_operands.h"
 #include "ops/support.h"
 
 namespace ef {

@@ -4,7 +4,8 @@
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/random.h"
-#include "ops/dropout_support.h"
+#include "ops/dropout_operands.h"
+#include "ops/shape_arithmetic.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -51,7 +52,7 @@ Shape dropout_mask_shape(const Shape& x, const Shape& noise_shape) {
   bool fits = !x.has_rank() || shape.rank() <= x.rank();
   for (int back = 1; fits && x.has_rank() && back <= shape.rank(); ++back) {
     const Dim size = shape[-back];
-    if (!size.known() && !size.expression()) shape.set(shape.rank() - back, x[-back]);
+    if (!is_given(size)) shape.set(shape.rank() - back, x[-back]);
     fits = size == 1 || !differ(size, x[-back]);
   }
   if (!fits) fail("dropout: noise_shape {} does not broadcast to x, which is {}.", noise_shape, x);

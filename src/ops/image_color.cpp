@@ -8,7 +8,7 @@
 #include "eagerflow/ops/normalization.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/softmax.h"
-#include "ops/image_support.h"
+#include "ops/image_operands.h"
 #include "ops/late_sizes.h"
 
 namespace ef::image {

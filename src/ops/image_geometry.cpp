@@ -6,7 +6,7 @@
 #include "eagerflow/ops/random.h"
 #include "eagerflow/ops/reduce.h"
 #include "ops/array_support.h"
-#include "ops/image_support.h"
+#include "ops/image_operands.h"
 #include "ops/late_sizes.h"
 
 namespace ef::image {

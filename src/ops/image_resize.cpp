@@ -5,7 +5,7 @@
 #include "cpu/resample.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
-#include "ops/image_support.h"
+#include "ops/image_operands.h"
 #include "ops/late_sizes.h"
 
 namespace ef::image {

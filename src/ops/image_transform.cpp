@@ -1,13 +1,14 @@
 // Projective transforms of images.
-#include <cctype>
 #include <cmath>
 #include <cstring>
 
+#include "core/text.h"
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/indexed_slices.h"
-#include "ops/image_support.h"
+#include "ops/image_operands.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef::image {
 namespace {
@@ -158,8 +159,7 @@ Tensor warped_images(const Tensor& images, const Tensor& transforms, const Attrs
 }  // namespace
 
 FillMode fill_mode_named(std::string_view name) {
-  std::string lowered(name);
-  for (char& c : lowered) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lowered = lower_cased(name);
   constexpr std::string_view kNames[] = {"constant", "reflect", "wrap", "nearest"};
   for (const std::string_view& known : kNames) {
     if (lowered == known) return static_cast<FillMode>(&known - kNames);
@@ -177,7 +177,7 @@ Tensor projective_transform(const Tensor& images, const Tensor& transforms,
       cast(transforms.rank() == 1 ? expand_dims(transforms, 0) : transforms, float32);
   return as_batch("projective_transform", images, [&](const Tensor& batch) {
     const auto size = [&](const Dim& given, int axis) {
-      return given.known() || given.expression() ? given : batch.dim(axis);
+      return is_given(given) ? given : batch.dim(axis);
     };
     return warped_images(batch, stop_gradient(rows),
                          {size(options.height, 1), size(options.width, 2),

@@ -9,7 +9,7 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/shape.h"
-#include "ops/matrix_support.h"
+#include "ops/linear_systems.h"
 #include "ops/support.h"
 
 namespace ef {

@@ -5,6 +5,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/array_support.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
@@ -72,6 +73,13 @@ RaggedTensor runs_of(const RaggedTensor& values, const Tensor& starts, const Ten
   return positions.with_values(values.gather_rows(positions.flat_values()));
 }
 
+/// x.values(). Throws InvalidArgument unless the outermost rows of x have these splits.
+RaggedTensor values_in_rows(const RaggedTensor& x, const Tensor& splits) {
+  const Tensor& flat = x.flat_values();
+  return {flat_values_in_rows_of({flat, {x.row_splits()}}, {flat, {splits}}),
+          x.values().nested_row_splits()};
+}
+
 Tensor padded_rows(const Tensor& values, const Tensor& splits, const Dim& width,
                    const Tensor& filler) {
   const Tensor positions = expand_dims(starts_in(splits), 1) + range(0, width, 1, int64);
@@ -85,8 +93,8 @@ Tensor padded_or_cut(const Tensor& x, int axis, const Dim& size, const Tensor& f
   if (size == x.dim(axis)) return x;
   const Dim kept = min_dim(size, x.dim(axis));
   const Tensor rest = broadcast_to(filler, replace_axes(x.shape(), axis, axis + 1, {size - kept}));
-  const Tensor joined = concat({slice_axis(x, axis, 0, kept), rest}, axis);
-  return reshape(joined, replace_axes(x.shape(), axis, axis + 1, {size}));
+  const Tensor whole = concat({slice_axis(x, axis, 0, kept), rest}, axis);
+  return reshape(whole, replace_axes(x.shape(), axis, axis + 1, {size}));
 }
 
 }  // namespace
@@ -104,7 +112,7 @@ RaggedTensor RaggedTensor::from_row_lengths(const RaggedTensor& values, const Te
 RaggedTensor RaggedTensor::from_value_rowids(const RaggedTensor& values, const Tensor& value_rowids,
                                              const Dim& nrows) {
   const Tensor ids = dispatch(kCheckedRowIds, {as_int64_positions(value_rowids)});
-  const Dim rows = nrows.known() || nrows.expression() ? nrows : greatest_or_zero(ids + 1);
+  const Dim rows = is_given(nrows) ? nrows : greatest_or_zero(ids + 1);
   return from_row_lengths(values, unsorted_segment_sum(ones_like(ids), ids, rows));
 }
 
@@ -197,7 +205,7 @@ RaggedTensor RaggedTensor::slice_each_row(const Slice& slice) const {
   const Tensor lowest = zeros_like(lengths) - (forward ? 0 : 1);
   const Tensor highest = lowest + lengths;
   const auto resolved = [&](const Dim& bound, const Tensor& open) {
-    if (!bound.known() && !bound.expression()) return open;
+    if (!is_given(bound)) return open;
     const Tensor given = dim_tensor(bound, int64);
     return clip_by_value(where(given < 0, given + lengths, given), lowest, highest);
   };
@@ -228,8 +236,10 @@ Tensor RaggedTensor::to_tensor(const Tensor& default_value, const Shape& shape) 
 }
 
 RaggedTensor ragged_range(const Tensor& starts, const Tensor& limits, const Tensor& deltas) {
-  const Tensor steps = floor_divide(starts - limits, deltas);
-  const Tensor counts = reshape(maximum(-cast(steps, int64), 0), {-1});
+  Tensor steps = cast(floor_divide(starts - limits, deltas), int64);
+  // A step of zero raises only where integers are divided, which a graph does when it runs.
+  if (is_floating(deltas.dtype())) steps = floor_divide(steps, cast(not_equal(deltas, 0), int64));
+  const Tensor counts = reshape(maximum(-steps, 0), {-1});
   const Tensor splits = splits_for(counts);
   const Tensor rows = repeat(range(0, counts.dim(0), 1, int64), counts, 0);
   const auto per_value = [&](const Tensor& x) {
@@ -258,9 +268,10 @@ RaggedTensor ragged_concat(std::span<const RaggedTensor> parts, int axis) {
   }
   axis = normalize_axis("concat", axis, parts[0].shape().rank());
   std::vector<RaggedTensor> values;
+  const Tensor first_splits = with_ragged_rank(parts[0], ragged_rank).row_splits();
   for (const RaggedTensor& part : parts) {
     const RaggedTensor rows = with_ragged_rank(part, ragged_rank);
-    values.push_back(rows.values());
+    values.push_back(axis > 1 ? values_in_rows(rows, first_splits) : rows.values());
     pieces.push_back(rows.row_lengths());
   }
   if (axis > 1) return RaggedTensor::from_row_lengths(ragged_concat(values, axis - 1), pieces[0]);

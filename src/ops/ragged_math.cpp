@@ -14,8 +14,7 @@ namespace {
 /// Inputs: values, and two vectors of row splits that have to be equal. Gives the values.
 constexpr Primitive kInSameRows{
     .name = "in_same_rows",
-    .infer = [](Inputs inputs, const Attrs&,
-                OutputTypes& outputs) { outputs.push_back(inputs[0].type()); },
+    .infer = infer_like_first_input,
     .aliasing = Primitive::Aliasing::Identity,
     .check_values =
         [](Inputs inputs, const Attrs&) {

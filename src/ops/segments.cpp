@@ -8,8 +8,8 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
-#include "eagerflow/ops/tabulate.h"
 #include "ops/array_support.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
@@ -38,11 +38,6 @@ void combine_segments(const KernelCall& call) {
   combine(1, [](T a, T b) { return static_cast<T>(Wrapping(a) * Wrapping(b)); });
 }
 
-/// `x`, with axes of size 1 added until it has `rank`.
-Tensor with_trailing_axes(const Tensor& x, int rank) {
-  return x.rank() >= rank ? x : with_trailing_axes(expand_dims(x, -1), rank);
-}
-
 void segment_gradient(Backward& b) {
   const Tensor &data = b.input(0), &ids = b.input(1);
   const Dim count = b.attrs()[0];
@@ -60,7 +55,7 @@ void segment_gradient(Backward& b) {
     const Tensor chosen = equal(data, spread(b.output()));
     share = divide_no_nan(cast(chosen, data.dtype()), peers(chosen));
   }
-  b.set(0, where(with_trailing_axes(ids, data.rank()) >= 0, share * spread(b.grad()), 0));
+  b.set(0, where(pad_rank(ids, data.rank()) >= 0, share * spread(b.grad()), 0));
 }
 
 void check_ids_within(std::string_view op, const Tensor& ids, int64_t least, int64_t limit) {
@@ -131,13 +126,13 @@ Dim count_of_ids(const Tensor& ids) { return (maximum(reduce_max(ids), -1) + 1).
 
 Tensor unsorted_segment_reduce(SegmentOp op, const Tensor& data, const Tensor& segment_ids,
                                const Dim& num_segments) {
-  if (op == SegmentOp::Mean) return unsorted_segment_mean(data, segment_ids, num_segments);
   if (op == SegmentOp::Sum) return unsorted_segment_sum(data, segment_ids, num_segments);
-  if (op == SegmentOp::SqrtN) {
+  if (op == SegmentOp::Mean || op == SegmentOp::SqrtN) {
     const Tensor sums = unsorted_segment_sum(data, segment_ids, num_segments);
-    const Tensor sizes =
-        unsorted_segment_sum(ones_like(segment_ids, data.dtype()), segment_ids, num_segments);
-    return sums / with_trailing_axes(sqrt(maximum(sizes, 1)), sums.rank());
+    const Tensor counts =
+        unsorted_segment_sum(ones_like(segment_ids, int64), segment_ids, num_segments);
+    const Tensor sizes = pad_rank(cast(maximum(counts, 1), data.dtype()), sums.rank());
+    return sums / (op == SegmentOp::Mean ? sizes : sqrt(sizes));
   }
   check_dtype("segments", data.dtype(), kNumericTypes & ~dtype_bit(uint64));
   const Tensor wide = is_integer(data.dtype()) ? cast(data, int64) : widened(data);
@@ -155,14 +150,14 @@ Tensor segment_reduce(SegmentOp op, const Tensor& data, const Tensor& segment_id
   if (op == SegmentOp::Mean) return cast(result, data.dtype());
   if (op != SegmentOp::Max && op != SegmentOp::Min) return result;
   const Tensor sizes = unsorted_segment_sum(ones_like(ids), ids, count);
-  return where(with_trailing_axes(sizes, result.rank()) > 0, result, 0);
+  return where(pad_rank(sizes, result.rank()) > 0, result, 0);
 }
 
 Tensor bincount(const Tensor& values, const Tensor& weights, const Dim& min_length,
                 const Dim& max_length, bool by_row, DType dtype) {
   Tensor ids = checked_ids("bincount", values);
   Dim length = max_dim(count_of_ids(ids), min_length);
-  const bool limited = max_length.known() || max_length.expression();
+  const bool limited = is_given(max_length);
   if (limited) length = min_length == max_length ? max_length : min_dim(length, max_length);
   by_row = by_row && values.rank() >= 2;
   if (!by_row && !weights.defined()) return cast(dispatch(kCountIds, {ids}, {length}), dtype);

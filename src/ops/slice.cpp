@@ -9,6 +9,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/array_support.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
@@ -21,7 +22,7 @@ constexpr int64_t kFarBound = std::numeric_limits<int64_t>::max();
 
 Attrs encode_indices(const Indices& indices) {
   const auto bound = [](const Dim& given, int64_t open) {
-    return given.known() || given.expression() ? given : Dim(open);
+    return is_given(given) ? given : Dim(open);
   };
   Attrs attrs;
   for (const Index& index : indices) {

@@ -5,6 +5,7 @@
 #include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
+#include "ops/shape_arithmetic.h"
 #include "ops/support.h"
 
 namespace ef {
@@ -110,9 +111,7 @@ Tensor quantile(const Tensor& x, const Tensor& shares, const Axes& axes, Quantil
     }
   }
   order.append(others);
-  Shape as_rows{count};
-  as_rows.append(kept);
-  const Tensor ordered = sort(reshape(transpose(x, order), as_rows), 0);
+  const Tensor ordered = sort(reshape(transpose(x, order), with_leading(count, kept)), 0);
   const auto at = [&](const Tensor& place) { return gather(ordered, cast(place, int64)); };
   const Tensor place = cast(shares, float64) * cast(dim_tensor(count - 1, int64), float64);
   if (method == QuantileMethod::Lower) return at(floor(place));
@@ -120,9 +119,7 @@ Tensor quantile(const Tensor& x, const Tensor& shares, const Axes& axes, Quantil
   if (method == QuantileMethod::Nearest) return at(round(place));
   const Tensor low = at(floor(place)), gap = at(ceil(place)) - low;
   if (method == QuantileMethod::Midpoint) return low + gap / 2;
-  Tensor beyond = cast(place - floor(place), x.dtype());
-  for (int axis = 0; axis < kept.rank(); ++axis) beyond = expand_dims(beyond, -1);
-  return low + gap * beyond;
+  return low + gap * pad_rank(cast(place - floor(place), x.dtype()), gap.rank());
 }
 
 }  // namespace ef

@@ -3,7 +3,7 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/array_support.h"
-#include "ops/string_support.h"
+#include "ops/texts.h"
 
 namespace ef::strings {
 namespace {

@@ -12,7 +12,7 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/parse_number.h"
-#include "ops/string_support.h"
+#include "ops/texts.h"
 
 namespace ef::strings {
 namespace {

@@ -4,15 +4,17 @@
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
+#include "eagerflow/ops/segments.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/array_support.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
 
 /// `size`, or if that is None the greatest of `values`, and at least zero.
 Dim size_or_greatest(const Dim& size, FunctionRef<Tensor()> values) {
-  if (size.known() || size.expression()) return size;
+  if (is_given(size)) return size;
   return max_dim(reduce_max(cast(values(), int64)).element_as_dim(), 0);
 }
 
@@ -59,12 +61,7 @@ Tensor confusion_matrix(const Tensor& labels, const Tensor& predictions, const D
 
 Tensor unsorted_segment_mean(const Tensor& data, const Tensor& segment_ids,
                              const Dim& num_segments) {
-  const Tensor sums = unsorted_segment_sum(data, segment_ids, num_segments);
-  const Tensor sizes =
-      unsorted_segment_sum(ones_like(segment_ids, int64), segment_ids, num_segments);
-  Shape column{num_segments};
-  while (column.rank() < sums.rank()) column.push_back(1);
-  return sums / reshape(cast(maximum(sizes, 1), data.dtype()), column);
+  return unsorted_segment_reduce(SegmentOp::Mean, data, segment_ids, num_segments);
 }
 
 Tensor in_top_k(const Tensor& targets, const Tensor& predictions, const Dim& k) {

@@ -1,9 +1,9 @@
 #include "eagerflow/ops/window.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "eagerflow/ops/shape.h"
 
 namespace ef {
@@ -11,7 +11,7 @@ namespace {
 
 bool spells(std::string_view text, std::string_view lower_case) {
   return std::equal(text.begin(), text.end(), lower_case.begin(), lower_case.end(),
-                    [](unsigned char a, char b) { return std::tolower(a) == b; });
+                    [](char a, char b) { return lower_cased(a) == b; });
 }
 
 }  // namespace

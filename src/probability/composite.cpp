@@ -1,7 +1,8 @@
 // Distributions that are made of others.
 #include "eagerflow/ops/matmul.h"
 #include "eagerflow/ops/softmax.h"
-#include "probability/support.h"
+#include "probability/distribution_options.h"
+#include "probability/formulas.h"
 
 namespace ef::distributions {
 namespace {

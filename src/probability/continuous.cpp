@@ -1,6 +1,6 @@
 // Distributions over real scalars.
 #include "eagerflow/ops/special.h"
-#include "probability/support.h"
+#include "probability/formulas.h"
 
 namespace ef::distributions {
 namespace {

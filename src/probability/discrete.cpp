@@ -2,7 +2,7 @@
 #include "eagerflow/ops/random_counts.h"
 #include "eagerflow/ops/softmax.h"
 #include "eagerflow/ops/special.h"
-#include "probability/support.h"
+#include "probability/formulas.h"
 
 namespace ef::distributions {
 namespace {

@@ -2,7 +2,8 @@
 // formula: the peer's hook (`_mean`), the C++ class's compute(), or a related quantity's formula.
 #include "eagerflow/core/attachment.h"
 #include "eagerflow/graph/host_call.h"
-#include "probability/support.h"
+#include "probability/distribution_options.h"
+#include "probability/formulas.h"
 
 namespace ef {
 namespace {

@@ -3,7 +3,8 @@
 #include "eagerflow/nn/object_host.h"
 #include "eagerflow/ops/index.h"
 #include "nn/option_checks.h"
-#include "probability/support.h"
+#include "probability/distribution_options.h"
+#include "probability/formulas.h"
 
 namespace ef {
 namespace {

@@ -6,7 +6,7 @@
 #include "eagerflow/core/threads.h"
 #include "ops/composed_gradient.h"
 #include "ops/support.h"
-#include "probability/support.h"
+#include "probability/formulas.h"
 
 namespace ef {
 namespace {

@@ -1,7 +1,7 @@
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/linalg.h"
 #include "eagerflow/ops/matmul.h"
-#include "probability/support.h"
+#include "probability/formulas.h"
 
 namespace ef::distributions {
 

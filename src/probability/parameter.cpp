@@ -1,5 +1,5 @@
+#include "probability/formulas.h"
 #include "probability/mean_field.h"
-#include "probability/support.h"
 
 namespace ef {
 namespace {

@@ -4,7 +4,8 @@
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/matmul.h"
 #include "nn/layers/support.h"
-#include "probability/support.h"
+#include "probability/distribution_options.h"
+#include "probability/formulas.h"
 
 namespace ef {
 namespace {
@@ -13,13 +14,6 @@ namespace {
 constinit Method kMakeWeightModel{"_make_weight_model"};
 
 /// Checks the first input of a dense layer, sets the input spec, and returns its last size.
-int64_t accept_features(Layer& layer, const Shape& input_shape) {
-  const int64_t features = known_size(input_shape, -1);
-  if (input_shape.rank() < 2) check_input_rank(input_shape, 2);
-  layer.set_input_spec({{.min_rank = 2, .axes = {{-1, features}}}});
-  return features;
-}
-
 /// What a posterior or a prior of DenseVariational gives for this input, as a distribution and as
 /// the tensor that stands for it, if there is one.
 std::pair<Handle<Distribution>, Tensor> run_weight_model(const Value& model, const Tensor& input) {

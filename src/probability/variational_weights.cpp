@@ -3,9 +3,10 @@
 #include "eagerflow/nn/object_host.h"
 #include "eagerflow/ops/normalization.h"
 #include "eagerflow/probability/variational_layers.h"
+#include "probability/distribution_options.h"
 #include "probability/flip_signs.h"
+#include "probability/formulas.h"
 #include "probability/mean_field.h"
-#include "probability/support.h"
 
 namespace ef {
 namespace {

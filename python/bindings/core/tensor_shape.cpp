@@ -1,6 +1,7 @@
 // TensorShape: a Shape that behaves like a tuple of integers and None.
 #include "core/fail.h"
 #include "core/internal.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef::python {
 namespace {
@@ -31,12 +32,6 @@ std::vector<Dim> sizes_of(const Shape& shape) {
 nb::object size_list(const Shape& shape) {
   if (!shape.has_rank()) return nb::none();
   return Convert<std::vector<Dim>>::to(sizes_of(shape));
-}
-
-Shape concatenate_shapes(Shape first, const Shape& second) {
-  if (!first.has_rank() || !second.has_rank()) return Shape::unknown_rank();
-  first.append(second);
-  return first;
 }
 
 Shape merge_shapes(Shape a, const Shape& b) {
@@ -115,9 +110,9 @@ void add_shape_protocols(nb::handle type) {
   def(type, "__iter__(self)", "The sizes.", [](const Shape& self) {
     return nb::typed<nb::iterator, Dim>(nb::iter(Convert<std::vector<Dim>>::to(sizes_of(self))));
   });
-  def(type, "__add__(self, other)", "These sizes, then the other's.", &concatenate_shapes);
+  def(type, "__add__(self, other)", "These sizes, then the other's.", &joined);
   def(type, "__radd__(self, other)", "The other's sizes, then these.",
-      [](const Shape& self, const Shape& other) { return concatenate_shapes(other, self); });
+      [](const Shape& self, const Shape& other) { return joined(other, self); });
   def(type, "__str__(self)", "As a tuple prints.",
       [](const Shape& self) { return to_string(self); });
   def(type, "__repr__(self)", "An expression that makes this shape.",
@@ -142,7 +137,7 @@ void add_shape_methods(nb::handle type) {
       [](const Shape& self) { return self.fully_known(); });
   def(type, "is_compatible_with(self, other)", "Whether one tensor could have both shapes.",
       [](const Shape& self, const Shape& other) { return compatible(self, other); });
-  def(type, "concatenate(self, other)", "These sizes, then the other's.", &concatenate_shapes);
+  def(type, "concatenate(self, other)", "These sizes, then the other's.", &joined);
   def(type, "merge_with(self, other)", "What is known from both shapes, which must be compatible.",
       &merge_shapes);
   def(type, "with_rank(self, rank)", "This shape, which must be able to have the rank.",

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "operands.h"
+#include "ops/image_proportions.h"
 
 namespace ef::python {
 namespace {
@@ -68,6 +69,16 @@ void bind_image_resampling(nb::module_& m) {
 }
 
 void bind_image_geometry(nb::module_& m) {
+  def(m, "crop_to_proportions(images, size)",
+      "The largest middle part in the proportions of `size`.",
+      [](const Tensor& x, const Shape& size) {
+        return image::crop_to_proportions(x, height_and_width(size)[0], size[1]);
+      });
+  def(m, "pad_to_proportions(images, size, fill_value)",
+      "With margins that give the proportions of `size`.",
+      [](const Tensor& x, const Shape& size, double filler) {
+        return image::pad_to_proportions(x, height_and_width(size)[0], size[1], filler);
+      });
   def(m, "crop_to_bounding_box(image, offset_height, offset_width, target_height, target_width)",
       "The block of the target size at the offsets.", &image::crop_to_bounding_box);
   def(m, "pad_to_bounding_box(image, offset_height, offset_width, target_height, target_width)",

@@ -366,6 +366,7 @@ constexpr LoweringRule kLoweringRules[] = {
     {"checked_row_splits", [](Draft& d) { d.set("values", d.size(d.attrs.at(0))); }},
     {"find_keys", lower_find_keys},
     {"hash_bucket", [](Draft& d) { d.set("buckets", d.attrs[0]); }},
+    {"in_same_rows", keep_as_it_is},
     {"join_rows", lower_texts},
     {"nearest_positions", lower_nearest_positions},
     {"ngrams", lower_ngrams},

@@ -7,6 +7,7 @@
 #include "eagerflow/ops/shape.h"
 #include "model/export/onnx_translation.h"
 #include "model/export/stored_arguments.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef::onnx {
 namespace {
@@ -122,8 +123,7 @@ Outputs composed_gather_or_zero(const stored::Call& c) {
   Tensor inside = (c[1] >= 0) & (c[1] < dim_tensor(c[0].dim(axis), c[1].dtype()));
   const Tensor picked = gather(c[0], where(inside, c[1], 0), axis, batch_dims);
   for (int i = batch_dims; i < axis; ++i) inside = expand_dims(inside, batch_dims);
-  while (inside.rank() < picked.rank()) inside = expand_dims(inside, -1);
-  return {where(inside, picked, zeros({}, picked.dtype()))};
+  return {where(pad_rank(inside, picked.rank()), picked, zeros({}, picked.dtype()))};
 }
 
 Names translate_true_coordinates(const Site& s) {

@@ -3,6 +3,7 @@
 #include "eagerflow/model/saved_model.h"
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "eagerflow/io/tensor_file.h"
 #include "model/export/lowering.h"
 
@@ -181,7 +182,7 @@ const SavedFunction& SavedModel::signature(std::string_view name) const {
   for (const SavedFunction& function : functions_) {
     if (function.name().empty()) continue;
     if (function.name() == name) return function;
-    names += (names.empty() ? "" : ", ") + function.name();
+    append_item(names, function.name());
   }
   fail(ErrorKind::Key, "The saved model has no signature '{}'. It has: [{}].", name, names);
 }

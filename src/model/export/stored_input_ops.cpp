@@ -92,6 +92,7 @@ constexpr OpKind kInputOpKinds[] = {
     EF_STORED("checked_row_splits", 1,
               RaggedTensor::from_row_splits(zeros({c.size("values"), 0}), c[0]).row_splits()),
     {"checked_row_ids", 1, 1, run_checked_row_ids},
+    EF_STORED("in_same_rows", 3, flat_values_in_rows_of({c[0], {c[1]}}, {c[0], {c[2]}})),
     EF_STORED("find_keys", 1, resource(c.resources.key_indexes, c).find(c[0])),
     EF_STORED("searchsorted", 2, searchsorted(c[0], c[1], c.flag("right"), int64)),
     {"unique_positions", 1, 1, run_unique_positions},

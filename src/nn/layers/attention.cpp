@@ -10,14 +10,10 @@
 #include "eagerflow/ops/shape.h"
 #include "nn/builtin_classes.h"
 #include "nn/layers/support.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
-
-Shape joined_shapes(Shape first, const Shape& second) {
-  first.append(second);
-  return first;
-}
 
 /// A dense layer from the last axes of its input to several new ones.
 class AttentionProjection final : public Layer {
@@ -28,7 +24,7 @@ class AttentionProjection final : public Layer {
                       const Shape& outputs) {
     inputs_ = inputs;
     outputs_ = outputs;
-    kernel = add_weight({"kernel", joined_shapes(inputs, outputs),
+    kernel = add_weight({"kernel", joined(inputs, outputs),
                          with_fans(options.kernel_initializer, inputs.size(), outputs.size()),
                          options.kernel_regularizer, options.kernel_constraint});
     if (options.use_bias) {
@@ -45,10 +41,10 @@ class AttentionProjection final : public Layer {
            x.shape());
     }
     const Shape rows = x.shape().subshape(0, leading);
-    Tensor y = matmul(reshape(cast(x, dtype()), joined_shapes(rows, {inputs_.size()})),
+    Tensor y = matmul(reshape(cast(x, dtype()), joined(rows, {inputs_.size()})),
                       reshape(read(kernel), {inputs_.size(), outputs_.size()}));
     if (bias.defined()) y += reshape(read(bias), {outputs_.size()});
-    return reshape(y, joined_shapes(rows, outputs_));
+    return reshape(y, joined(rows, outputs_));
   }
 
   Variable kernel, bias;
@@ -88,7 +84,7 @@ class AttentionLayout {
   }
   Tensor split(const Tensor& x) const {
     if (is_plain()) return x;
-    const Shape shape = joined_shapes(joined_shapes(batch, time), {x.dim(2), x.dim(3)});
+    const Shape shape = joined(joined(batch, time), {x.dim(2), x.dim(3)});
     return transpose(reshape(x, shape), inverse_);
   }
 
@@ -105,8 +101,7 @@ class AttentionLayout {
 
 /// The shape of the attention weights as Keras gives them.
 Shape scores_shape(const AttentionLayout& queries, const AttentionLayout& keys, int64_t heads) {
-  return joined_shapes(joined_shapes(joined_shapes(queries.batch, {heads}), queries.time),
-                       keys.time);
+  return joined(joined(joined(queries.batch, {heads}), queries.time), keys.time);
 }
 
 std::vector<Tensor> attention_masks(const CallOptions& call, const Tensor& value, const Tensor& key,

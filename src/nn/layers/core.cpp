@@ -17,9 +17,7 @@ void Dense::configure() {
 }
 
 void Dense::build(const Shape& input_shape) {
-  const int64_t features = known_size(input_shape, -1);
-  if (input_shape.rank() < 2) check_input_rank(input_shape, 2);
-  set_input_spec({{.min_rank = 2, .axes = {{-1, features}}}});
+  const int64_t features = accept_features(*this, input_shape);
   const DenseOptions& o = options_;
   kernel = add_weight({"kernel",
                        {features, o.units},

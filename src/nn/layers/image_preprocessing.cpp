@@ -7,28 +7,10 @@
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/reduce.h"
 #include "nn/layers/support.h"
+#include "ops/image_proportions.h"
 
 namespace ef {
 namespace {
-
-Tensor middle_of_images(const Tensor& images, const Dim& height, const Dim& width) {
-  return image::crop_to_bounding_box(images, floor_div(images.dim(1) - height, 2),
-                                     floor_div(images.dim(2) - width, 2), height, width);
-}
-
-/// The largest middle part that has the proportions of `height` and `width`.
-Tensor crop_to_proportions(const Tensor& images, int64_t height, int64_t width) {
-  const Dim rows = images.dim(1), columns = images.dim(2);
-  return middle_of_images(images, max_dim(min_dim(rows, floor_div(columns * height, width)), 1),
-                          max_dim(min_dim(columns, floor_div(rows * width, height)), 1));
-}
-
-Tensor pad_to_proportions(const Tensor& images, int64_t height, int64_t width, double value) {
-  const Dim rows = images.dim(1), columns = images.dim(2);
-  const Shape margins{0, floor_div(max_dim(floor_div(columns * height, width) - rows, 0), 2),
-                      floor_div(max_dim(floor_div(rows * width, height) - columns, 0), 2), 0};
-  return pad(images, margins, margins, PadMode::Constant, Tensor::scalar(value, images.dtype()));
-}
 
 /// An image of unknown size is taken to be large enough.
 bool smaller_than_crop(const Tensor& images, int64_t height, int64_t width) {
@@ -36,8 +18,8 @@ bool smaller_than_crop(const Tensor& images, int64_t height, int64_t width) {
 }
 
 Tensor centre_crop(const Tensor& images, int64_t height, int64_t width) {
-  if (!smaller_than_crop(images, height, width)) return middle_of_images(images, height, width);
-  return image::resize(crop_to_proportions(images, height, width), height, width);
+  if (!smaller_than_crop(images, height, width)) return image::middle_of(images, height, width);
+  return image::resize(image::crop_to_proportions(images, height, width), height, width);
 }
 
 template <class Options>
@@ -83,8 +65,8 @@ void Resizing::configure() {
 Tensor Resizing::transform(const Tensor& images) {
   const ResizingOptions& o = options_;
   Tensor x = images;
-  if (o.crop_to_aspect_ratio) x = crop_to_proportions(x, o.height, o.width);
-  if (o.pad_to_aspect_ratio) x = pad_to_proportions(x, o.height, o.width, o.fill_value);
+  if (o.crop_to_aspect_ratio) x = image::crop_to_proportions(x, o.height, o.width);
+  if (o.pad_to_aspect_ratio) x = image::pad_to_proportions(x, o.height, o.width, o.fill_value);
   return image::resize(x, o.height, o.width, {.method = method_, .antialias = o.antialias});
 }
 

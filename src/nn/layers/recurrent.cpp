@@ -11,6 +11,7 @@
 #include "nn/builtin_classes.h"
 #include "nn/layers/cell_protocol.h"
 #include "nn/option_checks.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
@@ -48,8 +49,7 @@ Nest choose_rows(const Tensor& mask, const Nest& chosen, const Nest& others = {}
   const std::vector<Tensor> fallback = others.flatten();
   size_t index = 0;
   return chosen.map([&](const Tensor& x) {
-    Tensor condition = mask;
-    while (condition.rank() < x.rank()) condition = expand_dims(condition, -1);
+    const Tensor condition = pad_rank(mask, x.rank());
     return fallback.empty() ? where(condition, x, 0) : where(condition, x, fallback[index++]);
   });
 }

@@ -36,6 +36,13 @@ void check_input_rank(const Shape& input_shape, int rank) {
        rank, input_shape);
 }
 
+int64_t accept_features(Layer& layer, const Shape& input_shape) {
+  const int64_t features = known_size(input_shape, -1);
+  if (input_shape.rank() < 2) check_input_rank(input_shape, 2);
+  layer.set_input_spec({{.min_rank = 2, .axes = {{-1, features}}}});
+  return features;
+}
+
 Shape fix_axes(Layer& layer, const Shape& input_shape, const Ints& axes) {
   const uint32_t chosen = Axes(axes).mask(layer.class_name(), input_shape.rank());
   InputSpec spec;

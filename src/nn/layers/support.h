@@ -15,6 +15,9 @@ namespace ef {
 int64_t known_size(const Shape& input_shape, int axis);
 /// Throws unless the input has this rank, the batch axis included.
 void check_input_rank(const Shape& input_shape, int rank);
+/// Makes `layer` require batches with the size that the input has along its last axis, and returns
+/// it.
+int64_t accept_features(Layer& layer, const Shape& input_shape);
 /// Makes `layer` require the sizes that the input has along `axes`, and returns them in the input's
 /// order.
 Shape fix_axes(Layer& layer, const Shape& input_shape, const Ints& axes);

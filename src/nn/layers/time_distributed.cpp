@@ -2,6 +2,7 @@
 
 #include "nn/layers/cell_protocol.h"
 #include "nn/layers/support.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 namespace {
@@ -10,9 +11,7 @@ namespace {
 /// axes.
 Tensor with_leading_axes(const Tensor& x, int count, const Shape& leading, const Tensor& mask) {
   const auto reshaped = [&](const Tensor& tensor) {
-    Shape shape = leading;
-    shape.append(tensor.shape().subshape(count, tensor.rank()));
-    return reshape(tensor, shape);
+    return reshape(tensor, joined(leading, tensor.shape().subshape(count, tensor.rank())));
   };
   Tensor result = reshaped(x);
   result.annotate(Annotation::Mask,

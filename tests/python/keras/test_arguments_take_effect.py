@@ -132,6 +132,49 @@ def test_ragged_axes_and_masks_have_to_fit():
         rows.row_lengths(3)
 
 
+@pytest.mark.parametrize("axis", [2, 3])
+def test_ragged_tensors_are_joined_along_an_inner_axis_only_if_their_rows_match(axis):
+    def rows(*lengths):
+        return tf.RaggedTensor.from_row_lengths(tf.ragged.constant([[[1]], [[2]], [[3]]]), lengths)
+
+    assert tf.concat([rows(1, 2), rows(1, 2)], axis).flat_values.numpy().ravel().tolist() == [
+        1,
+        1,
+        2,
+        2,
+        3,
+        3,
+    ]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="different rows"):
+        tf.concat([rows(1, 2), rows(2, 1)], axis)
+
+
+@pytest.mark.parametrize("dtype", [tf.int32, tf.float32])
+def test_a_ragged_range_needs_steps(dtype):
+    def ranges(steps):
+        return tf.ragged.range(tf.zeros(2, dtype), tf.cast([3, 4], dtype), steps).flat_values
+
+    traced = tf.function(ranges).get_concrete_function(tf.TensorSpec([2], dtype))
+    for run in ranges, traced:
+        assert run(tf.cast([1, 2], dtype)).numpy().tolist() == [0, 1, 2, 0, 2]
+        with pytest.raises(tf.errors.InvalidArgumentError, match="zero"):
+            run(tf.cast([1, 0], dtype)).numpy()
+
+
+def test_a_constant_initializer_keeps_large_integers():
+    assert keras.initializers.Constant(2**60 + 1)([1], "int64").numpy().tolist() == [2**60 + 1]
+
+
+@pytest.mark.parametrize("fit", ["crop_to_aspect_ratio", "pad_to_aspect_ratio"])
+@pytest.mark.parametrize("size", [(2, 6), (6, 2), (1, 50)])
+def test_resizing_fits_proportions_alike_as_a_layer_and_as_an_op(fit, size):
+    images = np.random.default_rng(0).random((2, 7, 5, 3), "float32")
+    expected = keras.layers.Resizing(*size, fill_value=0.5, **{fit: True})(images)
+    for part in slice(None), 0:
+        resized = ops.image.resize(images[part], size, fill_value=0.5, **{fit: True})
+        np.testing.assert_array_equal(resized, expected[part])
+
+
 def test_expanded_composites_are_compared():
     ragged, plain = tf.ragged.constant([[1], []]), tf.constant([1])
     tf.nest.assert_same_structure([ragged], [plain])

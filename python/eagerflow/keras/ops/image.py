@@ -53,18 +53,10 @@ def resize(
         raise ValueError("resize: choose either cropping, or padding with fill_mode='constant'.")
 
     def resized(x: Any) -> Any:
-        if crop_to_aspect_ratio or pad_to_aspect_ratio:
-            height, width = shape(x)[-3:-1]
-            fitting = [width * size[0] // size[1], height * size[1] // size[0]]
-            if crop_to_aspect_ratio:
-                rows, columns = _core.unstack(_core.minimum([height, width], fitting))
-                x = _core.resize_with_crop_or_pad(x, rows, columns)
-            else:
-                margins = _core.maximum(_core.subtract(fitting, [height, width]), 0) // 2
-                widths = _core.pad(
-                    _core.stack([margins, margins], 1), [[len(x.shape) - 3, 1], [0, 0]]
-                )
-                x = _core.pad(x, widths, constant_values=convert_to_tensor(fill_value, x.dtype))
+        if crop_to_aspect_ratio:
+            x = _core.crop_to_proportions(x, size)
+        if pad_to_aspect_ratio:
+            x = _core.pad_to_proportions(x, size, fill_value)
         return _core.resize(x, size, interpolation, antialias=antialias)
 
     return _in_format(resized, images, data_format)

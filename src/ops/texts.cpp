@@ -1,12 +1,6 @@
-#include "ops/string_support.h"
+#include "ops/texts.h"
 
 namespace ef::strings {
-
-std::string_view stripped(std::string_view text) {
-  while (!text.empty() && is_white_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_white_space(text.back())) text.remove_suffix(1);
-  return text;
-}
 
 char32_t take_character(std::string_view& text) {
   const auto first = static_cast<uint8_t>(text.front());

@@ -1,4 +1,4 @@
-// What the image ops share.
+// Checking the images that an op is given, and taking them as a batch.
 #pragma once
 
 #include "eagerflow/ops/image.h"

@@ -1,9 +1,10 @@
-// What the string ops share.
+// Checking, reading and building tensors of strings.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "core/text.h"
 #include "eagerflow/ops/strings.h"
 #include "ops/support.h"
 
@@ -31,9 +32,6 @@ template <DType Result>
 void infer_per_string(Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
   outputs.emplace_back(Result, inputs[0].shape());
 }
-
-inline bool is_white_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-std::string_view stripped(std::string_view text);
 
 /// Removes the first UTF-8 character from `text`, which is not empty.
 char32_t take_character(std::string_view& text);

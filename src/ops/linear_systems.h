@@ -1,4 +1,4 @@
-// What the solvers and decompositions share. Every error opens with `op`.
+// Checking the operands of solvers and decompositions. Every error opens with `op`.
 #pragma once
 
 #include "eagerflow/core/tensor.h"
