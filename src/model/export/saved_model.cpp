@@ -142,8 +142,9 @@ void save_functions(const std::string& folder, const SavedContents& contents) {
   const std::string text = json.add("functions", std::move(functions)).dump();
   // The reader has limits, on nesting for one. Better to meet them now than at deployment.
   const Json written = Json::parse(text);
+  ValueBudget budget(text);
   for (const Json& function : written.at("functions").items())
-    graph_from_json(function.at("graph"));
+    graph_from_json(function.at("graph"), budget);
   write_tensor_file(folder + kSavedModelFile, tensors,
                     {{kGraphsKey, text}, {kObjectsKey, contents.objects}});
 }
@@ -161,10 +162,12 @@ SavedModel::SavedModel(const std::string& folder) {
            kSavedModelVersion);
     }
     const std::shared_ptr<const Resources> resources = read_resources(file, json);
+    ValueBudget budget(*text);
     for (const Json& entry : json.at("functions").items()) {
-      auto function = std::make_shared<const stored::Function>(stored::Function{
-          entry.at("name").as_text(), specs_from_json(entry.at("inputs")),
-          specs_from_json(entry.at("outputs")), graph_from_json(entry.at("graph")), resources});
+      auto function = std::make_shared<const stored::Function>(
+          stored::Function{entry.at("name").as_text(), specs_from_json(entry.at("inputs")),
+                           specs_from_json(entry.at("outputs")),
+                           graph_from_json(entry.at("graph"), budget), resources});
       check_by_tracing(*function);
       functions_.emplace_back(std::move(function));
     }

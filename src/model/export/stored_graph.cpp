@@ -23,7 +23,7 @@ std::vector<int> values_from_json(const Json* list, int defined) {
   return values;
 }
 
-Op op_from_json(const Json& json, int defined) {
+Op op_from_json(const Json& json, int defined, ValueBudget& budget) {
   const std::string& name = json.at("op").as_text();
   Op op{.kind = find_op_kind(name),
         .inputs = values_from_json(json.find("inputs"), defined),
@@ -35,9 +35,10 @@ Op op_from_json(const Json& json, int defined) {
   if (const Json* count = json.find("outputs")) {
     op.output_count = position_below(kMaxOutputsOfOp + 1, *count);
   }
+  budget.spend(op.output_count);
   if (const Json* arguments = json.find("arguments")) op.arguments = *arguments;
   if (const Json* bodies = json.find("bodies")) {
-    for (const Json& body : bodies->items()) op.bodies.push_back(graph_from_json(body));
+    for (const Json& body : bodies->items()) op.bodies.push_back(graph_from_json(body, budget));
   }
   return op;
 }
@@ -161,11 +162,16 @@ Json graph_to_json(const Graph& graph) {
   return json;
 }
 
-Graph graph_from_json(const Json& json) {
+void ValueBudget::spend(int values) {
+  left_ -= values;
+  if (left_ < 0) fail(kDamaged, "its ops claim far more results than its graphs could use.");
+}
+
+Graph graph_from_json(const Json& json, ValueBudget& budget) {
   Graph graph{.input_count = position_below(kMaxOutputsOfOp, json.at("inputs"))};
   int defined = graph.input_count;
   for (const Json& entry : json.at("ops").items()) {
-    defined += graph.ops.emplace_back(op_from_json(entry, defined)).output_count;
+    defined += graph.ops.emplace_back(op_from_json(entry, defined, budget)).output_count;
     if (defined > kMaxValues) fail(kDamaged, "a graph has more than {} values.", kMaxValues);
   }
   graph.outputs = values_from_json(&json.at("outputs"), defined);

@@ -134,9 +134,21 @@ const T& resource(const std::vector<T>& resources, const Call& c) {
 Json shape_to_json(const Shape& shape);
 Shape shape_from_json(const Json& json);
 
+/// How many results the ops of one file may have. Each takes memory, though a few bytes can claim
+/// thousands. One that is used is named in the text, so only unused ones need the allowance.
+class ValueBudget {
+ public:
+  explicit ValueBudget(std::string_view text) : left_(kAllowance + std::ssize(text)) {}
+  void spend(int values);
+
+ private:
+  static constexpr int64_t kAllowance = 1 << 17;
+  int64_t left_;
+};
+
 Json graph_to_json(const Graph& graph);
 /// Checks the names and the wiring. Arguments are checked when an op runs.
-Graph graph_from_json(const Json& json);
+Graph graph_from_json(const Json& json, ValueBudget& budget);
 /// Makes the graph's calls in this thread's context.
 Outputs run_graph(const Graph& graph, Inputs inputs, const Resources& resources);
 

@@ -4,11 +4,13 @@
 
 #include <cstdlib>
 
+#include "eagerflow/core/error.h"
 #include "eagerflow/data/dataset.h"
 #include "eagerflow/model/saving_callbacks.h"
 #include "eagerflow/model/sequential.h"
 #include "eagerflow/nn/layers/core.h"
 #include "eagerflow/nn/layers/regularization.h"
+#include "model/path_pattern.h"
 
 namespace ef {
 namespace {
@@ -51,6 +53,14 @@ TEST(Checkpoint, ResumedTrainingEqualsTrainingThatNeverStopped) {
   const auto whole = run(3);
   EXPECT_EQ(run(1), whole);
   EXPECT_FALSE(file_exists(folder.path + "/ckpt-1.safetensors"));
+}
+
+TEST(ModelCheckpoint, RefusesABadFormat) {
+  Logs logs;
+  logs.set("loss", 0.25);
+  EXPECT_EQ(filled_path("a-{loss:06.3f}", logs), "a-00.250");
+  EXPECT_THROW(filled_path("{loss:d}", logs), Error);
+  EXPECT_THROW(filled_path("{loss:2000000000}", logs), Error);
 }
 
 TEST(ModelCheckpoint, FillsInThePath) {

@@ -266,6 +266,10 @@ def test_damage_is_a_data_loss_error(tmp_path):
         next(op for op in ops if op["op"] == "convolution").update(change)
         rewrite(tmp_path, tensors, damaged)
         check(message)
+    many = {"op": "unstack", "inputs": [0], "outputs": 65536, "arguments": {"axis": 0}}
+    graphs["functions"][0]["graph"]["ops"] += [many] * 3
+    rewrite(tmp_path, tensors, graphs)
+    check("far more results")
 
 
 def leaves(value):
