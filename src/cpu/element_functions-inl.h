@@ -13,6 +13,22 @@
 HWY_BEFORE_NAMESPACE();
 namespace ef::cpu::HWY_NAMESPACE {
 
+/// To lanes of the same size, or of half or twice that.
+template <class D, class V>
+HWY_INLINE hn::Vec<D> converted(D to, V x) {
+  using From = hn::TFromV<V>;
+  using To = hn::TFromD<D>;
+  if constexpr (std::is_same_v<From, To>) {
+    return x;
+  } else if constexpr (sizeof(From) < sizeof(To)) {
+    return hn::PromoteTo(to, x);
+  } else if constexpr (sizeof(From) > sizeof(To)) {
+    return hn::DemoteTo(to, x);
+  } else {
+    return hn::ConvertTo(to, x);
+  }
+}
+
 /// The standard normal distribution at x. The lower tail keeps its relative precision.
 template <class D>
 struct Gaussian {
@@ -22,7 +38,7 @@ struct Gaussian {
     density = hn::Mul(bell, hn::Set(d, 0.3989422804014327));
     if constexpr (kDoubleLanes<D>) {
       const auto scaled = hn::Mul(x, hn::Set(d, -0.7071067811865476));
-      cumulative = hn::Mul(each_lane(d, scaled, std::erfc), hn::Set(d, 0.5));
+      cumulative = hn::Mul(vector_erfc(d, scaled), hn::Set(d, 0.5));
     } else {
       const auto u = hn::Div(one, hn::MulAdd(hn::Abs(x), hn::Set(d, 0.25F), one));
       const auto tail =
@@ -41,31 +57,58 @@ HWY_INLINE hn::Vec<D> gelu_tanh_gate(D d, hn::Vec<D> x) {
   return vector_sigmoid(d, hn::Mul(x, polynomial(d, hn::Mul(x, x), kGeluLinear, kGeluCubic)));
 }
 
+/// x = r + quarter_turns * pi / 2. This needs fused multiply-adds, and holds where `reducible`.
+template <class D>
+struct SineParts {
+  HWY_INLINE SineParts(D d, hn::Vec<D> x) : reducible(hn::Lt(hn::Abs(x), hn::Set(d, 1e5F))) {
+    const auto shifter = hn::Set(d, by_lane<D>(0x1.8p23, 0x1.8p52));
+    const auto shifted = hn::MulAdd(x, hn::Set(d, 0.6366197723675814), shifter);
+    const auto whole = hn::Sub(shifted, shifter);
+    auto r = hn::NegMulAdd(whole, hn::Set(d, by_lane<D>(0x1.921fb6p0, 0x1.921fb54442d18p0)), x);
+    r = hn::NegMulAdd(whole, hn::Set(d, by_lane<D>(-0x1.777a5cp-25, 0x1.1a62633145c07p-54)), r);
+    r = hn::NegMulAdd(whole, hn::Set(d, by_lane<D>(-0x1.ee59dap-50, -0x1.f1976b8p-110)), r);
+    const auto r2 = hn::Mul(r, r);
+    if constexpr (kDoubleLanes<D>) {
+      const auto tail =
+          polynomial(d, r2, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880, -1. / 39916800,
+                     1. / 6227020800, -1. / 1307674368000, 1. / 355687428096000);
+      sine = hn::MulAdd(hn::Mul(r, r2), tail, r);
+      cosine = polynomial(d, r2, 1, -1. / 2, 1. / 24, -1. / 720, 1. / 40320, -1. / 3628800,
+                          1. / 479001600, -1. / 87178291200, 1. / 20922789888000);
+    } else {
+      sine = hn::Mul(r, polynomial(d, r2, 1.0F, -0.166666548F, 0.00833216636F, -0.000195156554F));
+      cosine = polynomial(d, r2, 1.0F, -0.5F, 0.0416666227F, -0.00138867421F, 2.43883653e-5F);
+    }
+    quarter_turns = hn::BitCast(hn::RebindToSigned<D>(), shifted);
+  }
+  /// sin(x + more * pi / 2).
+  HWY_INLINE hn::Vec<D> shifted_sine(int more) const {
+    const D d;
+    const hn::RebindToSigned<D> di;
+    const auto quadrant = hn::Add(quarter_turns, hn::Set(di, more));
+    const auto odd = hn::RebindMask(d, hn::TestBit(quadrant, hn::Set(di, 1)));
+    const auto sign =
+        hn::ShiftLeft<8 * sizeof(hn::TFromD<D>) - 2>(hn::And(quadrant, hn::Set(di, 2)));
+    return hn::Xor(hn::IfThenElse(odd, cosine, sine), hn::BitCast(d, sign));
+  }
+
+  hn::Mask<D> reducible;
+  /// Of r.
+  hn::Vec<D> sine, cosine;
+  /// Only the low bits count.
+  hn::Vec<hn::RebindToSigned<D>> quarter_turns;
+};
+
 /// sin(x + QuarterTurns * pi / 2), where `exact` is the same function in <cmath>.
 template <int QuarterTurns, class D>
 HWY_INLINE hn::Vec<D> shifted_sine(D d, hn::Vec<D> x, double (*exact)(double)) {
-  if constexpr (kDoubleLanes<D> || !HWY_NATIVE_FMA) {
+  if constexpr (!HWY_NATIVE_FMA) {
     return each_lane(d, x, exact);
   } else {
-    const hn::RebindToSigned<D> di;
-    const auto shifter = hn::Set(d, 0x1.8p23F);
-    const auto shifted = hn::MulAdd(x, hn::Set(d, 0.636619772F), shifter);
-    const auto whole = hn::Sub(shifted, shifter);
-    auto r = hn::NegMulAdd(whole, hn::Set(d, 0x1.921fb6p0F), x);
-    r = hn::NegMulAdd(whole, hn::Set(d, -0x1.777a5cp-25F), r);
-    r = hn::NegMulAdd(whole, hn::Set(d, -0x1.ee59dap-50F), r);
-    const auto r2 = hn::Mul(r, r);
-    const auto sine =
-        hn::Mul(r, polynomial(d, r2, 1.0F, -0.166666548F, 0.00833216636F, -0.000195156554F));
-    const auto cosine =
-        polynomial(d, r2, 1.0F, -0.5F, 0.0416666227F, -0.00138867421F, 2.43883653e-5F);
-    const auto quadrant = hn::Add(hn::BitCast(di, shifted), hn::Set(di, QuarterTurns));
-    const auto odd = hn::RebindMask(d, hn::TestBit(quadrant, hn::Set(di, 1)));
-    const auto sign = hn::BitCast(d, hn::ShiftLeft<30>(hn::And(quadrant, hn::Set(di, 2))));
-    const auto result = hn::Xor(hn::IfThenElse(odd, cosine, sine), sign);
-    const auto reducible = hn::Lt(hn::Abs(x), hn::Set(d, 1e5F));
-    if (hn::AllTrue(d, reducible)) return result;
-    return hn::IfThenElse(reducible, result, each_lane(d, x, exact));
+    const SineParts<D> parts(d, x);
+    const auto result = parts.shifted_sine(QuarterTurns);
+    if (hn::AllTrue(d, parts.reducible)) return result;
+    return hn::IfThenElse(parts.reducible, result, each_lane(d, x, exact));
   }
 }
 

@@ -114,7 +114,9 @@ struct CastBody {
     const auto x = load_operand<Whole>(hn::Rebind<From, D>(), in[0], i, count);
     hn::Vec<decltype(to)> result;
     if constexpr (sizeof(From) == 1) {
-      result = hn::ConvertTo(to, hn::PromoteTo(hn::Rebind<int32_t, D>(), x));
+      result = converted(to, hn::PromoteTo(hn::Rebind<int32_t, D>(), x));
+    } else if constexpr (sizeof(From) == 4 * sizeof(To)) {
+      result = converted(to, converted(hn::Rebind<float, D>(), x));
     } else if constexpr (std::is_same_v<To, hwy::bfloat16_t>) {
       // Highway drops the lower half, so round to nearest even first.
       const hn::RebindToUnsigned<D> du;
@@ -127,15 +129,23 @@ struct CastBody {
     } else if constexpr (std::is_same_v<To, int32_t>) {
       // As in the scalar loop, whatever is out of range becomes the lowest integer.
       const auto fits = hn::Lt(hn::Abs(x), hn::Set(D(), 0x1p31F));
-      result = hn::ConvertTo(to, hn::IfThenElse(fits, x, hn::Set(D(), -0x1p31F)));
-    } else if constexpr (sizeof(From) < sizeof(To)) {
-      result = hn::PromoteTo(to, x);
-    } else if constexpr (sizeof(From) > sizeof(To)) {
-      result = hn::DemoteTo(to, x);
+      result = converted(to, hn::IfThenElse(fits, x, hn::Set(D(), -0x1p31F)));
     } else {
-      result = hn::ConvertTo(to, x);
+      result = converted(to, x);
     }
     store_result<Whole>(result, to, out, i, count);
+  }
+};
+
+template <class T>
+struct NonzeroBody {
+  using Lane = T;
+  static constexpr int kOperands = 1;
+
+  template <bool Whole, class D>
+  static HWY_INLINE void run(D d, const LoopOperand* in, void* out, size_t i, size_t count) {
+    const auto x = load_operand<Whole>(d, in[0], i, count);
+    store_result<Whole>(element_function<NotEqual>(d, x, hn::Zero(d)), d, out, i, count);
   }
 };
 
@@ -201,6 +211,9 @@ void add_other_float_loops(ElementLoops& loops) {
 
 }  // namespace
 
+/// In element_special_loops.cpp.
+void add_special_loops(ElementLoops& loops);
+
 /// Each instruction set starts from the baseline's table, and replaces the loops that gain most.
 ElementLoops make_loops();
 const ElementLoops& target_loops() {
@@ -212,17 +225,18 @@ ElementLoops make_loops() {
 #if HWY_TARGET == HWY_STATIC_TARGET
   ElementLoops loops{};
   add_scalar_loops(loops);
-  add_other_float_loops<double>(loops);
 #else
   ElementLoops loops = baseline_element_loops();
 #endif
   add_common_loops<float>(loops);
   add_common_loops<double>(loops);
   add_other_float_loops<float>(loops);
+  add_other_float_loops<double>(loops);
   add_moving_loops<uint32_t>(loops);
   add_moving_loops<uint64_t>(loops);
   add_loops<uint8_t, 2, And, Or, Xor>(loops);
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+  add_special_loops(loops);
   add_loops<float, 2, Pow>(loops);
   add_loops<int32_t, 2, Add, Subtract, Multiply, Maximum, Minimum, Equal, NotEqual, Less>(loops);
   add_loops<int64_t, 2, Add, Subtract, Equal, NotEqual, Less>(loops);
@@ -230,6 +244,12 @@ ElementLoops make_loops() {
   loops.cast(int32, float32) = vector_loop<CastBody<int32_t, float>>;
   loops.cast(float32, int32) = vector_loop<CastBody<float, int32_t>>;
   loops.cast(float32, bfloat16) = vector_loop<CastBody<float, hwy::bfloat16_t>>;
+  loops.cast(bool_, float64) = vector_loop<CastBody<uint8_t, double>>;
+  loops.cast(int32, float64) = vector_loop<CastBody<int32_t, double>>;
+  loops.cast(float64, int32) = vector_loop<CastBody<double, int32_t>>;
+  loops.cast(float64, float16) = vector_loop<CastBody<double, hwy::float16_t>>;
+  loops.cast(float32, bool_) = vector_loop<NonzeroBody<float>>;
+  loops.cast(float64, bool_) = vector_loop<NonzeroBody<double>>;
   loops.cast(int32, int64) = vector_loop<CastBody<int32_t, int64_t>>;
   loops.cast(float32, float64) = vector_loop<CastBody<float, double>>;
   loops.cast(float64, float32) = vector_loop<CastBody<double, float>>;

@@ -30,11 +30,11 @@ float op_cost(ElementOp op, DType dtype) {
     case Exp: case Expm1: case Log: case Log1p: case Sin: case Cos: case Tanh: case Erf: case Elu:
     case Sigmoid: case Softplus: case Silu: case Gelu: case GeluTanh:
     case SoftplusGrad: case SiluGrad: case GeluGrad: case GeluTanhGrad:
-      return dtype == float64 ? 2 : 0.2F;
+      return dtype == float64 ? 0.8F : 0.2F;
     case FloorMod: case TruncateDivide: case TruncateMod: case Pow: case Atan2: case Polygamma:
     case Tan: case Asin: case Acos: case Atan: case Sinh: case Cosh: case Asinh: case Acosh:
     case Atanh: case Erfc: case Erfinv: case Lgamma:
-      return 5;
+      return op == Pow || op == Lgamma ? 5 : 1;
     default:
       return dtype == float32 ? 0.06F : 0.3F;
   }

@@ -1,6 +1,6 @@
 // Vector mathematics for kernels, on float and double lanes. Include it after hwy/highway.h.
 // Each function is within 4 ulp wherever the result is a normal number, and treats NaN and
-// infinities as <cmath> does. For double, the logarithms and erf send each lane through <cmath>.
+// infinities as <cmath> does.
 
 #if defined(EF_CPU_VECTOR_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef EF_CPU_VECTOR_MATH_INL_H
@@ -178,9 +178,12 @@ struct LogParts {
   HWY_INLINE LogParts(D d, hn::Vec<D> x) {
     const hn::RebindToSigned<D> di;
     const auto bits = hn::BitCast(di, x);
-    const auto n = hn::ShiftRight<23>(hn::Sub(bits, hn::Set(di, 0x3f3504f3)));
+    constexpr int kFractionBits = std::numeric_limits<hn::TFromD<D>>::digits - 1;
+    const auto lowest = hn::BitCast(di, hn::Set(d, 0.7071067811865476));
+    const auto n = hn::ShiftRight<kFractionBits>(hn::Sub(bits, lowest));
     exponent = hn::ConvertTo(d, n);
-    fraction = hn::Sub(hn::BitCast(d, hn::Sub(bits, hn::ShiftLeft<23>(n))), hn::Set(d, 1.0F));
+    const auto scaled = hn::BitCast(d, hn::Sub(bits, hn::ShiftLeft<kFractionBits>(n)));
+    fraction = hn::Sub(scaled, hn::Set(d, 1));
   }
   hn::Vec<D> exponent;
   hn::Vec<D> fraction;
@@ -193,35 +196,39 @@ inline constexpr float kLogSeries[] = {-0.499999881F, 0.333333075F,  -0.25001525
 
 template <class D>
 HWY_INLINE hn::Vec<D> vector_log(D d, hn::Vec<D> x) {
+  using Limits = std::numeric_limits<hn::TFromD<D>>;
+  const LogParts<D> parts(d, x);
+  const auto f = parts.fraction;
+  hn::Vec<D> of_fraction;
   if constexpr (kDoubleLanes<D>) {
-    return each_lane(d, x, std::log);
+    // log(1 + f) = 2 atanh(s), whose first term 2 s is f - s f.
+    const auto s = hn::Div(f, hn::Add(f, hn::Set(d, 2)));
+    const auto s2 = hn::Mul(s, s);
+    const auto tail = polynomial(d, s2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13, 2. / 15,
+                                 2. / 17, 2. / 19, 2. / 21);
+    const auto rest = hn::MulAdd(parts.exponent, hn::Set(d, 2.3190468138462996e-17),
+                                 hn::Mul(s, hn::MulSub(s2, tail, f)));
+    of_fraction = hn::Add(f, rest);
   } else {
-    using Limits = std::numeric_limits<float>;
-    const LogParts<D> parts(d, x);
-    const auto f = parts.fraction;
     const auto& c = kLogSeries;
     const auto tail = polynomial(d, f, c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], c[8]);
-    const auto result =
-        hn::MulAdd(parts.exponent, hn::Set(d, 0.693147181F), hn::MulAdd(hn::Mul(f, f), tail, f));
-    const auto special = hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Set(d, Limits::quiet_NaN()),
-                                        hn::Set(d, -Limits::infinity()));
-    const auto finite = hn::IfThenElse(hn::Lt(x, hn::Set(d, Limits::min())), special, result);
-    return hn::IfThenElse(hn::Lt(x, hn::Set(d, Limits::infinity())), finite, x);
+    of_fraction = hn::MulAdd(hn::Mul(f, f), tail, f);
   }
+  const auto result = hn::MulAdd(parts.exponent, hn::Set(d, 0.6931471805599453), of_fraction);
+  const auto special = hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Set(d, Limits::quiet_NaN()),
+                                      hn::Set(d, -Limits::infinity()));
+  const auto finite = hn::IfThenElse(hn::Lt(x, hn::Set(d, Limits::min())), special, result);
+  return hn::IfThenElse(hn::Lt(x, hn::Set(d, Limits::infinity())), finite, x);
 }
 
 template <class D>
 HWY_INLINE hn::Vec<D> vector_log1p(D d, hn::Vec<D> x) {
-  if constexpr (kDoubleLanes<D>) {
-    return each_lane(d, x, std::log1p);
-  } else {
-    // The second term puts back what rounding took from 1 + x. It matters only near x = 0, where
-    // 2 - sum stands in for 1 / sum.
-    const auto one = hn::Set(d, 1.0F);
-    const auto sum = hn::Add(x, one);
-    const auto lost = hn::Mul(hn::Sub(x, hn::Sub(sum, one)), hn::Sub(one, x));
-    return hn::Add(vector_log(d, sum), hn::IfThenElseZero(hn::Lt(hn::Abs(x), one), lost));
-  }
+  // The second term puts back what rounding took from 1 + x. It matters only near x = 0, where
+  // 2 - sum stands in for 1 / sum.
+  const auto one = hn::Set(d, 1);
+  const auto sum = hn::Add(x, one);
+  const auto lost = hn::Mul(hn::Sub(x, hn::Sub(sum, one)), hn::Sub(one, x));
+  return hn::Add(vector_log(d, sum), hn::IfThenElseZero(hn::Lt(hn::Abs(x), one), lost));
 }
 
 template <class D>
@@ -258,10 +265,45 @@ HWY_INLINE hn::Vec<D> vector_softplus(D d, hn::Vec<D> x) {
   }
 }
 
+/// For double lanes, within 8 ulp.
+template <class D>
+HWY_INLINE hn::Vec<D> vector_erfc(D d, hn::Vec<D> x) {
+  if constexpr (!HWY_NATIVE_FMA) return each_lane(d, x, std::erfc);
+  const auto four = hn::Set(d, 4);
+  const auto size = clamp_or_nan(d, hn::Abs(x), 0, 27);
+  const auto u = hn::Div(four, hn::Add(size, four));
+  // exp(size^2) erfc(size) / u.
+  const auto scaled = polynomial(
+      d, hn::MulAdd(u, hn::Set(d, 2), hn::Set(d, -1)), 0.27399891525012277, 0.24413718227022052,
+      0.19330217556631163, 0.13521345782830507, 0.08271289696937976, 0.04350273431014398,
+      0.019095378729843984, 0.006592513331903982, 0.0015280138878833057, 7.023975040875711e-05,
+      -0.00011376301742176108, -4.4203419633318765e-05, -9.093348480082289e-07,
+      4.716057754398525e-06, 1.17474491093388e-06, -3.5806792615668375e-07, -2.1287602148327444e-07,
+      2.1829285910376898e-08, 3.163666549115587e-08, -2.5916291807088857e-09,
+      -3.6319118392480147e-09, 7.762512432519364e-10);
+  // The exponential would magnify what rounding takes from the square. That is a multiply-add,
+  // since a compiler may fuse a plain product into what follows.
+  const auto square = hn::MulAdd(size, size, hn::Zero(d));
+  const auto bell = vector_exp_of_negative(d, hn::Neg(square));
+  const auto exact_bell = hn::NegMulAdd(bell, hn::MulSub(size, size, square), bell);
+  const auto tail = hn::Mul(exact_bell, hn::Mul(u, scaled));
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), hn::Sub(hn::Set(d, 2), tail), tail);
+}
+
 template <class D>
 HWY_INLINE hn::Vec<D> vector_erf(D d, hn::Vec<D> x) {
   if constexpr (kDoubleLanes<D>) {
-    return each_lane(d, x, std::erf);
+    const auto one = hn::Set(d, 1);
+    const auto near = hn::Mul(
+        x,
+        polynomial(d, hn::Mul(x, x), 1.1283791670955126, -0.37612638903183543, 0.11283791670945006,
+                   -0.02686617064323777, 0.0052239776071164225, -0.0008548325975389692,
+                   0.00012055294904839707, -1.492473690741966e-05, 1.6447424703317362e-06,
+                   -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10));
+    const auto is_near = hn::Lt(hn::Abs(x), one);
+    if (hn::AllTrue(d, is_near)) return near;
+    const auto far = hn::CopySignToAbs(hn::Sub(one, vector_erfc(d, hn::Abs(x))), x);
+    return hn::IfThenElse(is_near, near, far);
   } else {
     const auto one = hn::Set(d, 1.0F);
     const auto size = clamp_or_nan(d, hn::Abs(x), 0.0F, 4.0F);
