@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "eagerflow/core/threads.h"
+
 namespace ef::cpu {
 
-double Reflectors::choose(int64_t i, const double* x, int64_t step) {
+double Reflectors::choose(int64_t i, const double* x) {
   const RowLoops<double>& loops = row_loops<double>();
   const int64_t rest = length_ - i - 1;
   double* tail = vectors_[i] + i + 1;
   std::fill_n(vectors_[i], i, 0.0);
   vectors_[i][i] = 1;
-  copy_matrix<double>({x + step, 0, step}, 1, rest, {tail, 0});
+  std::copy_n(x + 1, rest, tail);
   const double squares = loops.dot(tail, tail, rest);
   taus_[i] = 0;
   if (squares < kLeastSquare) return x[0];
@@ -26,7 +28,7 @@ void Reflectors::apply(int64_t first, int64_t end, bool backwards, RowBlock<doub
   const RowLoops<double>& loops = row_loops<double>();
   const int64_t count = end - first, width = length_ - first;
   const RowBlock<double> v = vectors_.from(first, first);
-  if (count == 1 || row_count < kGroup) {
+  if (count == 1 || row_count < kGroup / 2) {
     const Scratch<double> overlaps(row_count);
     for (int64_t step = 0; step < count; ++step) {
       const int64_t i = backwards ? count - 1 - step : step;
@@ -47,21 +49,25 @@ void Reflectors::apply(int64_t first, int64_t end, bool backwards, RowBlock<doub
     loops.eliminate(z[i], gram[i] + following, 1, z.from(following, 0), step, 1 / taus_[first + i],
                     width);
   }
-  const ScratchRows<double> overlaps(row_count, count);
-  gemm<double>({row_count, count, width}, rows.matrix(), columns.matrix(),
-               {overlaps.data, overlaps.stride});
-  subtract_product<double>({row_count, width, count}, overlaps.matrix(), z.matrix(), rows);
+  parallel_for(row_count, 0.04 * count * width, [&](int64_t begin, int64_t end) {
+    // So few rows at a time that the second product finds them in the cache.
+    constexpr int64_t kRows = 96;
+    const ScratchRows<double> overlaps(std::min(kRows, end - begin), count);
+    for (int64_t top = begin; top < end; top += kRows) {
+      const int64_t some = std::min(kRows, end - top);
+      gemm<double>({some, count, width}, rows.from(top, 0).matrix(), columns.matrix(),
+                   {overlaps.data, overlaps.stride});
+      subtract_product<double>({some, width, count}, overlaps.matrix(), z.matrix(),
+                               rows.from(top, 0));
+    }
+  });
 }
 
-void Reflectors::write_basis(RowBlock<double> rows, int64_t row_count) const {
-  for (int64_t i = 0; i < row_count; ++i) {
-    std::fill_n(rows[i], length_, 0.0);
-    rows[i][i] = 1;
-  }
-  // Going backwards, a reflection meets unit vectors in the rows above its own, and leaves them.
+void Reflectors::undo(RowBlock<double> rows, int64_t row_count, bool are_units) const {
   for (int64_t end = count_; end > 0;) {
-    const int64_t first = (end - 1) / kGroup * kGroup;
-    apply(first, end, true, rows.from(first, first), row_count - first);
+    // Going backwards, a reflection leaves the unit vectors in the rows above its own.
+    const int64_t first = (end - 1) / kGroup * kGroup, top = are_units ? first : 0;
+    apply(first, end, true, rows.from(top, first), row_count - top);
     end = first;
   }
 }

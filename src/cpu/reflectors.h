@@ -14,14 +14,14 @@ inline constexpr double kLeastSquare = 1e-290;
 class Reflectors {
  public:
   /// How many are best applied at once.
-  static constexpr int64_t kGroup = 16;
+  static constexpr int64_t kGroup = 32;
 
   Reflectors(int64_t count, int64_t length)
       : count_(count), length_(length), vectors_(count, length), taus_(count) {}
 
-  /// Chooses reflection i to take the `length - i` numbers `x[j * step]` to a multiple of the first
+  /// Chooses reflection i to take the `length - i` numbers at `x` to a multiple of the first
   /// unit vector, and returns that multiple.
-  double choose(int64_t i, const double* x, int64_t step = 1);
+  double choose(int64_t i, const double* x);
   /// From element i on.
   const double* vector(int64_t i) const { return vectors_[i] + i; }
   double tau(int64_t i) const { return taus_[i]; }
@@ -30,8 +30,8 @@ class Reflectors {
   /// last of them first. The rows begin at their element `first`.
   void apply(int64_t first, int64_t end, bool backwards, RowBlock<double> rows,
              int64_t row_count) const;
-  /// Writes the first `row_count` columns of the product of all the reflections, as rows.
-  void write_basis(RowBlock<double> rows, int64_t row_count) const;
+  /// Applies all the reflections backwards. `are_units` says that row i is unit vector i.
+  void undo(RowBlock<double> rows, int64_t row_count, bool are_units) const;
 
  private:
   int64_t count_, length_;

@@ -1,5 +1,6 @@
 #include "cpu/row_loops.h"
 
+#include "cpu/copy.h"
 #include "cpu/target.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/row_loops.cpp"
@@ -158,6 +159,10 @@ void copy_matrix(Matrix<T> from, int64_t rows, int64_t columns, RowBlock<T> to) 
       std::memcpy(to[i], from.from(i, 0).data, columns * sizeof(T));
     }
     return;
+  }
+  if (rows * columns >= 1 << 15) {
+    const CopyAxis axes[] = {{rows, to.stride, from.row_stride}, {columns, 1, from.column_stride}};
+    return copy_strided(to.data, from.data, sizeof(T), axes);
   }
   // The cache lines that one band of columns reads serve the next rows too.
   constexpr int64_t kBand = 16;

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "cpu/row_loops.h"
+#include "eagerflow/core/threads.h"
 
 namespace ef::cpu {
 namespace {
@@ -45,20 +46,49 @@ void substitute(Matrix<T> a, int64_t size, bool lower, bool unit, RowBlock<T> rh
   }
 }
 
+/// Calls `solve` on strips of the columns of `rhs`, each a copy that stays in one core's cache.
+template <class T>
+void by_strips(T* rhs, int64_t size, int64_t columns,
+               FunctionRef<void(RowBlock<T> strip, int64_t width)> solve) {
+  constexpr int64_t kUnit = 32, kUnitsInStrip = 6;
+  if (size < 4 * kBand || columns < 2 * kUnit) return solve({rhs, columns}, columns);
+  const double cost = 0.01 * kUnit * size * size;
+  parallel_for((columns + kUnit - 1) / kUnit, cost, [&](int64_t first, int64_t last) {
+    const int64_t units = last - first, strips = (units + kUnitsInStrip - 1) / kUnitsInStrip;
+    for (int64_t i = 0; i < strips; ++i) {
+      const int64_t begin = (first + units * i / strips) * kUnit;
+      const int64_t width = std::min(columns, (first + units * (i + 1) / strips) * kUnit) - begin;
+      const ScratchRows<T> strip(size, width);
+      copy_matrix<T>({rhs + begin, columns}, size, width, strip);
+      solve(strip, width);
+      copy_matrix<T>(strip.matrix(), size, width, {rhs + begin, columns});
+    }
+  });
+}
+
 /// Gaussian elimination with partial pivoting: the rows of `matrix`, in `order`, are the product of
 /// the two triangles of `factors`, of which the lower has ones on its diagonal.
 struct LuFactors {
   LuFactors(const double* matrix, int64_t size) : n(size), factors(n, n), order(n) {
     copy_matrix<double>({matrix, n}, n, n, factors);
     for (int64_t i = 0; i < n; ++i) order[i] = i;
-    for (int64_t first = 0; first < n; first += kBand) {
-      const int64_t count = std::min(kBand, n - first), next = first + count;
-      eliminate_columns(first, count);
-      substitute(factors.from(first, first).matrix(), count, true, true, factors.from(first, next),
-                 n - next);
-      subtract_product<double>({n - next, n - next, count}, factors.from(next, first).matrix(),
-                               factors.from(first, next).matrix(), factors.from(next, next));
-    }
+    factorise(0, n);
+  }
+
+  /// Halving the columns puts most of the work into a few large products.
+  void factorise(int64_t first, int64_t end) {
+    if (end - first <= kBand) return eliminate_columns(first, end - first);
+    const int64_t count = (end - first + kBand) / (2 * kBand) * kBand, next = first + count;
+    factorise(first, next);
+    substitute(factors.from(first, first).matrix(), count, true, true, factors.from(first, next),
+               end - next);
+    // Less than a row costs, since another thread has to fetch its operands.
+    parallel_for(n - next, 0.004 * count * (end - next), [&](int64_t top, int64_t bottom) {
+      subtract_product<double>({bottom - top, end - next, count},
+                               factors.from(next + top, first).matrix(),
+                               factors.from(first, next).matrix(), factors.from(next + top, next));
+    });
+    factorise(next, end);
   }
 
   /// Works on a transposed copy, in which the columns are contiguous.
@@ -134,8 +164,9 @@ template <class T>
 void triangular_solve(const T* matrix, int64_t size, bool lower, bool transposed, T* rhs,
                       int64_t columns) {
   const Matrix<T> a{matrix, size};
-  substitute<T>(transposed ? a.transposed() : a, size, lower != transposed, false, {rhs, columns},
-                columns);
+  by_strips<T>(rhs, size, columns, [&](RowBlock<T> strip, int64_t width) {
+    substitute<T>(transposed ? a.transposed() : a, size, lower != transposed, false, strip, width);
+  });
 }
 
 bool solve(const double* matrix, int64_t n, const double* rhs, int64_t columns, double* out) {
@@ -144,9 +175,11 @@ bool solve(const double* matrix, int64_t n, const double* rhs, int64_t columns, 
     if (lu.factors[i][i] == 0) return false;
     std::copy_n(rhs + lu.order[i] * columns, columns, out + i * columns);
   }
-  for (const bool lower : {true, false}) {
-    substitute<double>(lu.factors.matrix(), n, lower, lower, {out, columns}, columns);
-  }
+  by_strips<double>(out, n, columns, [&](RowBlock<double> strip, int64_t width) {
+    for (const bool lower : {true, false}) {
+      substitute<double>(lu.factors.matrix(), n, lower, lower, strip, width);
+    }
+  });
   return true;
 }
 

@@ -1,5 +1,4 @@
-// Triangular factors and solves of one row-major matrix, on the calling thread. T is float or
-// double.
+// Triangular factors and solves of one row-major matrix. T is float or double.
 #pragma once
 
 #include <cstdint>

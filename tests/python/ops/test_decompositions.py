@@ -6,6 +6,7 @@ import pytest
 import eagerflow as tf
 
 SHAPES = [(1, 1), (2, 2), (1, 5), (5, 1), (17, 17), (70, 70), (83, 35), (35, 83), (330, 20)]
+SHAPES += [(64, 64), (190, 181), (130, 411)]
 
 
 def matrices(rows, columns):
@@ -16,6 +17,11 @@ def matrices(rows, columns):
     yield x * np.logspace(0, -30, columns)
     yield x * np.logspace(-30, 0, rows)[:, None]
     yield x * (rng.uniform(size=x.shape) < 0.05)
+    # Values in close pairs, in tight clusters, and all nearly equal.
+    band = np.eye(rows, columns, 1)
+    yield band + np.eye(rows, columns) * abs(np.arange(columns) - columns // 2)
+    yield band * np.resize([1, 1, 1e-9, 1, 1, 1e-15], columns) + np.eye(rows, columns)
+    yield np.eye(rows, columns) + 1e-13 * x
 
 
 def assert_near(actual, expected):
@@ -41,7 +47,7 @@ def test_qr_and_svd(shape, full):
             assert_near(values, np.linalg.svd(x, compute_uv=False))
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 17, 70, 170])
+@pytest.mark.parametrize("n", [1, 2, 3, 17, 64, 70, 170, 400])
 def test_eigh(n):
     for half in matrices(n, n):
         x = half + half.T
@@ -52,6 +58,15 @@ def test_eigh(n):
         assert_near(tf.linalg.eigvalsh(x), values)
 
 
+@pytest.mark.usefixtures("instruction_set")
+def test_every_instruction_set_and_thread_count(thread_counts):
+    x = np.random.default_rng(0).normal(size=(370, 370))
+    for _ in thread_counts:
+        s, u, v = (part.numpy() for part in tf.linalg.svd(x))
+        assert_near(u * s @ v.T, x)
+        assert_near(tf.linalg.eigvalsh(x.T @ x), s[::-1] ** 2)
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_what_is_not_finite_gives_nan(bad):
     x = np.ones((20, 20))
@@ -60,8 +75,8 @@ def test_what_is_not_finite_gives_nan(bad):
         assert np.isnan(part).all()
 
 
-@pytest.mark.parametrize("columns", [1, 3, 77])
-@pytest.mark.parametrize("n", [1, 16, 17, 70])
+@pytest.mark.parametrize("columns", [1, 3, 77, 430])
+@pytest.mark.parametrize("n", [1, 16, 17, 70, 230])
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("float64", 1e-10)])
 def test_solvers(n, columns, dtype, tolerance):
     def check(actual, expected):
