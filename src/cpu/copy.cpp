@@ -1,10 +1,12 @@
 // A copy is first simplified (loops of size 1 go, adjacent loops merge), then divided among
 // threads. Its two innermost loops form a plane, which is copied as runs, fills, tiles or single
 // elements. These loops wait for memory, not arithmetic, so the baseline's 16-byte vectors suffice.
+// Short or strided innermost loops go to lane_copy.cpp if they can.
 #include "cpu/copy.h"
 
 #include <algorithm>
 
+#include "cpu/lane_copy.h"
 #include "eagerflow/core/threads.h"
 
 namespace ef::cpu {
@@ -194,16 +196,22 @@ void copy_strided(void* target, const void* source, size_t item_bytes,
 
   Loops loops;
   simplify(axes, static_cast<int64_t>(item_bytes), loops);
-  const PlaneCopy copy_plane = choose_plane_copy(loops, item_bytes);
   auto* to = static_cast<std::byte*>(target);
   const auto* from = static_cast<const std::byte*>(source);
 
   const CopyAxis& columns = loops.axes[loops.count - 1];
-  const bool by_rows = copy_plane == copy_runs || columns.source_stride == 0;
+  const bool by_rows = columns.source_stride == 0 || columns.source_stride == columns.target_stride;
+  const bool tries_lanes = elements >= 128 && !(by_rows && columns.size * item_bytes >= 64);
+  const auto run = [&](Loops& part, std::byte* part_target, const std::byte* part_source) {
+    const std::span<const CopyAxis> all(part.axes, part.count);
+    if (tries_lanes && copy_by_lanes(part_target, part_source, item_bytes, all)) return;
+    const PlaneCopy copy_plane = choose_plane_copy(part, item_bytes);
+    run_loops(part_target, part_source, part.axes, part.count, copy_plane);
+  };
   const double moves = static_cast<double>(by_rows ? elements / columns.size : elements / 4);
   const double nanoseconds = copy_nanoseconds(static_cast<double>(elements * item_bytes)) + moves;
   const int parts = worthwhile_parts(nanoseconds);
-  if (parts <= 1) return run_loops(to, from, loops.axes, loops.count, copy_plane);
+  if (parts <= 1) return run(loops, to, from);
 
   const int divided = loop_to_divide(loops, parts);
   const CopyAxis whole = loops.axes[divided];
@@ -211,8 +219,7 @@ void copy_strided(void* target, const void* source, size_t item_bytes,
                [&](int64_t begin, int64_t end) {
                  Loops part = loops;
                  part.axes[divided].size = end - begin;
-                 run_loops(to + begin * whole.target_stride, from + begin * whole.source_stride,
-                           part.axes, part.count, copy_plane);
+                 run(part, to + begin * whole.target_stride, from + begin * whole.source_stride);
                });
 }
 

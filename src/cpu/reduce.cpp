@@ -15,7 +15,7 @@ namespace ef::cpu {
 namespace {
 
 constexpr double kNanosecondsPerElement = 0.03;
-constexpr int64_t kScanWidth = 64;
+constexpr int64_t kStrip = 64;
 
 int64_t blocks_in(int64_t count, int64_t block) { return (count + block - 1) / block; }
 int64_t block_size(int64_t count, int64_t block, int64_t index) {
@@ -123,21 +123,47 @@ int64_t extreme_index(const T* x, int64_t length, int64_t stride) {
   return index;
 }
 
-/// Scans `width` neighbouring columns, at most `Capacity`. `step` is negative for a scan in
-/// reverse.
-template <int64_t Capacity, class T>
-void scan_columns(Reducer reducer, const T* x, T* out, int64_t length, int64_t width, int64_t step,
-                  bool exclusive) {
-  Accumulator<T> totals[Capacity];
-  for (auto& total : totals) total = reducer_identity<T>(reducer);
-  for (int64_t i = 0; i < length; ++i) {
-    for (int64_t c = 0; c < (Capacity == 1 ? 1 : width); ++c) {
-      const Accumulator<T> before = totals[c];
-      const T value = x[i * step + c];
-      totals[c] = reducer == Reducer::Sum ? before + value : before * value;
-      out[i * step + c] = static_cast<T>(exclusive ? before : totals[c]);
+/// The same for kStrip neighbouring columns, in a loop that compilers vectorise.
+template <Reducer R, class T>
+void extreme_indices(const T* x, int64_t length, int64_t stride, int64_t* out) {
+  using Index = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
+  T best[kStrip];
+  Index indices[kStrip] = {};
+  std::fill_n(best, kStrip, reducer_identity<T>(R));
+  for (Index i = 0; i < length; ++i, x += stride) {
+    for (int64_t c = 0; c < kStrip; ++c) {
+      const T value = x[c], former = best[c];
+      const bool better = R == Reducer::Max ? value > former : value < former;
+      indices[c] = better ? i : indices[c];
+      best[c] = better ? value : former;
     }
   }
+  std::copy_n(indices, kStrip, out);
+}
+
+/// Scans neighbouring columns: `Width` of them, which compilers vectorise, or `width` if that is
+/// zero. `step` is negative for a scan in reverse.
+template <Reducer R, int64_t Width, class T>
+void scan_columns(const T* x, T* out, int64_t length, int64_t width, int64_t step, bool exclusive) {
+  if constexpr (Width > 0) width = Width;
+  Accumulator<T> totals[Width > 0 ? Width : kStrip];
+  for (auto& total : totals) total = reducer_identity<T>(R);
+  for (int64_t i = 0; i < length; ++i, x += step, out += step) {
+    const auto write = [&] {
+      for (int64_t c = 0; c < width; ++c) out[c] = static_cast<T>(totals[c]);
+    };
+    if (exclusive) write();
+    for (int64_t c = 0; c < width; ++c) {
+      totals[c] = R == Reducer::Sum ? totals[c] + x[c] : totals[c] * x[c];
+    }
+    if (!exclusive) write();
+  }
+}
+
+template <Reducer R, class T>
+auto scan_loop(int64_t width) {
+  if (width == 1) return scan_columns<R, 1, T>;
+  return width == kStrip ? scan_columns<R, kStrip, T> : scan_columns<R, 0, T>;
 }
 
 }  // namespace
@@ -172,11 +198,19 @@ void find_extreme(Reducer reducer, const View& x, int axis, int64_t* out) {
   const int64_t inner = x.count(axis + 1, x.rank());
   visit_reducible(x.dtype, [&]<class T>(T) {
     parallel_for(x.count(0, axis) * inner, 0.5 * length, [&](int64_t begin, int64_t end) {
+      const bool greatest = reducer == Reducer::Max;
       for (int64_t i = begin; i < end; ++i) {
         const T* line =
             x.as<T>() + (inner == 1 ? i * length : i / inner * length * inner + i % inner);
-        out[i] = reducer == Reducer::Max ? extreme_index<Reducer::Max>(line, length, inner)
-                                         : extreme_index<Reducer::Min>(line, length, inner);
+        if (inner >= kStrip && std::min(inner - i % inner, end - i) >= kStrip &&
+            length <= INT32_MAX) {
+          (greatest ? extreme_indices<Reducer::Max, T>
+                    : extreme_indices<Reducer::Min, T>)(line, length, inner, out + i);
+          i += kStrip - 1;
+        } else {
+          out[i] = (greatest ? extreme_index<Reducer::Max, T>
+                             : extreme_index<Reducer::Min, T>)(line, length, inner);
+        }
       }
     });
   });
@@ -185,17 +219,18 @@ void find_extreme(Reducer reducer, const View& x, int axis, int64_t* out) {
 void scan(Reducer reducer, const View& x, int axis, bool exclusive, bool reverse, void* out) {
   const int64_t length = x.dim(axis);
   const int64_t inner = x.count(axis + 1, x.rank());
-  const int64_t strips = blocks_in(inner, kScanWidth);
-  const double cost = 1.0 * length * block_size(inner, kScanWidth, 0);
+  const int64_t strips = blocks_in(inner, kStrip);
+  const double cost = 1.0 * length * block_size(inner, kStrip, 0);
   visit_reducible(x.dtype, [&]<class T>(T) {
     parallel_for(x.count(0, axis) * strips, cost, [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
         const int64_t row = task / strips * length + (reverse ? length - 1 : 0);
-        const int64_t start = row * inner + task % strips * kScanWidth;
-        // A single column keeps its total in a register.
-        const auto run = inner == 1 ? scan_columns<1, T> : scan_columns<kScanWidth, T>;
-        run(reducer, x.as<const T>() + start, static_cast<T*>(out) + start, length,
-            block_size(inner, kScanWidth, task % strips), reverse ? -inner : inner, exclusive);
+        const int64_t start = row * inner + task % strips * kStrip;
+        const int64_t width = block_size(inner, kStrip, task % strips);
+        const auto run = reducer == Reducer::Sum ? scan_loop<Reducer::Sum, T>(width)
+                                                 : scan_loop<Reducer::Product, T>(width);
+        run(x.as<const T>() + start, static_cast<T*>(out) + start, length, width,
+            reverse ? -inner : inner, exclusive);
       }
     });
   });

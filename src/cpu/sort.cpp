@@ -65,6 +65,11 @@ const Ranked<Key>* least_items(Ranked<Key>* items, int64_t count, int64_t wanted
     std::partial_sort(items, items + wanted, items + count);
     return items;
   }
+  if (auto* turn = std::is_sorted_until(items, items + count);
+      std::is_sorted(turn, items + count)) {
+    std::merge(items, turn, turn, items + count, items + count);
+    return items + count;
+  }
   if (count > 4096) return radix_sort<Key, 11>(items, items + count, count);
   if (count > int64_t{8 * sizeof(Key)}) return radix_sort<Key, 8>(items, items + count, count);
   // Counting the smaller items has no branch to mispredict.

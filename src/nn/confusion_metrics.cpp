@@ -1,6 +1,7 @@
 #include "eagerflow/nn/confusion_metrics.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "core/fail.h"
@@ -9,12 +10,14 @@
 #include "eagerflow/ops/activation.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
-#include "eagerflow/ops/matmul.h"
+#include "eagerflow/ops/lookup.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "nn/builtin_classes.h"
 #include "nn/option_checks.h"
 #include "nn/weighting.h"
+#include "ops/array_support.h"
+#include "ops/unchecked_segments.h"
 
 namespace ef::metrics {
 namespace {
@@ -54,6 +57,37 @@ Tensor interval_starts(const Tensor& x) { return strided_slice(x, {Slice{none, -
 Tensor interval_ends(const Tensor& x) { return strided_slice(x, {Slice{1}}); }
 Tensor interval_falls(const Tensor& x) { return interval_starts(x) - interval_ends(x); }
 
+/// The weights of the yeses that are wrong and right, and of the noes that are right and wrong,
+/// each as (thresholds, labels). They come from operands of shape (examples, labels).
+using Outcomes = std::array<Tensor, 4>;
+
+Outcomes outcomes_of_one(const Tensor& truth, const Tensor& guess, const Tensor& weights,
+                         const Tensor& threshold) {
+  const Tensor said_yes = guess > threshold;
+  const Tensor yeses = where(said_yes, weights, 0), noes = where(said_yes, 0, weights);
+  return {reduce_sum(where(truth, 0, yeses), 0), reduce_sum(where(truth, yeses, 0), 0),
+          reduce_sum(where(truth, 0, noes), 0), reduce_sum(where(truth, noes, 0), 0)};
+}
+
+/// The weights go into a table by truth, by label, and by how many thresholds are exceeded.
+Outcomes outcomes_of_many(const Tensor& truth, const Tensor& guess, const Tensor& weights,
+                          const Tensor& thresholds) {
+  const Tensor ordered = sort(thresholds), ranks = searchsorted(ordered, thresholds);
+  const Dim labels = guess.dim(1), buckets = thresholds.dim(0) + 1;
+  const Tensor exceeded = reshape(searchsorted(ordered, reshape(guess, {-1})), guess.shape());
+  const Tensor places = exceeded + range(labels) * dim_tensor(buckets);
+  const Tensor cells = where(truth, places + dim_tensor(labels * buckets), places);
+  const Tensor table =
+      reshape(segment_sum_unchecked(cast(weights, float64), cells, 2 * labels * buckets),
+              {2, labels, buckets});
+  const auto by_truth = [&](const Tensor& sums) {
+    return unstack(
+        transpose(cast(gather_unchecked(sums, ranks, 2, 0), weights.dtype()), {0, 2, 1}));
+  };
+  const auto yeses = by_truth(cumsum(table, 2, true, true)), noes = by_truth(cumsum(table, 2));
+  return {yeses[0], yeses[1], noes[0], noes[1]};
+}
+
 }  // namespace
 
 void ConfusionMetric::set_thresholds(const std::vector<double>& thresholds) {
@@ -88,30 +122,25 @@ void ConfusionMetric::update_state(const Tensor& y_true, const Tensor& y_pred,
   Tensor weights = element_weights(name(), guess, sample_weight, mask_of(y_pred));
   select(truth, guess, weights);
 
-  Tensor by_truth = stack({where(truth, weights, 0), where(truth, 0, weights)}, -1);
   if (counts_by_label()) {
     if (guess.rank() != 2) {
       fail(ErrorKind::Value, "{}: with `multi_label`, y_pred must be (examples, labels), not {}.",
            name(), guess.shape());
     }
     make_counts(guess.dim(1));
-    by_truth = transpose(by_truth, {1, 0, 2});
-    guess = expand_dims(transpose(guess), 1);
-  } else {
-    by_truth = reshape(by_truth, {-1, 2});
-    guess = reshape(guess, {1, -1});
   }
-  // Each product has a row for each threshold, and columns for the true yeses and the true noes.
-  const auto counted = [&](const Tensor& said) {
-    return unstack(transpose(matmul(cast(said, type), by_truth)));
-  };
-  const Tensor said_yes = guess > cast(thresholds_, type);
-  const std::vector<Tensor> yeses = counted(said_yes);
-  const std::vector<Tensor> noes = counted(!said_yes);
-  true_positives_.assign(true_positives_ + yeses[0]);
-  false_positives_.assign(false_positives_ + yeses[1]);
-  false_negatives_.assign(false_negatives_ + noes[0]);
-  true_negatives_.assign(true_negatives_ + noes[1]);
+  weights = broadcast_to(weights, guess.shape());
+  if (!counts_by_label()) {
+    for (Tensor* x : {&truth, &guess, &weights}) *x = reshape(*x, {-1, 1});
+  }
+  const Tensor thresholds = cast(reshape(thresholds_, {-1}), type);
+  const auto count = thresholds.dim(0) == 1 ? outcomes_of_one : outcomes_of_many;
+  const Outcomes outcomes = count(truth, guess, weights, thresholds);
+  const Variable* totals[] = {&false_positives_, &true_positives_, &true_negatives_,
+                              &false_negatives_};
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    totals[i]->assign(*totals[i] + reshape(outcomes[i], totals[i]->shape()));
+  }
 }
 
 void ConfusionMetric::select_class(int64_t class_id, Tensor& y_true, Tensor& y_pred,

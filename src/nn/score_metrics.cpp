@@ -30,7 +30,9 @@ void ColumnMetric::update_state(const Tensor& y_true, const Tensor& y_pred,
          name(), guess.shape());
   }
   const Tensor weights = element_weights(name(), guess, sample_weight, mask_of(y_pred));
-  const Tensor added = reduce_sum(stack(terms(truth, guess)) * weights, 1);
+  std::vector<Tensor> totals = terms(truth, guess);
+  for (Tensor& total : totals) total = reduce_sum(total * weights, 0);
+  const Tensor added = stack(totals);
   if (!sums_.defined()) {
     sums_ = add_state("sums", added.shape(), float64);
     examples_ = add_state("examples", {}, float64);

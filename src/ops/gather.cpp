@@ -1,6 +1,7 @@
 // Indexing by tensors. Coordinates become flat row numbers, so three primitives move all the data.
 #include "cpu/gather.h"
 
+#include <bit>
 #include <limits>
 
 #include "eagerflow/ops/create.h"
@@ -9,6 +10,7 @@
 #include "eagerflow/ops/shape.h"
 #include "ops/array_support.h"
 #include "ops/carry_slices.h"
+#include "ops/unchecked_segments.h"
 
 namespace ef {
 namespace {
@@ -168,10 +170,10 @@ void replace_rows_gradient(Backward& backward) {
 
 void check_coordinates(Inputs inputs, const Attrs& sizes) {
   const View coordinates = inputs[0].view();
-  for (int64_t i = 0; i < coordinates.count(); ++i) {
-    const int axis = static_cast<int>(i % sizes.length());
+  const int64_t count = coordinates.count();
+  for (int64_t i = 0, axis = 0; i < count; ++i, axis = axis + 1 < sizes.length() ? axis + 1 : 0) {
     const int64_t index = cpu::index_at(coordinates, i);
-    if (index >= 0 && index < sizes[axis]) continue;
+    if (index >= 0 && index < sizes.values()[axis]) continue;
     Shape point;
     for (int k = 0; k < sizes.length(); ++k)
       point.push_back(cpu::index_at(coordinates, i - axis + k));
@@ -244,21 +246,47 @@ FlatTable scatter_table(std::string_view op, const Shape& shape, const Tensor& i
 Tensor scattered_sum(std::string_view op, const Tensor& indices, const Tensor& updates,
                      const Shape& shape) {
   const FlatTable table = scatter_table(op, shape, indices, updates);
-  return reshape(dispatch(kSegmentSum, {updates, table.rows}, {0, 0, 0, table.row_count}), shape);
+  return reshape(segment_sum_unchecked(updates, table.rows, table.row_count), shape);
 }
 
+/// Bit i is flag `first + i`, for up to 64 of them.
+uint64_t flags_as_bits(std::span<const bool> flags, size_t first) {
+  uint64_t bits = 0;
+  if (first + 64 > flags.size()) {
+    for (size_t i = first; i < flags.size(); ++i) bits |= uint64_t{flags[i]} << (i - first);
+    return bits;
+  }
+  for (int i = 0; i < 64; i += 8) {
+    uint64_t bytes = 0;
+    std::memcpy(&bytes, flags.data() + first + i, sizeof(bytes));
+    // The product gathers each byte's lowest bit into the top byte.
+    bits |= (bytes * 0x0102040810204080 >> 56) << i;
+  }
+  return bits;
+}
+
+/// Going from set bit to set bit leaves no branch that depends on a single flag.
 Outputs true_coordinates(Inputs inputs, const Attrs&) {
   const View mask = inputs[0].view();
   const std::span<const bool> flags = inputs[0].values<bool>();
   int64_t found = 0;
-  for (const bool flag : flags) found += flag;
+  for (size_t i = 0; i < flags.size(); i += 64) found += std::popcount(flags_as_bits(flags, i));
   Tensor result = Tensor::empty(int64, {found, mask.rank()});
+  if (mask.rank() == 0) return {result};
   int64_t* next = result.mutable_data<int64_t>();
-  int64_t point[kMaxRank] = {};
-  for (const bool flag : flags) {
-    for (int axis = 0; flag && axis < mask.rank(); ++axis) *next++ = point[axis];
-    for (int axis = mask.rank() - 1; axis >= 0 && ++point[axis] == mask.dim(axis); --axis) {
-      point[axis] = 0;
+  const int last = mask.rank() - 1;
+  const int64_t width = mask.dim(last);
+  int64_t row[kMaxRank] = {}, row_start = 0;
+  for (size_t first = 0; first < flags.size(); first += 64) {
+    for (uint64_t bits = flags_as_bits(flags, first); bits != 0; bits &= bits - 1) {
+      const auto position = static_cast<int64_t>(first + std::countr_zero(bits));
+      for (; position - row_start >= width; row_start += width) {
+        for (int axis = last - 1; ++row[axis] == mask.dim(axis); --axis) row[axis] = 0;
+      }
+      // The condition keeps the compiler from calling memcpy for a few numbers.
+      for (int axis = 0; axis <= last; ++axis) {
+        *next++ = axis < last ? row[axis] : position - row_start;
+      }
     }
   }
   return {result};
@@ -278,6 +306,10 @@ constexpr Primitive kTrueCoordinates{
 
 Tensor gather_unchecked(const Tensor& params, const Tensor& indices, int axis, int batch_dims) {
   return dispatch(kGather, {params, indices}, {axis, batch_dims, 0});
+}
+
+Tensor segment_sum_unchecked(const Tensor& data, const Tensor& ids, const Dim& count) {
+  return dispatch(kSegmentSum, {data, ids}, {0, 0, 0, count});
 }
 
 Tensor gather(const Tensor& params, const Tensor& indices, int axis, int batch_dims) {

@@ -1,6 +1,7 @@
 #include "eagerflow/ops/lookup.h"
 
 #include <farmhash.h>
+#include <algorithm>
 
 #include <bit>
 #include <cstring>
@@ -111,23 +112,29 @@ constexpr Primitive kUniquePositions{
     },
 };
 
-template <class T>
+template <class T, bool Right>
 void search_rows(const KernelCall& call) {
   const int64_t length = call.inputs[0].dim(-1);
   const int64_t per_row = call.inputs[1].dim(-1);
-  const bool right = call.attrs[0] != 0;
-  parallel_for(call.outputs[0].count(), 15, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const T* row = call.inputs[0].as<const T>() + i / per_row * length;
-      const T value = call.inputs[1].as<const T>()[i];
-      const auto goes_after = [&](int64_t at) {
-        return right ? !(value < row[at]) : row[at] < value;
+  const double cost = 1 + std::bit_width(static_cast<uint64_t>(length));
+  parallel_for(call.outputs[0].count(), cost, [&](int64_t begin, int64_t end) {
+    // Searches go in step, so that each one's loads hide the wait for the others'.
+    constexpr int64_t kTogether = 64;
+    while (begin < end) {
+      const int64_t count = std::min({kTogether, end - begin, per_row - begin % per_row});
+      const T* row = call.inputs[0].as<const T>() + begin / per_row * length;
+      const T* values = call.inputs[1].as<const T>() + begin;
+      int64_t lows[kTogether] = {};
+      const auto advance = [&](int64_t step) {
+        for (int64_t i = 0; i < count; ++i) {
+          const T met = row[lows[i] + step - 1];
+          lows[i] += step & -int64_t{Right ? !(values[i] < met) : met < values[i]};
+        }
       };
-      int64_t low = 0;
-      for (int64_t left = length; left > 1; left -= left / 2) {
-        low += left / 2 * goes_after(low + left / 2 - 1);
-      }
-      call.outputs[0].as<int64_t>()[i] = low + (length > 0 && goes_after(low));
+      for (int64_t left = length; left > 1; left -= left / 2) advance(left / 2);
+      if (length > 0) advance(1);
+      std::copy_n(lows, count, call.outputs[0].as<int64_t>() + begin);
+      begin += count;
     }
   });
 }
@@ -145,7 +152,11 @@ constexpr Primitive kSearchSorted{
         },
     .kernel =
         [](const KernelCall& call) {
-          call.inputs[0].dtype == float64 ? search_rows<double>(call) : search_rows<int64_t>(call);
+          const auto search = [&]<class T>(T) {
+            call.attrs[0] != 0 ? search_rows<T, true>(call) : search_rows<T, false>(call);
+          };
+          const DType dtype = call.inputs[0].dtype;
+          dtype == int64 ? search(int64_t{}) : visit_float(dtype, search);
         },
 };
 
@@ -196,8 +207,8 @@ Unique unique(const Tensor& x, DType index_type) {
 Tensor searchsorted(const Tensor& sorted, const Tensor& values, bool right, DType index_type) {
   check_dtype("searchsorted", sorted.dtype(), kNumericTypes & ~dtype_bit(uint64));
   check_same_dtype("searchsorted", sorted, values);
-  return cast(dispatch(kSearchSorted, {as_wide_keys(sorted), as_wide_keys(values)}, {right}),
-              index_type);
+  const auto keys = [](const Tensor& x) { return x.dtype() == float32 ? x : as_wide_keys(x); };
+  return cast(dispatch(kSearchSorted, {keys(sorted), keys(values)}, {right}), index_type);
 }
 
 }  // namespace ef

@@ -68,9 +68,11 @@ RaggedTensor divided_into_rows(const RaggedTensor& values, const Tensor& splits)
 /// Row i is the `counts[i]` items of `values` at starts[i], starts[i] + step, ...
 RaggedTensor runs_of(const RaggedTensor& values, const Tensor& starts, const Tensor& counts,
                      int64_t step = 1) {
-  const RaggedTensor positions =
-      ragged_range(starts, starts + counts * step, Tensor::integer(step, int64));
-  return positions.with_values(values.gather_rows(positions.flat_values()));
+  const auto stepped = [&](const Tensor& x) { return step == 1 ? x : x * step; };
+  const Tensor splits = splits_for(counts);
+  const Tensor shifts = repeat(starts - stepped(starts_in(splits)), counts, 0);
+  const Tensor positions = shifts + stepped(range(0, shifts.dim(0), 1, int64));
+  return divided_into_rows(values.gather_rows(positions), splits);
 }
 
 /// x.values(). Throws InvalidArgument unless the outermost rows of x have these splits.
@@ -211,7 +213,8 @@ RaggedTensor RaggedTensor::slice_each_row(const Slice& slice) const {
   };
   const Tensor start = resolved(slice.start, forward ? lowest : highest);
   const Tensor stop = resolved(slice.stop, forward ? highest : lowest);
-  const Tensor counts = maximum(-floor_divide(start - stop, slice.step), 0);
+  const Tensor counts =
+      maximum(slice.step == 1 ? stop - start : -floor_divide(start - stop, slice.step), 0);
   return runs_of(values(), starts_in(row_splits()) + start, counts, slice.step);
 }
 

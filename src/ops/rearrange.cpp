@@ -222,15 +222,26 @@ Tensor mirror_pad(const Tensor& x, const Shape& before, const Shape& after, int 
 Outputs repeated_positions(Inputs inputs, const Attrs& attrs) {
   const std::span<const int64_t> counts = inputs[0].values<int64_t>();
   const auto count_at = [&](int64_t position) { return counts[counts.size() == 1 ? 0 : position]; };
-  Dim total = 0;
+  int64_t total = 0;
   for (int64_t position = 0; position < attrs[0]; ++position) {
     if (count_at(position) < 0) fail("repeat: the count {} is negative.", count_at(position));
-    total = total + count_at(position);
+    if (__builtin_add_overflow(total, count_at(position), &total)) {
+      fail("repeat: the sum of the counts is too large.");
+    }
   }
   Tensor positions = Tensor::empty(int64, {total});
   int64_t* next = positions.mutable_data<int64_t>();
-  for (int64_t position = 0; position < attrs[0]; ++position) {
-    for (int64_t i = count_at(position); i > 0; --i) *next++ = position;
+  const int64_t* const end = next + total;
+  for (int64_t position = 0, count = attrs[0]; position < count; ++position) {
+    // A short run writes too much, for the next to write over, rather than branch on its length.
+    constexpr int64_t kShort = 8;
+    const int64_t length = count_at(position);
+    if (length <= kShort && end - next >= kShort) {
+      for (int64_t i = 0; i < kShort; ++i) next[i] = position;
+    } else {
+      for (int64_t i = 0; i < length; ++i) next[i] = position;
+    }
+    next += length;
   }
   return {positions};
 }

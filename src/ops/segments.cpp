@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "cpu/gather.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
@@ -10,6 +11,7 @@
 #include "eagerflow/ops/shape.h"
 #include "ops/array_support.h"
 #include "ops/shape_arithmetic.h"
+#include "ops/unchecked_segments.h"
 
 namespace ef {
 namespace {
@@ -21,10 +23,17 @@ void combine_segments(const KernelCall& call) {
   const auto combine = [&](T start, const auto& step) {
     for (int64_t i = 0, count = out.count(); i < count; ++i) out.as<T>()[i] = start;
     const T* from = call.inputs[0].as<const T>();
-    for (int64_t id : std::span(call.inputs[1].as<const int64_t>(), call.inputs[1].count())) {
-      T* to = out.as<T>() + (id < 0 ? 0 : id) * width;
-      for (int64_t j = 0; j < width && id >= 0; ++j) to[j] = step(to[j], from[j]);
-      from += width;
+    const View ids = call.inputs[1];
+    T* const table = out.as<T>();
+    for (int64_t i = 0, count = ids.count(); i < count; ++i, from += width) {
+      const int64_t id = cpu::index_at(ids, i);
+      if (id < 0) continue;
+      if (width == 1) {
+        table[id] = step(table[id], *from);
+      } else {
+        T* to = table + id * width;
+        for (int64_t j = 0; j < width; ++j) to[j] = step(to[j], from[j]);
+      }
     }
   };
   const auto op = call.attrs.as<SegmentOp>(1);
@@ -59,9 +68,10 @@ void segment_gradient(Backward& b) {
 }
 
 void check_ids_within(std::string_view op, const Tensor& ids, int64_t least, int64_t limit) {
-  for (int64_t id : ids.values<int64_t>()) {
-    if (id < least || id >= limit) fail("{}: the id {} is not in [0, {}).", op, id, limit);
-  }
+  const View view = ids.view();
+  const int64_t position = cpu::find_index_outside(view, least, limit);
+  if (position < 0) return;
+  fail("{}: the id {} is not in [0, {}).", op, cpu::index_at(view, position), limit);
 }
 
 /// Attrs: the number of segments, and Prod, Max or Min.
@@ -108,19 +118,23 @@ constexpr Primitive kCountIds{
         [](const KernelCall& call) {
           const std::span counts(call.outputs[0].as<int64_t>(), call.outputs[0].count());
           for (int64_t& count : counts) count = 0;
-          for (uint64_t id :
-               std::span(call.inputs[0].as<const uint64_t>(), call.inputs[0].count())) {
+          const View ids = call.inputs[0];
+          for (int64_t i = 0, count = ids.count(); i < count; ++i) {
+            const auto id = static_cast<uint64_t>(cpu::index_at(ids, i));
             if (id < counts.size()) ++counts[id];
           }
         },
 };
 
+/// As int32 or int64.
 Tensor checked_ids(std::string_view op, const Tensor& ids,
                    const Dim& limit = std::numeric_limits<int64_t>::max()) {
-  return dispatch(kCheckedIds, {cast(as_indices(op, ids), int64)}, {limit});
+  return dispatch(kCheckedIds, {as_indices(op, ids)}, {limit});
 }
 
-Dim count_of_ids(const Tensor& ids) { return (maximum(reduce_max(ids), -1) + 1).element_as_dim(); }
+Dim count_of_ids(const Tensor& ids) {
+  return (maximum(cast(reduce_max(ids), int64), -1) + 1).element_as_dim();
+}
 
 }  // namespace
 
@@ -136,9 +150,8 @@ Tensor unsorted_segment_reduce(SegmentOp op, const Tensor& data, const Tensor& s
   }
   check_dtype("segments", data.dtype(), kNumericTypes & ~dtype_bit(uint64));
   const Tensor wide = is_integer(data.dtype()) ? cast(data, int64) : widened(data);
-  const Tensor result =
-      dispatch(kCombineSegments, {wide, cast(as_indices("segments", segment_ids), int64)},
-               {num_segments, enum_attr(op)});
+  const Tensor result = dispatch(kCombineSegments, {wide, as_indices("segments", segment_ids)},
+                                 {num_segments, enum_attr(op)});
   return (op == SegmentOp::Prod ? cast : saturate_cast)(result, data.dtype());
 }
 
@@ -146,11 +159,13 @@ Tensor segment_reduce(SegmentOp op, const Tensor& data, const Tensor& segment_id
   check_rank("segments", "segment_ids", segment_ids, 1);
   const Tensor ids = checked_ids("segments", segment_ids);
   const Dim count = count_of_ids(ids);
-  const Tensor result = unsorted_segment_reduce(op, data, ids, count);
-  if (op == SegmentOp::Mean) return cast(result, data.dtype());
-  if (op != SegmentOp::Max && op != SegmentOp::Min) return result;
-  const Tensor sizes = unsorted_segment_sum(ones_like(ids), ids, count);
-  return where(pad_rank(sizes, result.rank()) > 0, result, 0);
+  const bool averages = op == SegmentOp::Mean;
+  const Tensor result = averages ? segment_sum_unchecked(data, ids, count)
+                                 : unsorted_segment_reduce(op, data, ids, count);
+  if (!averages && op != SegmentOp::Max && op != SegmentOp::Min) return result;
+  const Tensor sizes = pad_rank(dispatch(kCountIds, {ids}, {count}), result.rank());
+  if (averages) return cast(result / cast(maximum(sizes, 1), data.dtype()), data.dtype());
+  return where(sizes > 0, result, 0);
 }
 
 Tensor bincount(const Tensor& values, const Tensor& weights, const Dim& min_length,
@@ -161,6 +176,7 @@ Tensor bincount(const Tensor& values, const Tensor& weights, const Dim& min_leng
   if (limited) length = min_length == max_length ? max_length : min_dim(length, max_length);
   by_row = by_row && values.rank() >= 2;
   if (!by_row && !weights.defined()) return cast(dispatch(kCountIds, {ids}, {length}), dtype);
+  ids = cast(ids, int64);
   const Tensor amounts = weights.defined() ? weights : ones_like(ids, dtype);
   const Tensor limit = dim_tensor(length, int64);
   if (!by_row) {
@@ -202,7 +218,7 @@ Tensor dynamic_stitch(Inputs indices, Inputs data) {
       fail("dynamic_stitch: the data {} must begin with the shape of the indices {}.",
            data[i].shape(), indices[i].shape());
     }
-    places.push_back(reshape(checked_ids("dynamic_stitch", indices[i]), {-1, 1}));
+    places.push_back(reshape(cast(checked_ids("dynamic_stitch", indices[i]), int64), {-1, 1}));
     rows.push_back(
         reshape(data[i], replace_axes(data[i].shape(), 0, rank, {indices[i].shape().size()})));
   }
@@ -216,7 +232,7 @@ Tensor reverse_sequence(const Tensor& x, const Tensor& lengths, int sequence_axi
   int sequence = normalize_axis("reverse_sequence", sequence_axis, x.rank());
   if (sequence == batch) fail("reverse_sequence: the two axes must differ.");
   const Tensor limits =
-      expand_dims(checked_ids("reverse_sequence", lengths, x.dim(sequence) + 1), 1);
+      expand_dims(cast(checked_ids("reverse_sequence", lengths, x.dim(sequence) + 1), int64), 1);
   const Tensor steps = range(0, x.dim(sequence), 1, int64);
   sequence += sequence < batch;
   const Tensor sources = where(steps < limits, limits - 1 - steps, steps);

@@ -1,11 +1,13 @@
 #include "eagerflow/ops/sparse.h"
 
+#include "cpu/row_loops.h"
+#include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/indexed_slices.h"
-#include "eagerflow/ops/lookup.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
+#include "eagerflow/runtime/context.h"
 #include "ops/array_support.h"
 
 namespace ef {
@@ -19,12 +21,74 @@ const Ref<HostValue>& sparse_mark() {
 Tensor row_major_strides(const Tensor& sizes) { return cumprod(sizes, 0, true, true); }
 
 Tensor flat_positions(const SparseTensor& x) {
-  return reduce_sum(x.indices * row_major_strides(x.dense_shape), 1);
+  const Tensor strides = row_major_strides(x.dense_shape);
+  return reduce_sum(transpose(x.indices) * expand_dims(strides, 1), 0);
 }
 
 Tensor coordinate_of(const SparseTensor& x, int axis) {
   return strided_slice(x.indices, {Slice{}, axis});
 }
+
+/// Each thread owns some rows of the product, so sums have one order whatever the thread count.
+template <class T>
+void multiply_sparse(const KernelCall& call) {
+  const View &indices = call.inputs[0], &dense = call.inputs[2], &out = call.outputs[0];
+  const int64_t count = indices.dim(0), width = out.dim(1);
+  const auto subtract = cpu::row_loops<T>().subtract;
+  const double cost = (1.0 + 1.0 * count / out.dim(0)) * (3 + 0.05 * width);
+  parallel_for(out.dim(0), cost, [&](int64_t begin, int64_t end) {
+    std::memset(out.as<T>() + begin * width, 0, (end - begin) * width * sizeof(T));
+    const int64_t* point = indices.as<const int64_t>();
+    for (const T value : std::span(call.inputs[1].as<const T>(), count)) {
+      const int64_t row = *point++, column = *point++;
+      if (row < begin || row >= end) continue;
+      subtract(out.as<T>() + row * width, -value, dense.as<const T>() + column * width, width);
+    }
+  });
+}
+
+/// Inputs: the sparse matrix's indices and values, and the dense one. Attrs: the number of rows.
+constexpr Primitive kSparseProduct{
+    .name = "sparse_product",
+    .infer =
+        [](Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
+          constexpr std::string_view kOp = "sparse_dense_matmul";
+          check_same_dtype(kOp, inputs[1], inputs[2]);
+          check_rank(kOp, "the values", inputs[1], 1);
+          check_rank(kOp, "the dense matrix", inputs[2], 2);
+          check_sizes(kOp, "the number of rows", {attrs.at(0)});
+          merge_shapes(kOp, "the indices' shape and that for the values", inputs[0].shape(),
+                       {inputs[1].dim(0), 2});
+          outputs.emplace_back(inputs[2].dtype(), Shape{attrs.at(0), inputs[2].dim(1)});
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          visit_float(call.outputs[0].dtype, [&]<class T>(T) { multiply_sparse<T>(call); });
+        },
+    .check_values =
+        [](Inputs inputs, const Attrs& attrs) {
+          const auto points = inputs[0].values<int64_t>();
+          const uint64_t rows = attrs[0], columns = inputs[2].dim(0).value();
+          for (size_t i = 0; i < points.size(); i += 2) {
+            if (uint64_t(points[i]) < rows && uint64_t(points[i + 1]) < columns) continue;
+            fail("sparse_dense_matmul: the index ({}, {}) is outside the shape ({}, {}).",
+                 points[i], points[i + 1], rows, columns);
+          }
+        },
+    .gradient =
+        [](Backward& b) {
+          const SparseTensor a{b.input(0), b.input(1)};
+          if (b.needs(1)) {
+            const Tensor of_rows = gather(b.grad(), coordinate_of(a, 0));
+            b.set(1, reduce_sum(of_rows * gather(b.input(2), coordinate_of(a, 1)), 1));
+          }
+          if (b.needs(2)) {
+            const Tensor sizes = shape_tensor({b.input(2).dim(0), b.grad().dim(0)}, int64);
+            b.set(2, sparse_dense_matmul({reverse(a.indices, {1}), a.values, sizes}, b.grad()));
+          }
+        },
+    .saved_inputs = 0b111,
+};
 
 }  // namespace
 
@@ -123,12 +187,16 @@ SparseTensor sparse_add(const SparseTensor& a, const SparseTensor& b) {
   if (!compatible(a.shape(), b.shape())) {
     fail(ErrorKind::Value, "sparse.add: the shapes {} and {} differ.", a.shape(), b.shape());
   }
-  const SparseTensor both = SparseTensor{concat({a.indices, b.indices}, 0),
-                                         concat({a.values, b.values}, 0), a.dense_shape}
-                                .reordered();
-  const auto [places, ids, counts] = unique(flat_positions(both));
-  return {gather(both.indices, cumsum(counts, 0, true)),
-          unsorted_segment_sum(both.values, ids, places.dim(0)), a.dense_shape};
+  const SparseTensor both{concat({a.indices, b.indices}, 0), concat({a.values, b.values}, 0),
+                          a.dense_shape};
+  const Tensor positions = flat_positions(both), order = argsort(positions);
+  const Tensor ordered = gather(positions, order);
+  const Tensor next = strided_slice(concat({ordered, fill({1}, -1, int64)}, 0), {Slice{1}});
+  const Tensor ends_run = not_equal(ordered, next);
+  const Tensor kept = boolean_mask(order, ends_run);
+  const Tensor runs = cumsum(cast(ends_run, int32), 0, true);
+  return {gather(both.indices, kept),
+          unsorted_segment_sum(gather(both.values, order), runs, kept.dim(0)), a.dense_shape};
 }
 
 Tensor sparse_reduce_sum(const SparseTensor& x, const Axes& axes, bool keepdims) {
@@ -147,6 +215,11 @@ Tensor sparse_dense_matmul(const SparseTensor& a, const Tensor& b) {
   if (shape.rank() != 2 || b.rank() != 2 || differ(shape[1], b.dim(0))) {
     fail("sparse_dense_matmul: {} and {} are not matrices whose inner sizes agree.", shape,
          b.shape());
+  }
+  // A graph gets ops that can be saved and exported.
+  const Tensor operands[] = {a.indices, a.values, b, a.dense_shape};
+  if ((b.dtype() == float32 || b.dtype() == float64) && !builder_for(operands)) {
+    return dispatch(kSparseProduct, {cast(a.indices, int64), a.values, b}, {shape[0]});
   }
   const Tensor rows = gather_with_dense_gradient(b, coordinate_of(a, 1));
   return unsorted_segment_sum(expand_dims(a.values, 1) * rows, coordinate_of(a, 0), shape[0]);

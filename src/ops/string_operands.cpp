@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/support.h"
+#include "ops/string_support.h"
 
 namespace ef {
 namespace {
@@ -40,12 +40,11 @@ constexpr Primitive kAddStrings{
       const Shape shape = broadcast_strings("add", inputs, DType::String).shape;
       const View x = inputs[0].view();
       const View y = inputs[1].view();
-      std::vector<std::string> joined(shape.size().value());
-      for (size_t i = 0; i < joined.size(); ++i) {
-        joined[i] = broadcast_element(x, shape.values(), i);
-        joined[i] += broadcast_element(y, shape.values(), i);
-      }
-      return {constant(joined, shape)};
+      const auto append = [&](int64_t i, std::string& out) {
+        out += broadcast_element(x, shape.values(), i);
+        out += broadcast_element(y, shape.values(), i);
+      };
+      return {strings::build_texts(shape, append, 5)};
     },
 };
 

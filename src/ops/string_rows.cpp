@@ -141,9 +141,10 @@ constexpr Primitive kJoinRows{
       const auto texts = texts_of(inputs[0]);
       const auto splits = inputs[1].values<int64_t>();
       const std::string_view separator = texts_of(inputs[2])[0];
-      return {build_texts({inputs[1].dim(0) - 1}, [&](int64_t i, std::string& out) {
+      const auto append = [&](int64_t i, std::string& out) {
         append_joined(out, texts.subspan(splits[i], splits[i + 1] - splits[i]), separator);
-      })};
+      };
+      return {build_texts({inputs[1].dim(0) - 1}, append, 10)};
     },
 };
 

@@ -4,10 +4,12 @@
 #include <re2/re2.h>
 #include <wctype.h>  // NOLINT(modernize-deprecated-headers): so is towlower_l
 
+#include <charconv>
 #include <cstdio>
 #include <memory>
 
 #include "cpu/sip_hash.h"
+#include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/shape.h"
@@ -22,9 +24,15 @@ void append_in_case(std::string& out, std::string_view text, bool upper, Unit un
     const size_t begin = out.size();
     out += text;
     const char first = upper ? 'a' : 'A';
-    for (char& c : std::span(out).subspan(begin)) {
-      c = static_cast<char>(static_cast<uint8_t>(c - first) < 26 ? c ^ 0x20 : c);
+    // Compilers vectorise a loop that leaves no remainder.
+    const size_t padded = (text.size() + 15) & -16;
+    out.resize(begin + padded);
+    char* letters = out.data() + begin;
+    for (size_t i = 0; i < padded; ++i) {
+      const char c = letters[i];
+      letters[i] = static_cast<char>(static_cast<uint8_t>(c - first) < 26 ? c ^ 0x20 : c);
     }
+    out.resize(begin + text.size());
     return;
   }
   static const locale_t locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
@@ -51,7 +59,9 @@ template <class Result, class Function>
 void transform_strings(const KernelCall& call, const Function& function) {
   const auto* texts = call.inputs[0].as<const std::string_view>();
   auto* out = call.outputs[0].as<Result>();
-  for (int64_t i = 0, count = call.outputs[0].count(); i < count; ++i) out[i] = function(texts[i]);
+  parallel_for(call.outputs[0].count(), 2, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) out[i] = function(texts[i]);
+  });
 }
 
 constexpr Primitive kStripStrings{
@@ -113,11 +123,10 @@ constexpr Primitive kSubstr{
 re2::StringPiece piece_of(std::string_view text) { return {text.data(), text.size()}; }
 
 /// Each thread keeps its latest patterns, since compiling one costs as much as many matches.
-const RE2& compiled_pattern(const Tensor& pattern) {
+const RE2& compiled_pattern(std::string_view text) {
   constexpr int kKept = 16;
   thread_local std::unique_ptr<RE2> kept[kKept];
   thread_local int next = 0;
-  const std::string_view text = texts_of(pattern)[0];
   for (const auto& expression : kept) {
     if (expression && expression->pattern() == text) return *expression;
   }
@@ -133,18 +142,20 @@ constexpr Primitive kRegexReplace{
     .infer = infer_per_string<DType::String>,
     .evaluate = [](Inputs inputs, const Attrs& attrs) -> Outputs {
       const auto texts = texts_of(inputs[0]);
-      const RE2& pattern = compiled_pattern(inputs[1]);
+      const std::string_view source = texts_of(inputs[1])[0];
+      compiled_pattern(source);  // an invalid one is an error even without texts
       const re2::StringPiece rewrite = piece_of(texts_of(inputs[2])[0]);
-      std::string text;
-      return {build_texts(inputs[0].shape(), [&](int64_t i, std::string& out) {
-        text = texts[i];
+      const auto append = [&](int64_t i, std::string& out) {
+        const RE2& pattern = compiled_pattern(source);
+        std::string text(texts[i]);
         if (attrs[0] != 0) {
           RE2::GlobalReplace(&text, pattern, rewrite);
         } else {
           RE2::Replace(&text, pattern, rewrite);
         }
         out += text;
-      })};
+      };
+      return {build_texts(inputs[0].shape(), append, 100)};
     },
 };
 
@@ -152,7 +163,7 @@ constexpr Primitive kRegexFullMatch{
     .name = "regex_full_match",
     .infer = infer_per_string<bool_>,
     .evaluate = [](Inputs inputs, const Attrs&) -> Outputs {
-      const RE2& pattern = compiled_pattern(inputs[1]);
+      const RE2& pattern = compiled_pattern(texts_of(inputs[1])[0]);
       Tensor matches = Tensor::empty(bool_, inputs[0].shape());
       bool* out = matches.mutable_data<bool>();
       for (std::string_view text : texts_of(inputs[0])) {
@@ -198,8 +209,16 @@ constexpr Primitive kNumberToString{
     .evaluate = [](Inputs inputs, const Attrs&) -> Outputs {
       const View x = inputs[0].view();
       const std::string format(texts_of(inputs[1])[0]);
+      const bool plain = format == "%f" || format == "%lld";
       const auto print = [&](int64_t i, char* to, size_t room) {
         if (x.dtype == bool_) return std::snprintf(to, room, x.as<bool>()[i] ? "true" : "false");
+        if (plain) {
+          const auto [end, error] =
+              x.dtype == float64
+                  ? std::to_chars(to, to + room - 1, x.as<double>()[i], std::chars_format::fixed, 6)
+                  : std::to_chars(to, to + room - 1, x.as<int64_t>()[i]);
+          if (error == std::errc()) return static_cast<int>(end - to);
+        }
         if (x.dtype == float64) return std::snprintf(to, room, format.c_str(), x.as<double>()[i]);
         return std::snprintf(to, room, format.c_str(), x.as<long long>()[i]);
       };

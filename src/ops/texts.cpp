@@ -1,5 +1,8 @@
 #include "ops/texts.h"
 
+#include "core/allocator.h"
+#include "eagerflow/core/threads.h"
+
 namespace ef::strings {
 
 char32_t take_character(std::string_view& text) {
@@ -30,21 +33,35 @@ void append_character(std::string& text, char32_t code_point) {
   }
 }
 
-Tensor TextBuilder::finish(const Shape& shape) const {
-  std::vector<std::string_view> texts(ends_.size());
-  for (size_t i = 0, begin = 0; i < texts.size(); begin = ends_[i++]) {
+void TextBuilder::list(std::string_view* texts) const {
+  for (size_t i = 0, begin = 0; i < ends_.size(); begin = ends_[i++]) {
     texts[i] = {bytes.data() + begin, ends_[i] - begin};
   }
+}
+
+Tensor TextBuilder::finish(const Shape& shape) const {
+  const Scratch<std::string_view> texts(count());
+  list(texts.data());
   return Tensor::copy_of(DType::String, shape, texts.data());
 }
 
-Tensor build_texts(const Shape& shape, FunctionRef<void(int64_t, std::string&)> append) {
-  TextBuilder builder;
-  for (int64_t i = 0, count = shape.size().value(); i < count; ++i) {
-    append(i, builder.bytes);
-    builder.end_element();
-  }
-  return builder.finish(shape);
+Tensor build_texts(const Shape& shape, FunctionRef<void(int64_t, std::string&)> append,
+                   double nanoseconds_each) {
+  const int64_t count = shape.size().value();
+  const int parts = worthwhile_parts(nanoseconds_each * static_cast<double>(count));
+  std::vector<TextBuilder> builders(parts);
+  run_tasks(parts, [&](int part) {
+    // Neighbours in the vector share a cache line.
+    TextBuilder builder;
+    for (int64_t i = count * part / parts, end = count * (part + 1) / parts; i < end; ++i) {
+      append(i, builder.bytes);
+      builder.end_element();
+    }
+    builders[part] = std::move(builder);
+  });
+  const Scratch<std::string_view> texts(count);
+  for (int part = 0; part < parts; ++part) builders[part].list(texts.data() + count * part / parts);
+  return Tensor::copy_of(DType::String, shape, texts.data());
 }
 
 }  // namespace ef::strings

@@ -45,13 +45,17 @@ class TextBuilder {
 
   void end_element() { ends_.push_back(bytes.size()); }
   int64_t count() const { return static_cast<int64_t>(ends_.size()); }
+  /// Writes a view of each element.
+  void list(std::string_view* texts) const;
   Tensor finish(const Shape& shape) const;
 
  private:
   std::vector<size_t> ends_;
 };
 
-/// A string tensor whose element i is what `append(i, bytes)` adds to `bytes`.
-Tensor build_texts(const Shape& shape, FunctionRef<void(int64_t, std::string&)> append);
+/// A string tensor whose element i is what `append(i, bytes)` adds to `bytes`. Given a cost for
+/// an element, it may call that on several threads.
+Tensor build_texts(const Shape& shape, FunctionRef<void(int64_t, std::string&)> append,
+                   double nanoseconds_each = 0);
 
 }  // namespace ef::strings

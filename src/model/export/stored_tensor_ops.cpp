@@ -143,7 +143,7 @@ Tensor run_segments(const Call& c) {
 
 Tensor run_checked_ids(const Call& c) {
   const Tensor limit = dim_tensor(c.size("limit"), int64);
-  assert_that((c[0] >= 0) & (c[0] < limit),
+  assert_that((c[0] >= 0) & (cast(c[0], int64) < limit),
               Outputs{constant("an id is negative, or not below"), limit});
   return identity(c[0]);
 }

@@ -89,9 +89,10 @@ Tensor UpSampling::forward(const Tensor& input) {
         image::resize(x, x.dim(1) * options_.size[0], x.dim(2) * options_.size[1], {method_});
     return from_channels_last(cast(resized, dtype()), format);
   }
+  // The last axis goes first, while there is least to copy in short runs.
   Tensor x = input;
-  int axis = first_axis_;
-  for (int64_t factor : options_.size) x = repeat(x, Dim(factor), axis++);
+  for (int i = options_.size.size(); i-- > 0;)
+    x = repeat(x, Dim(options_.size[i]), first_axis_ + i);
   return x;
 }
 

@@ -234,3 +234,19 @@ def test_bad_uses_of_scores(use, message):
 def test_iou_refuses_a_class_that_is_out_of_range():
     with pytest.raises(tf.errors.InvalidArgumentError):
         tf.metrics.MeanIoU(2)([0, 2], [0, 1])
+
+
+def test_thresholds_may_repeat_and_come_in_any_order():
+    rng = np.random.default_rng(0)
+    thresholds = [0.5, 1, 0.25, 0.5, 0]
+    scores = rng.choice([0, 0.25, 0.4, 0.5, 0.9, 1, np.nan], 500)
+    labels, weights = rng.random(500) < 0.5, rng.random(500)
+    said = scores > np.array(thresholds)[:, None]
+    for metric, counted in [
+        (tf.metrics.TruePositives, said & labels),
+        (tf.metrics.FalsePositives, said & ~labels),
+        (tf.metrics.FalseNegatives, ~said & labels),
+        (tf.metrics.TrueNegatives, ~said & ~labels),
+    ]:
+        counts = metric(thresholds)(labels, scores, weights)
+        np.testing.assert_allclose(counts, counted @ weights, rtol=1e-6)

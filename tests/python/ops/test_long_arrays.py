@@ -1,0 +1,118 @@
+"""Indexing, sorting, sparse and string ops at sizes that reach their vector and threaded loops."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import eagerflow as tf
+
+rng = np.random.default_rng(0)
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
+@pytest.mark.parametrize("width", [1, 2, 3, 5, 9])
+@pytest.mark.parametrize("length", [3, 67, 999])
+def test_short_and_strided_rows_are_copied(length, width, dtype):
+    x = rng.integers(0, 250, (23, length, width)).astype(dtype)
+    for index in (np.s_[:, ::-1], np.s_[..., ::-1], np.s_[::-1, 1::2], np.s_[:, ::-3, :2]):
+        assert_array_equal(tf.constant(x)[index], x[index])
+    assert_array_equal(tf.tile(x, [1, 1, 3]), np.tile(x, 3))
+    for axis in (1, 2):
+        assert_array_equal(tf.repeat(x, 2, axis), x.repeat(2, axis))
+        assert_array_equal(tf.stack([x, x + 1], axis + 1), np.stack([x, x + 1], axis + 1))
+    for order in ([0, 2, 1], [1, 0, 2]):
+        assert_array_equal(tf.transpose(x, order), x.transpose(order))
+
+
+@pytest.mark.parametrize("index_type", ["int32", "int64"])
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
+def test_single_elements_are_gathered_and_summed(dtype, index_type):
+    x = rng.integers(-9, 9, 20_000).astype(dtype)
+    ids = rng.integers(-1, 37, len(x)).astype(index_type)
+    assert_array_equal(tf.gather(x, abs(ids)), x[abs(ids)])
+    for order in (ids, np.sort(ids)):
+        sums = [x[order == i].sum() for i in range(38)]
+        assert_array_equal(tf.math.unsorted_segment_sum(x, order, 38), sums)
+    greatest = [x[ids == i].max() for i in range(37)]
+    assert_array_equal(tf.math.unsorted_segment_max(x, ids, 37), greatest)
+    assert_array_equal(tf.math.bincount(abs(ids)), np.bincount(abs(ids)))
+    with pytest.raises(tf.errors.InvalidArgumentError, match=f"element {np.argmin(ids)} of"):
+        tf.gather(x, ids)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="36"):
+        tf.math.unsorted_segment_max(x, ids, 36)
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 0.5, 1])
+@pytest.mark.parametrize("shape", [(), (64,), (333,), (333, 1), (5, 130), (7, 3, 2, 9), (3, 0, 2)])
+def test_where(shape, share):
+    mask = rng.random(shape) < share
+    assert_array_equal(tf.where(mask), np.argwhere(mask))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
+def test_wide_columns_are_scanned_and_searched(dtype):
+    x = rng.integers(-2, 3, (3, 21, 150)).astype(dtype)
+    assert_array_equal(tf.argmax(x, 1), x.argmax(1))
+    assert_array_equal(tf.argmin(x, 0), x.argmin(0))
+    assert_array_equal(tf.math.cumprod(x, 1), x.cumprod(1))
+    assert_array_equal(tf.cumsum(x, 1, True, True), x.sum(1, keepdims=True) - x.cumsum(1))
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("dtype", ["int32", "float32", "float64"])
+def test_sorted_runs_are_merged_and_searched(dtype, side):
+    halves = np.sort(rng.integers(0, 50, (30, 2, 77))).astype(dtype)
+    x = halves.reshape(30, -1)
+    assert_array_equal(tf.argsort(x, stable=True), np.argsort(x, kind="stable"))
+    expected = [np.searchsorted(row, values, side) for row, values in zip(halves[:, 0], x)]
+    assert_array_equal(tf.searchsorted(halves[:, 0], x, side), expected)
+
+
+def test_repeats_of_any_length():
+    counts = rng.integers(0, 12, 300)
+    assert_array_equal(tf.repeat(np.arange(300), counts), np.arange(300).repeat(counts))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_sparse_products_and_sums(dtype):
+    a, other = (rng.normal(size=(2, 150, 70)) * (rng.random((2, 150, 70)) < 0.2)).astype(dtype)
+    b, weights = (rng.normal(size=(rows, 19)).astype(dtype) for rows in (70, 150))
+    sparse, dense = tf.sparse.from_dense(a), tf.Variable(b)
+    with tf.GradientTape() as tape:
+        tape.watch(sparse.values)
+        product = tf.sparse.sparse_dense_matmul(sparse, dense)
+    of_values, of_dense = tape.gradient(product, [sparse.values, dense], tf.constant(weights))
+    assert_allclose(product, a @ b, atol=1e-4)
+    assert_allclose(of_values, (weights @ b.T)[a != 0], atol=1e-4)
+    assert_allclose(of_dense, a.T @ weights, atol=1e-4)
+    total = tf.sparse.add(sparse, tf.sparse.from_dense(other))
+    assert_array_equal(total.indices, np.argwhere(a + other))
+    assert_array_equal(total.values, (a + other)[a + other != 0])
+
+
+def test_a_sparse_product_checks_its_indices_and_is_saved(tmp_path):
+    @tf.function(input_signature=[tf.TensorSpec([None, 2], tf.int64), tf.TensorSpec([None])])
+    def product(indices, values):
+        return tf.sparse.sparse_dense_matmul(tf.SparseTensor(indices, values, [2, 3]), tf.eye(3))
+
+    module = tf.Module()
+    module.product = product
+    tf.saved_model.save(module, tmp_path)
+    for function in (product, tf.saved_model.load(tmp_path).product):
+        assert_array_equal(function(np.int64([[1, 2]]), [5.0]), [[0, 0, 0], [0, 0, 5]])
+    for outside in ([2, 0], [0, 3], [-1, 0]):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="outside the shape"):
+            product(np.int64([outside]), [5.0])
+
+
+def test_many_strings():
+    numbers = np.concatenate([rng.normal(size=3000) * 1e3, [-0.0, 1e300, np.inf, np.nan]])
+    printed = [b"%f" % number for number in numbers]
+    texts = tf.strings.as_string(numbers)
+    assert texts.numpy().tolist() == printed
+    joined = tf.strings.join([texts, texts], "Ab")
+    assert tf.strings.upper(joined).numpy().tolist() == [(t + b"AB" + t).upper() for t in printed]
+    replaced = tf.strings.regex_replace(texts, "[1.]", "")
+    assert replaced.numpy().tolist() == [text.translate(None, b"1.") for text in printed]
+    assert_array_equal(tf.strings.length(texts), [len(text) for text in printed])
