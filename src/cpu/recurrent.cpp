@@ -1,7 +1,7 @@
 // Rows of the batch never meet, so each thread takes its own through all the steps with no barrier
 // and shares nothing. Only the recurrent product has to go step by step. The input's projection and
 // its gradient, and the weights' gradients, are large products over a chunk of steps, which stays
-// in the thread's cache. The record does not, so each recurrent product fetches what comes next.
+// in the thread's cache. The record does not, so each step fetches what comes next.
 #include "cpu/recurrent.h"
 
 #include <algorithm>
@@ -80,7 +80,7 @@ class RecurrentPart {
           expect_step(step, final.sequence);
           if (step + 1 == start + count) expect_steps(in_.x, step + 1, chunk_);
           multiply_states();
-          advance_cells(cell_step(step, start, products_, in_.bias.template as<T>()));
+          advance_cells(cell_step(step, step + 1, start, products_, in_.bias.template as<T>()));
           if (final.sequence.dim(1) > 0) copy_rows(h_, at_step(final.sequence, step), units_);
         }
       }
@@ -107,7 +107,7 @@ class RecurrentPart {
             accumulate(dtype_of<T>(), h_[row], at_step(given.sequence, step)[row], units_);
           }
           const PitchedRows<T> product = product_gradients().from((step - start) * rows_);
-          retreat_cells(cell_step(step, start, product, bias_sums));
+          retreat_cells(cell_step(step, step - 1, start, product, bias_sums));
           keep_sources(step, start);
           if (step > 0) expect_step(step - 1, given.sequence);
           if (step > 0 && !call_.projected) expect_steps(in_.x, step - 1, 1);
@@ -177,8 +177,11 @@ class RecurrentPart {
     copy_rows(c_, at_index(states.c.data, 0, states.c.dim(1)), states.c.dim(1));
   }
 
+  /// If the recurrent product does not fetch the record, the cells do.
+  bool looks_ahead() const { return recurrent_kernels_[0]->looks_ahead(); }
   /// Has the next recurrent product fetch the block's part of a sequence, as far as it goes.
   void expect_steps(const View& sequence, int64_t start, int64_t count) {
+    if (!looks_ahead()) return;
     count = std::min(count, sequence.dim(1) - start);
     for (int64_t row = 0; count > 0 && row < rows_; ++row) {
       lookahead_.add(at_step(sequence, start)[row], count * sequence.dim(2));
@@ -201,7 +204,8 @@ class RecurrentPart {
     if (kernel_) kernel_->multiply(count * rows_, sources_, projected_);
   }
 
-  CellStep<T> cell_step(int64_t step, int64_t chunk_start, PitchedRows<T> product, T* bias) const {
+  CellStep<T> cell_step(int64_t step, int64_t next, int64_t chunk_start, PitchedRows<T> product,
+                        T* bias) const {
     return {.h = h_,
             .c = c_,
             .projected = projected_.from((step - chunk_start) * rows_),
@@ -210,6 +214,7 @@ class RecurrentPart {
             .previous = at_step(call_.record.previous, step),
             .gates = at_step(call_.record.gates, step),
             .extra = at_step(call_.record.extra, step),
+            .steps_ahead = next >= 0 && next < steps_ && !looks_ahead() ? next - step : 0,
             .mask = {call_.mask ? call_.mask + first_ * steps_ + step : nullptr, steps_},
             .kind = call_.kind,
             .relu = call_.relu,

@@ -29,13 +29,14 @@ class CellRow {
         u_(step.units),
         width_(step.width),
         extra_size_(step.kind == RecurrentKind::Simple ? 0 : step.units),
+        steps_ahead_(step.steps_ahead),
         kind_(step.kind),
         relu_(step.relu),
         skipped_(step.mask.data && !*step.mask[row]) {}
 
   HWY_INLINE void advance() const {
-    copy(h_, previous_);
     if (skipped_) {
+      std::memcpy(previous_, h_, u_ * sizeof(T));
       clear(gates_, width_);
       clear(extra_, extra_size_);
     } else if (kind_ == RecurrentKind::Lstm) {
@@ -43,8 +44,7 @@ class CellRow {
     } else if (kind_ == RecurrentKind::Gru) {
       advance_gru();
     } else {
-      fill_candidates(0);
-      copy(gates_, h_);
+      advance_simple();
     }
   }
 
@@ -69,9 +69,9 @@ class CellRow {
   static void clear(T* values, int64_t count) {
     if (count > 0) std::memset(values, 0, count * sizeof(T));
   }
-  HWY_INLINE void copy(const T* from, T* to) const {
-    for_each_vector(
-        d, u_, [&](int64_t i, auto part) EF_LOOP_BODY { part.store(part.load(from + i), to + i); });
+  /// Fetches the coming step's counterpart of a place in a record that has `size` values a step.
+  HWY_INLINE void fetch(const T* place, int64_t size) const {
+    __builtin_prefetch(place + steps_ahead_ * size, 0, 2);
   }
 
   HWY_INLINE V activate(V x) const {
@@ -86,58 +86,80 @@ class CellRow {
     return hn::Mul(gradient, hn::NegMulAdd(y, y, y));
   }
 
-  /// Gates [begin, begin + count) become `activation` of their two products and their bias.
-  template <class Activation>
-  HWY_INLINE void fill_gates(int64_t begin, int64_t count, const Activation& activation) const {
-    for_each_vector(d, count, [&](int64_t offset, auto part) EF_LOOP_BODY {
-      const int64_t i = begin + offset;
-      const V sum = hn::Add(part.load(projected_ + i), part.load(bias_ + i));
-      part.store(activation(hn::Add(sum, part.load(product_ + i))), gates_ + i);
+  /// The input's share of gate element `i`, with its bias.
+  template <class Part>
+  HWY_INLINE V input_term(int64_t i, Part part) const {
+    return hn::Add(part.load(projected_ + i), part.load(bias_ + i));
+  }
+  template <class Part>
+  HWY_INLINE V gate_input(int64_t i, Part part) const {
+    return hn::Add(input_term(i, part), part.load(product_ + i));
+  }
+  template <class Part>
+  HWY_INLINE V keep_gate(V gate, int64_t i, Part part) const {
+    fetch(gates_ + i, width_);
+    part.store(gate, gates_ + i);
+    return gate;
+  }
+  /// Writes to `previous` or `extra`.
+  template <class Part>
+  HWY_INLINE V keep(V value, T* to, Part part) const {
+    fetch(to, u_);
+    part.store(value, to);
+    return value;
+  }
+
+  HWY_INLINE void advance_simple() const {
+    for_each_vector(d, u_, [&](int64_t i, auto part) EF_LOOP_BODY {
+      keep(part.load(h_ + i), previous_ + i, part);
+      part.store(keep_gate(activate(gate_input(i, part)), i, part), h_ + i);
     });
-  }
-  HWY_INLINE void fill_sigmoids(int64_t begin, int64_t count) const {
-    fill_gates(begin, count, [](V x) EF_LOOP_BODY { return vector_sigmoid(d, x); });
-  }
-  HWY_INLINE void fill_candidates(int64_t begin) const {
-    fill_gates(begin, u_, [&](V x) EF_LOOP_BODY { return activate(x); });
   }
 
   HWY_INLINE void advance_lstm() const {
-    fill_sigmoids(0, 2 * u_);
-    fill_candidates(2 * u_);
-    fill_sigmoids(3 * u_, u_);
     for_each_vector(d, u_, [&](int64_t i, auto part) EF_LOOP_BODY {
+      const V sums[] = {gate_input(i, part), gate_input(u_ + i, part), gate_input(2 * u_ + i, part),
+                        gate_input(3 * u_ + i, part)};
       const V before = part.load(c_ + i);
-      const V added = hn::Mul(part.load(gates_ + i), part.load(gates_ + 2 * u_ + i));
-      const V after = hn::MulAdd(part.load(gates_ + u_ + i), before, added);
-      part.store(before, extra_ + i);
-      part.store(after, c_ + i);
-      part.store(hn::Mul(part.load(gates_ + 3 * u_ + i), activate(after)), h_ + i);
+      keep(part.load(h_ + i), previous_ + i, part);
+      const V input = keep_gate(vector_sigmoid(d, sums[0]), i, part);
+      const V forget = keep_gate(vector_sigmoid(d, sums[1]), u_ + i, part);
+      const V candidate = keep_gate(activate(sums[2]), 2 * u_ + i, part);
+      part.store(keep_gate(vector_sigmoid(d, sums[3]), 3 * u_ + i, part), h_ + i);
+      keep(before, extra_ + i, part);
+      part.store(hn::MulAdd(forget, before, hn::Mul(input, candidate)), c_ + i);
+    });
+    // In the same loop, this activation would wait for the others.
+    for_each_vector(d, u_, [&](int64_t i, auto part) EF_LOOP_BODY {
+      part.store(hn::Mul(part.load(h_ + i), activate(part.load(c_ + i))), h_ + i);
     });
   }
 
   HWY_INLINE void advance_gru() const {
-    for_each_vector(d, width_, [&](int64_t i, auto part) EF_LOOP_BODY {
-      part.store(hn::Add(part.load(product_ + i), part.load(bias_ + width_ + i)), product_ + i);
-    });
-    fill_sigmoids(0, 2 * u_);
     for_each_vector(d, u_, [&](int64_t i, auto part) EF_LOOP_BODY {
-      const V term = part.load(product_ + 2 * u_ + i);
-      part.store(term, extra_ + i);
-      part.store(hn::Mul(term, part.load(gates_ + u_ + i)), product_ + 2 * u_ + i);
+      const auto state_term = [&](int64_t at) EF_LOOP_BODY {
+        return hn::Add(part.load(product_ + at), part.load(bias_ + width_ + at));
+      };
+      const V sums[] = {hn::Add(input_term(i, part), state_term(i)),
+                        hn::Add(input_term(u_ + i, part), state_term(u_ + i))};
+      const V term = keep(state_term(2 * u_ + i), extra_ + i, part);
+      const V update = keep_gate(vector_sigmoid(d, sums[0]), i, part);
+      const V reset = keep_gate(vector_sigmoid(d, sums[1]), u_ + i, part);
+      part.store(update, product_ + i);
+      part.store(hn::MulAdd(term, reset, input_term(2 * u_ + i, part)), product_ + 2 * u_ + i);
     });
-    fill_candidates(2 * u_);
     for_each_vector(d, u_, [&](int64_t i, auto part) EF_LOOP_BODY {
-      const V update = part.load(gates_ + i);
-      const V candidate = part.load(gates_ + 2 * u_ + i);
-      const V fresh = hn::NegMulAdd(update, candidate, candidate);
-      part.store(hn::MulAdd(update, part.load(h_ + i), fresh), h_ + i);
+      const V update = part.load(product_ + i);
+      const V before = keep(part.load(h_ + i), previous_ + i, part);
+      const V candidate = keep_gate(activate(part.load(product_ + 2 * u_ + i)), 2 * u_ + i, part);
+      part.store(hn::MulAdd(update, before, hn::NegMulAdd(update, candidate, candidate)), h_ + i);
     });
   }
 
   /// Hands on the gradient of a gate's input, and of its recurrent product.
   template <class Part>
   HWY_INLINE void give(V gradient, int64_t i, Part part) const {
+    fetch(gates_ + i, width_);
     part.store(gradient, projected_ + i);
     part.store(hn::Add(part.load(bias_ + i), gradient), bias_ + i);
   }
@@ -149,6 +171,8 @@ class CellRow {
 
   HWY_INLINE void retreat_lstm() const {
     for_each_vector(d, u_, [&](int64_t i, auto part) EF_LOOP_BODY {
+      fetch(extra_ + i, u_);
+      fetch(previous_ + i, u_);
       const V input = part.load(gates_ + i);
       const V forget = part.load(gates_ + u_ + i);
       const V candidate = part.load(gates_ + 2 * u_ + i);
@@ -168,6 +192,8 @@ class CellRow {
 
   HWY_INLINE void retreat_gru() const {
     for_each_vector(d, u_, [&](int64_t i, auto part) EF_LOOP_BODY {
+      fetch(extra_ + i, u_);
+      fetch(previous_ + i, u_);
       const V update = part.load(gates_ + i);
       const V reset = part.load(gates_ + u_ + i);
       const V candidate = part.load(gates_ + 2 * u_ + i);
@@ -188,7 +214,7 @@ class CellRow {
 
   T *const h_, *const c_, *const projected_, *const product_, *const bias_;
   T *const previous_, *const gates_, *const extra_;
-  const int64_t u_, width_, extra_size_;
+  const int64_t u_, width_, extra_size_, steps_ahead_;
   const RecurrentKind kind_;
   const bool relu_, skipped_;
 };

@@ -31,6 +31,9 @@ struct CellStep {
   /// For an LSTM, c before the step; for a GRU, the term that the reset gate multiplies.
   PitchedRows<T> extra;
 
+  /// Which step of these three to fetch meanwhile: 1, -1, or 0 for none.
+  int64_t steps_ahead;
+
   PitchedRows<const bool> mask;  // may be null
   RecurrentKind kind;
   bool relu;

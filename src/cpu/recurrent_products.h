@@ -22,6 +22,9 @@ class ReusedMatrix {
     if (!paired_ && size.m >= kRowsWorthPacking) packed_.emplace(k_, n_, b);
   }
 
+  /// Whether multiply() works through a Lookahead.
+  bool looks_ahead() const { return paired_.has_value(); }
+
   void multiply(int64_t m, PitchedRows<T> a, PitchedRows<T> c, bool accumulate = false,
                 Lookahead* lookahead = nullptr) const {
     const Product<T> product{c.data, c.pitch, accumulate};

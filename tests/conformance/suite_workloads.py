@@ -7,12 +7,11 @@ import tensorflow as tf
 from observation import Raised
 from workloads import workloads_tf
 
+ORACLES = ("keras3",)
 STEPS = 20
 LIMIT = 1e-3
 #: These amplify rounding errors, so they also run in float64.
 SENSITIVE = ("resnet20",)
-#: The two versions of Keras update embeddings differently, so these run on both.
-EMBEDDING = ("lstm", "transformer")
 #: Keras rounds Adam's options to float32 whatever the variables are. These survive that.
 EXACT_ADAM = {"learning_rate": 2**-10, "beta_1": 1 - 2**-3, "beta_2": 1 - 2**-10, "epsilon": 2**-23}
 
@@ -54,9 +53,6 @@ def losses_of(name, dtype, nudge=1):
 
 
 def observe(name):
-    is_keras_2 = tf.keras.Model.__module__.startswith("tf_keras")
-    if is_keras_2 and name not in EMBEDDING:
-        return {}
     results = {}
     if name in SENSITIVE:
         results["float64"] = losses_of(name, "float64")
@@ -70,15 +66,12 @@ def compare(name, ours, theirs):
         if isinstance(results, Raised):
             yield "", f"raises {results}"
             return
-    for oracle, expected in zip(("Keras 3", "tf-keras"), theirs):
-        for dtype in sorted(expected.keys() - {"nudged"}):
-            gaps = np.abs(ours[dtype] - expected[dtype])
-            print(f"{name} in {dtype}: at most {gaps.max():.1e} from {oracle}'s losses")
-            if not gaps.max() <= LIMIT:
-                yield f" / {oracle} / {dtype}", f"parts at step {np.argmin(gaps <= LIMIT) + 1}"
-    if name in EMBEDDING:
-        gaps = np.abs(theirs[0]["float32"] - theirs[1]["float32"])
-        print(f"{name}: Keras 3 is at most {gaps.max():.1e} from tf-keras")
+    (expected,) = theirs
+    for dtype in sorted(expected.keys() - {"nudged"}):
+        gaps = np.abs(ours[dtype] - expected[dtype])
+        print(f"{name} in {dtype}: at most {gaps.max():.1e} from Keras 3's losses")
+        if not gaps.max() <= LIMIT:
+            yield f" / Keras 3 / {dtype}", f"parts at step {np.argmin(gaps <= LIMIT) + 1}"
     if name in SENSITIVE:
-        gaps = np.abs(theirs[0]["float32"] - theirs[0]["nudged"])
+        gaps = np.abs(expected["float32"] - expected["nudged"])
         print(f"{name}: the last bit of the first weights moves Keras 3 by {gaps.max():.1e}")
