@@ -329,7 +329,9 @@ void run_recurrent_backward(const RecurrentCall& call, const RecurrentStates& gi
                             const RecurrentOperands& out) {
   const int parts = recurrent_parts(call.operands);
   const int64_t pitch = padded_pitch(out.kernel.dim(1));
-  const int64_t rows = out.kernel.dim(0) + out.recurrent_kernel.dim(0) + 2;
+  // After the bias, spare rows keep one thread's prefetcher out of the next one's sums.
+  constexpr int64_t kSpareRows = 64;
+  const int64_t rows = out.kernel.dim(0) + out.recurrent_kernel.dim(0) + kSpareRows;
   // Not scratch space: other threads write here, which would take this one's out of its cache.
   const size_t bytes = parts * rows * pitch * sizeof(T);
   const auto release = [bytes](void* memory) { deallocate(memory, bytes); };
