@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/string_support.h"
+#include "ops/texts.h"
 
 namespace ef {
 namespace {
