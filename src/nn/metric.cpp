@@ -205,7 +205,10 @@ void Sum::add_values(const Tensor& values, const Tensor& sample_weight) {
   } else {
     Tensor weights = align_weights("update_state", numbers, sample_weight);
     numbers = from_axis(numbers, weights.rank());
-    if (!(numbers.shape() == weights.shape())) {
+    if (!numbers.shape().fully_known() || !weights.shape().fully_known()) {
+      numbers = numbers + zeros_like(weights);
+      weights = weights + zeros_like(numbers);
+    } else if (!(numbers.shape() == weights.shape())) {
       const Shape shape = broadcast_shapes("update_state", numbers.shape(), weights.shape());
       numbers = broadcast_to(numbers, shape);
       weights = broadcast_to(weights, shape);

@@ -32,7 +32,17 @@ CPU_SECONDS_PER_CALL = 3
 NAMESPACES = """
     math nn linalg random image strings sparse ragged bitwise signal sets
     keras.activations keras.losses keras.metrics keras.ops keras.random
+    keras.ops.image keras.ops.linalg keras.ops.nn keras.backend keras.utils debugging dtypes io
+    compat.v1 compat.v1.nn compat.v1.image compat.v1.losses compat.v1.random
 """
+#: In these namespaces only some functions are ops. The others touch files or change settings.
+OPS_AMONG = {
+    "keras.backend": r"(?!set_|clear_|print_).*",
+    "keras.utils": r"normalize|pad_sequences|to_categorical",
+    "debugging": r"assert_.*|check_numerics",
+    "io": r"(decode|encode|parse|serialize)_.*",
+    "compat.v1": r"(?!.*(able|_default|graph|session|collection|scope|seed|[pP]rint|assign)).*",
+}
 SIZES = [0, -1, -2, 1, 2, 3, 5, 11, 2**31 - 1, 2**31, -(2**31), 2**40, 2**62, 2**63 - 1, -(2**63)]
 REALS = [0.0, -1.0, 0.5, 1e30, -1e30, float("nan"), float("inf")]
 DTYPES = ["float16", "float32", "float64", "int8", "int32", "int64", "uint8", "bool", "S3"]
@@ -57,6 +67,9 @@ GUESSES = {
     r"sp_inputs": [[SPARSE, SPARSE]],
     r"sp_.*|a|b": [SPARSE, np.ones((3, 2), "float32")],
     r"ima?ge?s?\d?": [IMAGES],
+    r"y_true|y_pred|weight|gradient|event|loc|scale.*|logits|concentration|rate": [
+        np.full((2, 3), 0.5, "float32")
+    ],
     r"seed": [np.array([1, 2])],
     r"size|shape|start": [[3, 2], [1, 4, 4, 3]],
     r"image_size": [[12, 12, 3]],
@@ -273,17 +286,30 @@ def try_layer(row, trials, rng, rounds):
     trials.spoil(functools.partial(row.call, layer), [{"inputs": inputs}], {}, rng, rounds // 2)
 
 
-def as_function(kind):
-    """A layer that has no row, as a function of its options and its input."""
+def using(kind, use, *names):
+    """A class as a function of its options, and of the further arguments that `use` takes."""
 
-    def call(inputs, **options):
-        return kind(**options)(inputs)
+    def call(**arguments):
+        given = [arguments.pop(name) for name in names]
+        return use(kind(**arguments), *given)
 
+    further = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
     own = inspect.signature(kind).parameters.values()
-    first = inspect.Parameter("inputs", inspect.Parameter.POSITIONAL_OR_KEYWORD)
     # A string as a vocabulary names a file.
-    call.__signature__ = inspect.Signature([first, *(p for p in own if p.name != "vocabulary")])
+    call.__signature__ = inspect.Signature([*further, *(p for p in own if p.name != "vocabulary")])
     return call
+
+
+def call_object(made, *arguments):
+    return made(*arguments)
+
+
+def update_weight(optimizer, weight, gradient):
+    optimizer.apply_gradients([(gradient, tf.Variable(weight))])
+
+
+def use_distribution(distribution, value, shape):
+    return distribution.log_prob(value), distribution.sample(shape)
 
 
 def public(name):
@@ -295,7 +321,8 @@ def public_functions():
     for prefix in ["", *(f"{name}." for name in NAMESPACES.split())]:
         module = public(prefix[:-1]) if prefix else tf
         for name, op in vars(module).items() if module else ():
-            if callable(op) and not inspect.isclass(op) and not name.startswith("_"):
+            is_function = callable(op) and not inspect.isclass(op) and name[0].islower()
+            if is_function and re.fullmatch(OPS_AMONG.get(prefix[:-1], ".*"), name):
                 found.setdefault(op, prefix + name)
     return {name: op for op, name in found.items() if name not in NOT_OPS.split()}
 
@@ -305,10 +332,21 @@ def subjects():
     yield from ((name, try_function, op) for name, op in public_functions().items())
     yield from ((row.id, try_layer, row) for row in layer_table.ROWS)
     with_rows = {row.name for row in layer_table.ROWS}
-    for module in (tf.keras.layers, tf.probability.layers):
-        for name, kind in inspect.getmembers(module, inspect.isclass):
-            if issubclass(kind, tf.keras.layers.Layer) and kind.__name__ not in with_rows:
-                yield name, try_function, as_function(kind)
+    for module, *use in [
+        (tf.keras.layers, call_object, "inputs"),
+        (tf.probability.layers, call_object, "inputs"),
+        (tf.keras.losses, call_object, "y_true", "y_pred"),
+        (tf.keras.metrics, call_object, "y_true", "y_pred"),
+        (tf.keras.initializers, call_object, "shape"),
+        (tf.keras.constraints, call_object, "weight"),
+        (tf.keras.regularizers, call_object, "weight"),
+        (tf.keras.optimizers, update_weight, "weight", "gradient"),
+        (tf.keras.optimizers.schedules, call_object, "step"),
+        (tf.probability.distributions, use_distribution, "event", "shape"),
+    ]:
+        for kind in dict.fromkeys(dict(inspect.getmembers(module, inspect.isclass)).values()):
+            if kind.__module__.startswith("eagerflow") and kind.__name__ not in with_rows:
+                yield kind.__name__, try_function, using(kind, *use)
 
 
 def confine():

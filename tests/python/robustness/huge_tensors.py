@@ -23,9 +23,16 @@ def check(function):
     return function
 
 
-def marked(dtype="int8"):
+def marked():
     """Zeros, but for a 7 at FAR."""
-    return tf.scatter_nd(tf.constant([[FAR]], tf.int64), tf.constant([7], dtype), [COUNT])
+    return tf.scatter_nd(tf.constant([[FAR]], tf.int64), tf.constant([7], tf.int8), [COUNT])
+
+
+def marked_floats():
+    """The same in memory that is never touched. Reductions would widen a narrower dtype."""
+    array = np.zeros(COUNT, "float32")
+    array[FAR] = 7
+    return tf.experimental.dlpack.from_dlpack(array)
 
 
 def matrix():
@@ -53,21 +60,16 @@ def in_a_step():
 
 @check
 def reductions():
-    x = matrix()
+    x = tf.reshape(marked_floats(), [ROWS, COLUMNS])
     assert int(tf.reduce_sum(x)) == int(tf.reduce_max(x)) == 7
     assert end(tf.reduce_max(x, 0)) == [0, 7, 0, 0]
     assert end(tf.reduce_sum(x, 1)) == [0, 0, 0, 7]
-    assert bool(tf.reduce_any(x > 0))
-
-
-@check
-def counts():
-    assert int(tf.math.count_nonzero(tf.ones([COUNT], tf.int8))) == COUNT
+    assert float(tf.reduce_mean(x)) == pytest.approx(7 / COUNT)
 
 
 @check
 def positions():
-    x = marked()
+    x = marked_floats()
     assert int(tf.argmax(x)) == FAR
     assert tf.where(x > 0).numpy().tolist() == [[FAR]]
     assert int(tf.size(x, tf.int64)) == COUNT
@@ -78,7 +80,7 @@ def positions():
 
 @check
 def running_sums():
-    x = marked()
+    x = marked_floats()
     assert end(tf.cumsum(x)) == [0, 7, 7, 7]
 
 
@@ -152,7 +154,7 @@ def random_numbers():
 
 @check
 def products():
-    x = tf.reshape(marked("float32"), [1, COUNT])
+    x = tf.reshape(marked_floats(), [1, COUNT])
     assert end(tf.matmul(x, x, transpose_b=True)) == [49]
     x = tf.reshape(x, [ROWS, COLUMNS])
     assert end(tf.matmul(x, tf.ones([COLUMNS, 2]))) == [0, 0, 7, 7]

@@ -106,6 +106,9 @@ def objective_subjects():
                     yield Subject(f"{module.__name__}.{name}", call, arrays)
 
 
+KINDS_OF_SUBJECT = [row_subjects, function_subjects, layer_subjects, objective_subjects]
+
+
 def other_shapes(shapes):
     """One axis at a time gets another size, and so do all the axes that share a size."""
     axes = [(i, axis) for i, shape in enumerate(shapes) for axis in range(len(shape))]
@@ -180,7 +183,7 @@ def findings(subjects, pattern=""):
 
 
 if __name__ == "__main__":
-    for subjects in (row_subjects, function_subjects, layer_subjects, objective_subjects):
+    for subjects in KINDS_OF_SUBJECT:
         for name, found in findings(subjects(), *sys.argv[1:]).items():
             found.sort(key=lambda finding: bool(re.search(r"\b0\b", finding)))
             print(f"{name}: {len(found)}: {'; '.join(found[:3])}", flush=True)

@@ -1,4 +1,4 @@
-"""Objects that lead back to themselves through C++ are collected, and only when they are garbage."""
+"""An object that leads back to itself through C++ is collected, but only once it is garbage."""
 
 import gc
 import inspect

@@ -1,8 +1,35 @@
 """A graph checks the sizes that it learns when it runs."""
 
 import pytest
+from robustness import late_sizes
 
 import eagerflow as tf
+
+#: Where a graph with unknown sizes departs from eager execution, and why.
+DEPARTURES = {
+    "linalg.lstsq": "It uses the pseudo-inverse, which also copes with a singular matrix.",
+    "keras.ops.top_k": "A size that is given as a vector is that vector's first element.",
+    "CenterCrop": "It cannot choose to resize an image that is too small, and raises.",
+    "ConvLSTM2D": "The empty sequence that it returns for no steps has another shape.",
+}
+
+
+@pytest.mark.parametrize("subjects", late_sizes.KINDS_OF_SUBJECT)
+def test_graphs_agree_with_eager_execution(subjects):
+    found = late_sizes.findings(subjects())
+    assert not {name: found[name] for name in found if name.split("(")[0] not in DEPARTURES}
+
+
+def test_a_saved_model_keeps_its_checks(tmp_path):
+    module = tf.Module()
+    module.add = tf.function(lambda a, b: tf.add_n([a, b]), [tf.TensorSpec([None])] * 2)
+    tf.saved_model.save(module, tmp_path)
+    loaded = tf.saved_model.load(tmp_path)
+    assert loaded.add([1.0], [2.0]).numpy().tolist() == [3]
+    with pytest.raises(
+        tf.errors.InvalidArgumentError, match=r"\(1,\) where axis 0 must have size 2"
+    ):
+        loaded.add([1.0, 2.0], [2.0])
 
 
 @pytest.mark.parametrize(
