@@ -102,8 +102,12 @@ template <bool Additive>
 RowSplit split_reduction(const KernelCall& call) {
   const View& x = call.inputs[0];
   if (x.rank() == 0) return {};
-  if (!(reduced_axes(call.attrs, x.rank()) & 1)) return {.possible = true};
-  return {.possible = Additive && is_floating(x.dtype), .summed_outputs = 1};
+  const uint32_t mask = reduced_axes(call.attrs, x.rank());
+  if (!(mask & 1)) return {.possible = true};
+  // Tiles are added up one after another, which rounds more than the kernel's tree of blocks.
+  constexpr int64_t kLongestTiledSum = 1 << 23;
+  const bool is_short = reduced_count(x.sizes, mask) <= kLongestTiledSum;
+  return {.possible = Additive && is_floating(x.dtype) && is_short, .summed_outputs = 1};
 }
 
 RowSplit split_mean(const KernelCall& call) {
@@ -302,8 +306,14 @@ Tensor extreme_position(std::string_view op, Reducer reducer, const Tensor& x, i
                         DType output_type) {
   check_dtype(op, x.dtype(), kNumericTypes | kBoolType);
   check_dtype(op, output_type, kIndexTypes | dtype_bit(int16) | dtype_bit(uint16));
-  return cast(dispatch(kFindExtreme, {in_reducible_order(x)}, {axis, enum_attr(reducer)}),
-              output_type);
+  const Tensor positions =
+      dispatch(kFindExtreme, {in_reducible_order(x)}, {axis, enum_attr(reducer)});
+  const int bits = 8 * static_cast<int>(item_size(output_type)) - (output_type == uint16 ? 0 : 1);
+  if (x.shape().has_rank() && (x.dim(static_cast<int>(axis)).value_or(1) - 1) >> bits > 0) {
+    fail("{}: positions along axis {} of {} do not fit in {}. Ask for int64.", op, axis, x.shape(),
+         output_type);
+  }
+  return cast(positions, output_type);
 }
 
 }  // namespace
