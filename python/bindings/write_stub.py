@@ -127,9 +127,14 @@ class BuiltExtension:
         return importlib.util.spec_from_file_location(name, sys.argv[1]) if name == MODULE else None
 
 
-if __name__ == "__main__":
+def find_built_package() -> None:
+    """Makes `import eagerflow` use the sources, and the extension that is the first argument."""
     sys.path.insert(0, str(Path(__file__).parents[1]))
     sys.meta_path.insert(0, BuiltExtension)
+
+
+if __name__ == "__main__":
+    find_built_package()
     module = importlib.import_module(MODULE)
     generator = Generator(module, include_private=True)
     generator.put(module)
