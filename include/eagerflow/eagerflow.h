@@ -105,6 +105,7 @@
 #include "eagerflow/ops/bitcast.h"
 #include "eagerflow/ops/convolution.h"
 #include "eagerflow/ops/create.h"
+#include "eagerflow/ops/derived.h"
 #include "eagerflow/ops/dropout.h"
 #include "eagerflow/ops/image.h"
 #include "eagerflow/ops/index.h"

@@ -121,6 +121,7 @@ from eagerflow._core import (
     transpose,
     truncatediv,
     truncatemod,
+    unravel_index,
     unstack,
     where,
     zeros,
@@ -153,6 +154,7 @@ from eagerflow._graph.function import function
 from eagerflow._graph.graphs import Graph, Operation, control_dependencies, init_scope
 from eagerflow._graph.py_function import numpy_function, py_function
 from eagerflow._graph.tensor_array import TensorArray
+from eagerflow._logging import get_logger
 from eagerflow._module import Module
 from eagerflow._ragged import RaggedTensor, RaggedTensorSpec
 from eagerflow._scopes import device, get_current_name_scope, name_scope

@@ -12,6 +12,11 @@ Array = np.ndarray[Any, np.dtype[Any]]
 
 def dense_array(value: Any, dtype: DType | None) -> tuple[Array, DType]:
     """A dense, aligned array in native byte order, and the dtype to read its bytes as."""
+    if value is None:
+        raise ValueError(
+            "cannot convert None to a tensor. If it is a gradient, its source was not watched, or "
+            "the target was not computed from it while the tape recorded."
+        )
     array = np.asarray(value)
     if array.dtype.kind in "OSUT":
         _check_strings(value, dtype)

@@ -50,11 +50,6 @@ def get_static_value(tensor: Any, partial: bool = False) -> Any:
     return tensor.numpy() if _core.is_tensor(tensor) else tensor
 
 
-def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
-    """The share of the elements that are zero."""
-    return _core.reduce_mean(1 - _core.cast(_core.cast(value, dtypes.bool), dtypes.float32))
-
-
 def invert_permutation(x: TensorLike, name: str | None = None) -> Tensor:
     """The permutation that undoes `x`."""
     order = _core.convert_to_tensor(x)
@@ -62,11 +57,6 @@ def invert_permutation(x: TensorLike, name: str | None = None) -> Tensor:
     inverse = _core.scatter_nd(order[:, None], positions, _core.shape(order))
     is_permutation = _core.reduce_all(_core.equal(_core.sort(order), positions))
     return asserted(inverse, is_permutation, ["invert_permutation: an index is repeated in", order])
-
-
-def crelu(features: TensorLike, axis: int = -1, name: str | None = None) -> Tensor:
-    """The positive parts, and then the negative ones, along `axis`."""
-    return _core.relu(_core.concat([features, _core.negative(features)], axis))
 
 
 def atrous_conv2d_transpose(

@@ -29,6 +29,8 @@ from eagerflow._core import (
     set_diag,
     solve,
     svd,
+    tensor_diag,
+    tensor_diag_part,
     tensordot,
     trace,
     triangular_solve,
@@ -138,16 +140,3 @@ def normalize(
     """`tensor` divided by its norm, and that norm."""
     norms = norm(tensor, ord, axis, keepdims=True)
     return _core.divide(tensor, norms), norms
-
-
-def tensor_diag(diagonal: TensorLike, name: str | None = None) -> Tensor:
-    """A tensor of twice the rank, with `diagonal` where its two halves of indices agree."""
-    sizes = _core.shape(diagonal)
-    return _core.reshape(diag(_core.reshape(diagonal, [-1])), _core.concat([sizes, sizes], 0))
-
-
-def tensor_diag_part(input: TensorLike, name: str | None = None) -> Tensor:
-    """The inverse of `tensor_diag`."""
-    sizes = _core.split(_core.shape(input), 2)[0]
-    count = _core.reduce_prod(sizes)
-    return _core.reshape(diag_part(_core.reshape(input, [count, count])), sizes)

@@ -106,11 +106,12 @@ from eagerflow._core import (
     xdivy,
     xlog1py,
     xlogy,
+    zero_fraction,
 )
 from eagerflow._core import divide as truediv
 from eagerflow._core import floormod as mod
 from eagerflow._core import round as rint
-from eagerflow._derived_ops import invert_permutation, zero_fraction
+from eagerflow._derived_ops import invert_permutation
 from eagerflow._top_k import top_k
 
 __all__ = [

@@ -17,6 +17,7 @@ from eagerflow._core import (
     conv3d_transpose,
     conv_transpose,
     convolution,
+    crelu,
     depth_to_space,
     depthwise_conv2d,
     dropout,
@@ -53,10 +54,11 @@ from eagerflow._core import (
     sparse_softmax_cross_entropy_with_logits,
     tanh,
     weighted_cross_entropy_with_logits,
+    zero_fraction,
 )
 from eagerflow._core import local_response_normalization as lrn
 from eagerflow._core import silu as swish
-from eagerflow._derived_ops import atrous_conv2d_transpose, crelu, zero_fraction
+from eagerflow._derived_ops import atrous_conv2d_transpose
 from eagerflow._top_k import top_k
 
 __all__ = [

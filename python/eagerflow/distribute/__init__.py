@@ -1,6 +1,6 @@
 """Data-parallel training, with one replica in each process of `mpiexec -n N eagerflow run`."""
 
-from eagerflow.distribute import experimental
+from eagerflow.distribute import cluster_resolver, experimental
 from eagerflow.distribute._inputs import DistributedDataset, DistributedIterator, InputContext
 from eagerflow.distribute._strategies import (
     MirroredStrategy,
@@ -25,6 +25,7 @@ __all__ = [
     "ReduceOp",
     "ReplicaContext",
     "Strategy",
+    "cluster_resolver",
     "experimental",
     "get_replica_context",
     "get_strategy",

@@ -11,6 +11,7 @@ from eagerflow.keras import (
     layers,
     losses,
     metrics,
+    mixed_precision,
     models,
     ops,
     optimizers,

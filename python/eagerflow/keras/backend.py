@@ -1,9 +1,10 @@
 """Keras's process-wide settings, and Keras 2's spellings of the ops."""
 
 import gc
+from collections.abc import Callable
 from typing import Any
 
-from eagerflow import _core
+from eagerflow import _arguments, _core, nest
 from eagerflow._core import (
     epsilon,
     floatx,
@@ -20,6 +21,7 @@ __all__ = [
     "clear_session",
     "epsilon",
     "floatx",
+    "function",
     "get_value",
     "image_data_format",
     "is_keras_tensor",
@@ -46,6 +48,23 @@ def clear_session(free_memory: bool = True) -> None:
 def is_keras_tensor(x: object) -> bool:
     """Whether `x` is a symbolic tensor that comes from `keras.Input`."""
     return isinstance(x, _core.Tensor) and _core.is_model_tensor(x)
+
+
+def function(
+    inputs: Any, outputs: Any, updates: Any = None, name: str | None = None
+) -> Callable[[Any], Any]:
+    """Keras 2's way to read a model's inner tensors: from values for `inputs` to arrays."""
+    from eagerflow.keras.models import Model
+
+    _arguments.refuse("backend.function", updates=updates or None)
+    model = Model(nest.flatten(inputs), nest.flatten(outputs), name=name)
+
+    def run(values: Any) -> Any:
+        given = values if nest.is_nested(inputs) and nest.is_nested(values) else [values]
+        results = model(nest.flatten(given) if isinstance(given, dict) else list(given))
+        return nest.pack_sequence_as(outputs, [x.numpy() for x in nest.flatten(results)])
+
+    return run
 
 
 def get_value(x: Any) -> Any:

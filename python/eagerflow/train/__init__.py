@@ -19,6 +19,7 @@ from eagerflow.train._checkpoint_files import (
     load_checkpoint,
     load_variable,
 )
+from eagerflow.train._moving_average import ExponentialMovingAverage
 
 __all__ = [
     "BytesList",
@@ -26,6 +27,7 @@ __all__ = [
     "CheckpointManager",
     "CheckpointOptions",
     "Example",
+    "ExponentialMovingAverage",
     "Feature",
     "FeatureList",
     "FeatureLists",

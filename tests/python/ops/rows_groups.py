@@ -220,6 +220,12 @@ ROWS = [
         lambda x, *_: np.stack([x[[1, 0, 2], 0], x[::-1, 1]], 1),
         [(normal(3, 2), np.int32([2, 3]), 0, 1)],
     ),
+    Row(
+        "unravel_index",
+        lambda *given: np.int32(np.unravel_index(*given)),
+        [(np.int32([0, 7, 23]), [2, 3, 4]), (np.array(5, "int32"), [6])],
+        derivatives=0,
+    ),
     Row("nn.crelu", lambda x: np.maximum(np.concatenate([x, -x], -1), 0), [(normal(2, 3),)]),
     Row(
         "nn.local_response_normalization",

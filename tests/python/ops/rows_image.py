@@ -95,6 +95,17 @@ def patches(x, *_):
     return np.concatenate([x[:, i : i + 4, j : j + 5] for i in (0, 1) for j in (0, 1)], -1)
 
 
+def differences(x):
+    return [np.diff(x, axis=axis, append=x.take([-1], axis)) for axis in (1, 2)]
+
+
+def sobel(x):
+    framed = np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)], "reflect")
+    windows = np.lib.stride_tricks.sliding_window_view(framed, (3, 3), (1, 2))
+    down = np.outer([-1, 0, 1], [1, 2, 1])
+    return np.einsum("...ij,kij->...k", windows, [down, down.T])
+
+
 def row(name, reference, cases=IMAGES, **options):
     return Row(f"image.{name}", reference, cases, unknown="batch", **options)
 
@@ -106,6 +117,8 @@ def float32_row(name, reference, cases, **options):
 
 ROWS = [
     row("flip_left_right", lambda x: x[..., ::-1, :]),
+    row("image_gradients", differences, [(pixels(2, 5, 6, 3),)]),
+    row("sobel_edges", sobel, [(pixels(2, 5, 6, 3),)]),
     row("flip_up_down", lambda x: x[..., ::-1, :, :]),
     row("transpose", lambda x: np.swapaxes(x, -3, -2)),
     row("rot90", lambda x, k: np.rot90(x, k, (-3, -2)), with_arguments(3)),

@@ -22,9 +22,9 @@ STEP = 1e-6
 # The top level's functions that have no values of their own to check against NumPy.
 NOT_OPS = """
     Assert as_dtype case cond constant control_dependencies convert_to_tensor custom_gradient device
-    executing_eagerly explain foldl foldr function get_current_name_scope gradients group init_scope
-    install_as_tensorflow is_tensor map_fn name_scope no_op numpy_function print py_function scan
-    stop_gradient switch_case while_loop
+    executing_eagerly explain foldl foldr function get_current_name_scope get_logger gradients group
+    init_scope install_as_tensorflow is_tensor map_fn name_scope no_op numpy_function print
+    py_function scan stop_gradient switch_case while_loop
 """
 
 every_row = pytest.mark.parametrize(

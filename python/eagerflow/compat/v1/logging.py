@@ -1,7 +1,8 @@
 """Messages to the logger named 'tensorflow'."""
 
-import logging
 from logging import DEBUG, ERROR, FATAL, INFO, WARN
+
+from eagerflow._logging import get_logger
 
 __all__ = [
     "DEBUG",
@@ -20,7 +21,7 @@ __all__ = [
     "warning",
 ]
 
-_logger = logging.getLogger("tensorflow")
+_logger = get_logger()
 
 debug = _logger.debug
 info = _logger.info

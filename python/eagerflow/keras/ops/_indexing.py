@@ -4,7 +4,7 @@ from typing import Any
 
 from eagerflow import _core, _top_k, dtypes
 from eagerflow.keras.ops._arrays import broadcast_to, cast, moveaxis, ndim, ravel, shape
-from eagerflow.keras.ops._creation import ones_like, zeros
+from eagerflow.keras.ops._creation import zeros
 from eagerflow.keras.ops._promotion import convert_to_tensor
 
 __all__ = [
@@ -33,10 +33,7 @@ def slice(inputs: Any, start_indices: Any, shape: Any) -> Any:
 def slice_update(inputs: Any, start_indices: Any, updates: Any) -> Any:
     """`inputs`, with the block that begins at `start_indices` replaced."""
     inputs = convert_to_tensor(inputs)
-    before = cast(start_indices, dtypes.int32)
-    widths = _core.stack([before, _core.shape(inputs) - _core.shape(updates) - before], 1)
-    inside = _core.pad(ones_like(updates, dtypes.bool), widths, constant_values=False)
-    return _core.where(inside, _core.pad(cast(updates, inputs.dtype), widths), inputs)
+    return _core.slice_update(inputs, start_indices, cast(updates, inputs.dtype))
 
 
 def _from_either_end(indices: Any, count: Any) -> Any:

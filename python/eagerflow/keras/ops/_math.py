@@ -1,6 +1,5 @@
 """Element-wise ops, with NumPy's names."""
 
-import builtins
 import math
 from typing import Any
 
@@ -146,8 +145,7 @@ def exp2(x: Any) -> Any:
 
 def logaddexp(x1: Any, x2: Any) -> Any:
     """`log(exp(x1) + exp(x2))`, without overflow."""
-    a, b = promoted(x1, x2, floating=True)
-    return _core.reduce_logsumexp([a + _core.zeros_like(b), b + _core.zeros_like(a)], 0)
+    return _core.log_add_exp(*promoted(x1, x2, floating=True))
 
 
 def round(x: Any, decimals: int = 0) -> Any:
@@ -155,13 +153,7 @@ def round(x: Any, decimals: int = 0) -> Any:
     x = convert_to_tensor(x)
     if decimals == 0:
         return _core.round(x)
-    scale = 10.0 ** builtins.abs(decimals)
-    rounded = (
-        _core.round(floats(x) * scale) / scale
-        if decimals > 0
-        else _core.round(floats(x) / scale) * scale
-    )
-    return _core.cast(rounded, x.dtype)
+    return _core.cast(_core.round_to_decimals(floats(x), decimals), x.dtype)
 
 
 def trunc(x: Any) -> Any:

@@ -102,9 +102,7 @@ def average(x: Any, axis: Axis = None, weights: Any = None) -> Any:
     if weights is None:
         return mean(x, axis)
     x, weights = promoted(x, weights, floating=True)
-    if len(weights.shape) != len(x.shape):
-        return _core.tensordot(x, weights, [[axis], [0]]) / sum(weights)
-    return sum(x * weights, axis) / sum(weights, axis)
+    return _core.weighted_mean(x, weights, axis)
 
 
 def quantile(

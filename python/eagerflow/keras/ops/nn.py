@@ -148,11 +148,7 @@ def batch_normalization(
 
 def normalize(x: Any, axis: Axis = -1, order: float = 2, epsilon: float | None = None) -> Any:
     """`x`, divided by its norm along `axis`."""
-    x = floats(x)
-    least = _core.epsilon() if epsilon is None else epsilon
-    if order == 2:
-        return _core.l2_normalize(x, axis, least**2)
-    return x / _core.maximum(_core.vector_norm(x, order, axis, True), least)
+    return _core.normalize(floats(x), axis, order, _core.epsilon() if epsilon is None else epsilon)
 
 
 def _layout(x: Any, data_format: str | None) -> str:
