@@ -16,6 +16,8 @@ from eagerflow import _arguments, _core, _positions, _renamings, _serialization,
 Function = TypeVar("Function", bound=Callable[..., Any])
 Instance = TypeVar("Instance", bound="Object")
 
+# A first call imports what parses its signature, which a collection must not do.
+_core.on_collection("stop", {})
 gc.callbacks.append(_core.on_collection)
 
 

@@ -9,6 +9,7 @@ import eagerflow as tf
 DEPARTURES = {
     "linalg.lstsq": "It uses the pseudo-inverse, which also copes with a singular matrix.",
     "keras.ops.top_k": "A size that is given as a vector is that vector's first element.",
+    "compat.v1.losses.mean_squared_error": "As in TensorFlow, it compares only known sizes.",
     "CenterCrop": "It cannot choose to resize an image that is too small, and raises.",
     "ConvLSTM2D": "The empty sequence that it returns for no steps has another shape.",
 }
