@@ -70,6 +70,35 @@ class Restoration final : public DelayedRestore {
     std::vector<std::pair<size_t, std::string>> missing;
   };
 
+  struct MatchedOptimizer {
+    Optimizer* optimizer;
+    /// Either the restoration holds the optimizer, or the optimizer holds it through `wait`.
+    Value held;
+    const DelayedRestore* wait = nullptr;
+  };
+
+  /// Keeps a waiting optimizer and the restoration from keeping each other alive.
+  class OptimizerWait final : public DelayedRestore {
+   public:
+    OptimizerWait(Restoration& owner, size_t node, Optimizer& optimizer)
+        : owner_(Ref<Restoration>::share(&owner)), node_(node) {
+      owner.optimizers_[node] = {&optimizer, Value(), this};
+    }
+    ~OptimizerWait() override {
+      const auto found = owner_->optimizers_.find(node_);
+      if (found == owner_->optimizers_.end() || found->second.wait != this) return;
+      owner_->optimizers_.erase(found);
+    }
+    void resume(Module& module, size_t node) override { owner_->resume(module, node); }
+    bool replaces_draws_of(const Module& module) const override {
+      return owner_->replaces_draws_of(module);
+    }
+
+   private:
+    Ref<Restoration> owner_;
+    size_t node_;
+  };
+
   size_t node_number(const Json& number) const {
     if (static_cast<uint64_t>(number.as_integer()) < bound_.size()) return number.as_integer();
     fail(ErrorKind::DataLoss, "The checkpoint is damaged: it has no object {}.", number.dump());
@@ -133,8 +162,8 @@ class Restoration final : public DelayedRestore {
       assignments.emplace_back(variable, key);
     };
     for (const Match& match : matches) {
-      if (dynamic_cast<Optimizer*>(saved_object(match.live))) {
-        optimizers_[match.node] = match.live;
+      if (auto* optimizer = dynamic_cast<Optimizer*>(saved_object(match.live))) {
+        optimizers_[match.node] = {optimizer, match.live};
         matched_optimizer_ = true;
       }
       const Json* key = saved(match.node, "values").find(kVariableValue);
@@ -160,7 +189,7 @@ class Restoration final : public DelayedRestore {
     const auto found = optimizers_.find(node_number(slot[0]));
     const Variable& variable = variables_[node_number(slot[1])];
     if (found == optimizers_.end() || !variable.defined()) return {};
-    auto& optimizer = static_cast<Optimizer&>(*saved_object(found->second));
+    Optimizer& optimizer = *found->second.optimizer;
     if (builds_itself_later(optimizer) || !waiting.contains(slot[3].as_text())) return {};
     return optimizer.make_slot(variable, slot[2].as_text());
   }
@@ -196,11 +225,14 @@ class Restoration final : public DelayedRestore {
     for (const auto& [node, attribute] : match.missing) {
       if (!bound_[node]) attributes.emplace_back(attribute);
     }
-    const auto* optimizer = dynamic_cast<Optimizer*>(module);
+    auto* optimizer = dynamic_cast<Optimizer*>(module);
     const bool waits = !attributes.empty() || may_seed_later(*module) ||
                        (optimizer && builds_itself_later(*optimizer));
     auto& members = ModuleTree::members_of(*module);
     members.delayed_restore = waits ? Ref<DelayedRestore>::share(this) : Ref<DelayedRestore>();
+    if (waits && optimizer) {
+      members.delayed_restore = make_ref<OptimizerWait>(*this, match.node, *optimizer);
+    }
     members.saved_node = match.node;
     if (waits && module->overridden(kAwaitRestore)) {
       module->call_peer(kAwaitRestore, {Value::list(std::move(attributes))});
@@ -211,7 +243,7 @@ class Restoration final : public DelayedRestore {
   // By the number of the saved node.
   std::vector<bool> bound_;
   std::vector<Variable> variables_;
-  std::unordered_map<size_t, Value> optimizers_;
+  std::unordered_map<size_t, MatchedOptimizer> optimizers_;
 
   bool delayed_ = false;
   bool matched_optimizer_ = false;

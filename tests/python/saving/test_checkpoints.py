@@ -1,6 +1,8 @@
 """tf.train.Checkpoint, its manager, and TensorFlow 1's Saver."""
 
+import gc
 import os
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -161,6 +163,18 @@ def test_an_optimizer_of_the_users_gets_its_state_when_it_builds():
     runs[1].restore(runs[0].save("ckpt"))
     runs[1].opt.apply_gradients([(tf.constant(1.0), runs[1].v)])
     assert float(runs[1].v) == -3
+
+
+def test_an_optimizer_that_awaits_a_member_is_freed():
+    saved = keras.optimizers.SGD()
+    saved.extra = tf.Variable(1.0)
+    path = tf.train.Checkpoint(optimizer=saved).write("waiting")
+    optimizer = keras.optimizers.SGD()
+    tf.train.Checkpoint(optimizer=optimizer).read(path).expect_partial()
+    reference = weakref.ref(optimizer)
+    del optimizer
+    gc.collect()
+    assert reference() is None
 
 
 def test_the_manager_keeps_the_last_ones_also_after_a_restart():
