@@ -76,9 +76,9 @@ class CacheReader final : public Stream {
       reject(ErrorKind::DataLoss, "is damaged");
     }
     Chunk chunk{Nest(), layout[0], layout[1] != 0};
-    int64_t tensors_left = layout[2];
+    int64_t tensors_read = 0;
     chunk.values = spec_.map([&](const Tensor& wanted) {
-      if (tensors_left-- <= 0) reject_elements();
+      if (tensors_read++ >= layout[2]) reject_elements();
       Tensor tensor = io::decode_tensor(next_record());
       Shape shape = tensor.shape();
       if (chunk.stacked && (shape.rank() == 0 || differ(shape[0], chunk.count))) reject_elements();
@@ -86,7 +86,7 @@ class CacheReader final : public Stream {
       if (tensor.dtype() != wanted.dtype() || !compatible(shape, wanted.shape())) reject_elements();
       return tensor;
     });
-    if (tensors_left != 0) reject_elements();
+    if (tensors_read != layout[2]) reject_elements();
     ended_ = false;
     return chunk;
   }

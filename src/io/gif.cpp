@@ -126,15 +126,25 @@ Tensor decode_gif_bytes(const EncodedImage& image, int64_t most_frames) {
   int64_t count = 0;
   for (; count < most_frames && survey.find_frame(); ++count) survey.skip_frame();
   if (count == 0) survey.reject("it has no frame");
-  Tensor frames = Tensor::empty(uint8, joined_shape({count}, survey.shape()));
 
   GifCanvas canvas(image);
-  const int64_t size = survey.shape().size().value();
-  for (int64_t i = 0; i < count; ++i) {
-    uint8_t* pixels = frames.mutable_data<uint8_t>() + i * size;
-    i == 0 ? std::memset(pixels, 0, size) : std::memcpy(pixels, pixels - size, size);
+  const auto draw_next = [&](uint8_t* pixels) {
     if (!canvas.find_frame()) canvas.reject(nullptr);
     canvas.draw_frame(pixels);
+  };
+  // Memory for all frames is taken only once the first has borne out the size in the header.
+  const int64_t size = survey.shape().size().value();
+  Tensor first = Tensor::empty(uint8, joined_shape({1}, survey.shape()));
+  auto* pixels = first.mutable_data<uint8_t>();
+  std::memset(pixels, 0, size);
+  draw_next(pixels);
+  if (count == 1) return first;
+  Tensor frames = Tensor::empty(uint8, joined_shape({count}, survey.shape()));
+  for (int64_t i = 0; i < count; ++i) {
+    uint8_t* next = frames.mutable_data<uint8_t>() + i * size;
+    std::memcpy(next, pixels, size);
+    pixels = next;
+    if (i > 0) draw_next(pixels);
   }
   return frames;
 }

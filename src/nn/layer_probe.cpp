@@ -4,6 +4,7 @@
 #include "eagerflow/graph/graph.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/random.h"
+#include "graph/failed_read.h"
 #include "nn/layer_call.h"
 #include "nn/layer_state.h"
 #include "ops/shape_arithmetic.h"
@@ -58,15 +59,33 @@ Nest run_on_placeholders(Layer& layer, const Nest& inputs, const CallOptions& op
 }
 
 /// Unknown sizes get values that depend on `variant`, which is 0 or 1.
+Shape shape_of_zeros(const Shape& given, int variant) {
+  Shape shape;
+  for (int axis = 0; axis < given.rank(); ++axis) {
+    shape.push_back(given[axis].value_or((axis == 0 ? 1 : 32) * (2 + variant)));
+  }
+  return shape;
+}
+
+/// A damaged file may claim any shape for a layer's input.
+bool zeros_would_be_huge(const Nest& inputs) {
+  constexpr double kMostElements = 1 << 26;
+  for (const Tensor& input : inputs.flatten()) {
+    if (!input.defined()) continue;
+    const Shape shape = shape_of_zeros(input.shape(), 1);
+    double elements = 1;
+    for (const int64_t size : shape.values()) elements *= static_cast<double>(size);
+    if (elements > kMostElements) return true;
+  }
+  return false;
+}
+
 Nest run_on_zeros(Layer& layer, const Nest& inputs, const CallOptions& options, int variant) {
   const GraphScope no_graph(nullptr);
   const VariableRollback variables;
   const RandomRollback streams;
   return run_on_stand_ins(layer, inputs, options, [&](const TensorType& type, bool is_mask) {
-    Shape shape;
-    for (int axis = 0; axis < type.shape.rank(); ++axis) {
-      shape.push_back(type.shape[axis].value_or((axis == 0 ? 1 : 32) * (2 + variant)));
-    }
+    const Shape shape = shape_of_zeros(type.shape, variant);
     return is_mask ? ones(shape, type.dtype) : zeros(shape, type.dtype);
   });
 }
@@ -88,11 +107,12 @@ Nest probe_layer(Layer& layer, const Nest& inputs, const CallOptions& options) {
   const ProbeScope probing;
   const UnobservedScope no_tapes;
   const EagerScope eager(true);
+  take_failed_read();
   try {
     return run_on_placeholders(layer, inputs, options);
   } catch (const std::exception&) {
     // A fault that has nothing to do with reading a value comes again on zeros.
-    if (!layer.built()) throw;
+    if (!layer.built() || (!take_failed_read() && zeros_would_be_huge(inputs))) throw;
   }
   const Nest first = run_on_zeros(layer, inputs, options, 0);
   const std::vector<Tensor> second = run_on_zeros(layer, inputs, options, 1).flatten();

@@ -100,6 +100,8 @@ def test_an_animation_is_measured_before_it_is_drawn():
     start = b"GIF89a" + struct.pack("<HH", 2000, 2000) + b"\x80\0\0" + bytes(6)
     with pytest.raises(tf.errors.InvalidArgumentError, match="too large.* 45 frames"):
         tf.io.decode_gif(start + frame * 50 + b";")
+    with pytest.raises(tf.errors.InvalidArgumentError, match="damaged GIF"):
+        tf.io.decode_gif(start + frame.replace(b"\1\0\1", b"\xff\0\1") * 40 + b";")
 
 
 def test_a_jpeg_of_endless_scans_is_refused():

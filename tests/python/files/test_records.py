@@ -158,11 +158,14 @@ def test_a_cache_that_was_cut_short_is_an_error(tmp_path):
         read(labelled_numbers().cache(tmp_path / "cut"))
 
 
-def test_a_cache_cannot_claim_endless_empty_elements(tmp_path):
-    tensors = tf.constant([2**40, 1, 1], tf.int64), tf.zeros([2**40, 0])
+@pytest.mark.parametrize(
+    ("rows", "parts", "cause"), [(2**40, 1, "is damaged"), (2, -(2**63), "holds other elements")]
+)
+def test_a_cache_cannot_claim_absurd_counts(tmp_path, rows, parts, cause):
+    tensors = tf.constant([rows, 1, parts], tf.int64), tf.zeros([rows, 0])
     records = [tf.io.serialize_tensor(tensor).numpy() for tensor in tensors]
     write(tmp_path / "a.eagerflow-cache", [b"eagerflow-cache 1", *records, b""])
-    with pytest.raises(tf.errors.DataLossError, match="is damaged"):
+    with pytest.raises(tf.errors.OpError, match=cause):
         next(iter(tf.data.Dataset.from_tensor_slices(tf.zeros([2, 0])).cache(tmp_path / "a")))
 
 

@@ -192,6 +192,11 @@ def test_a_config_of_the_wrong_form_names_its_file(damage):
         keras.models.load_model(rewritten(damage))
 
 
+def test_a_layer_that_fails_is_not_tried_on_huge_zeros():
+    with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match="axis"):
+        layers.Softmax(axis=7)(keras.Input((2**40,)))
+
+
 def test_a_config_that_asks_for_absurd_weights():
     path = rewritten(lambda stack: stack[1]["config"].update(units=10**9))
     with pytest.raises(ValueError, match="more weights than its file holds"):
