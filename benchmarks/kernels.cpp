@@ -143,7 +143,7 @@ void time_convolution(benchmark::State& state, const ConvolutionShape& shape, Pa
     float* ys = &y[copy * y_size];
     if (pass == Pass::Forward) return convolve(shape, xs, filters, ys);
     if (pass == Pass::InputGradient) return convolve_input_gradient(shape, ys, filters, xs);
-    convolve_filter_gradient(shape, xs, ys, &w[copy * shape.filter_size()]);
+    convolve_filter_gradient(shape, xs, ys, &w[copy * shape.filter_size()], false);
   };
   const double multiply_adds = static_cast<double>(copies * shape.batch * shape.output_pixels()) *
                                static_cast<double>(shape.filter_size());

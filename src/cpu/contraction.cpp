@@ -1,5 +1,6 @@
 // The depth is cut into blocks, and b's columns into blocks that stay in L2. Against each such
-// block of b pass a few rows of a at a time. b is copied first only if enough rows will use it.
+// block of b pass a few rows of a at a time. b is copied first only if enough rows will use it. The
+// first rows to meet a panel of b fetch the next panel, and later rows fetch the rows after them.
 #include "cpu/contraction.h"
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "core/allocator.h"
+#include "cpu/fringe.h"
 
 namespace ef::cpu {
 
@@ -22,6 +24,12 @@ void Loops::add(int64_t count, Offset step) {
     loops_[size_++] = {count, step};
   }
   total_ *= count;
+}
+
+Loops Loops::exchanged() const {
+  Loops result = *this;
+  for (int i = 0; i < size_; ++i) result.loops_[i].step = {loops_[i].step.other, loops_[i].step.a};
+  return result;
 }
 
 void Loops::lengthen_innermost(int64_t enough) {
@@ -91,8 +99,6 @@ constexpr int64_t kMaxRowBlock = 192;
 /// Whole tiles of every height.
 constexpr int64_t kRowBlock = 48;
 constexpr int64_t kBlockBytes = 512 * 1024;
-/// With fewer panels to use them, copying a block of transposed rows costs more than it saves.
-constexpr int64_t kPanelsWorthCopyingRows = 6;
 
 template <class T>
 class Contractor {
@@ -111,7 +117,7 @@ class Contractor {
     if (job_.form == TileForm::Lanewise) {
       run_whole_rows(kernels_.lanewise, kDepthBlock);
     } else if (job_.form == TileForm::Dot ||
-               (contiguous_depth &&
+               (contiguous_depth && !job_.kept_b.data &&
                 prefers_dot(rows_, job_.columns, job_.depth.total() / inner.count, inner.count,
                             kernels_.lanes))) {
       run_whole_rows(kernels_.dot, kDepthBlock * kernels_.lanes);
@@ -121,21 +127,22 @@ class Contractor {
   }
 
  private:
-  /// Calls `body(a, b)` for each block of the depth, which it finds in `work_`.
+  /// Calls `body(start)` for each block of the depth, which it finds in `work_`.
   template <class Body>
-  void for_each_depth_block(int64_t limit, const Body& body) {
-    const Loops::Loop& inner = job_.depth.innermost();
-    const Loops outer = job_.depth.outer();
+  void for_each_depth_block(const Loops& depth, int64_t limit, const Body& body) {
+    const Loops::Loop& inner = depth.innermost();
+    const Loops outer = depth.outer();
     const EvenParts pieces(inner.count, limit);
     const EvenParts groups(outer.total(), std::clamp<int64_t>(limit / inner.count, 1, kMaxRuns));
     Offset runs[kMaxRuns];
+    work_.accumulate = job_.accumulate;
     for (int64_t group = 0; group < groups.count; ++group) {
       outer.list(groups.begin(group), groups.size_of(group), runs);
       for (int64_t piece = 0; piece < pieces.count; ++piece) {
         work_.depth = {runs, groups.size_of(group), pieces.size_of(piece), inner.step.a,
                        inner.step.other};
         const int64_t skipped = pieces.begin(piece);
-        body(job_.a + skipped * inner.step.a, job_.b + skipped * inner.step.other);
+        body(Offset{skipped * inner.step.a, skipped * inner.step.other});
         work_.accumulate = true;
       }
     }
@@ -171,65 +178,159 @@ class Contractor {
   }
 
   void run_whole_rows(typename TileKernels<T>::Kernel kernel, int64_t depth_limit) {
-    for_each_depth_block(depth_limit, [&](const T* a, const T* b) {
+    for_each_depth_block(job_.depth, depth_limit, [&](Offset terms) {
       for_each_row_block(kRowBlock, [&](Offset start, const Offset* table, int64_t count) {
-        kernel(work_, a + start.a, b, job_.c + start.other, table, count, job_.columns);
+        kernel(work_, job_.a + terms.a + start.a, job_.b + terms.other, job_.c + start.other, table,
+               count, job_.columns);
       });
     });
   }
 
-  bool should_pack() const {
-    if (job_.b_column_step != 1 && job_.columns > 1) return true;
+  bool should_pack(int64_t depth) const {
+    if (job_.kept_b.data || (job_.b_column_step != 1 && job_.columns > 1)) return true;
+    if (job_.depth.innermost().step.other <= kMaxTileVectors * kRowMultiple) return false;
     // Narrower vectors make smaller tiles, which read b more often.
     const int64_t enough_rows = 2 * kernels_.lanes * kernels_.lanes;
-    return job_.depth.innermost().step.other > kMaxTileVectors * kRowMultiple &&
-           rows_ >= enough_rows;
+    // A short panel stays in L1 once it is packed, which pays sooner.
+    constexpr int64_t kShortDepth = 256;
+    return rows_ >= (depth <= kShortDepth ? std::min(enough_rows, kMaxRowBlock) : enough_rows);
+  }
+
+  /// Computes the last columns transposed if that pays, or else chooses those for quads. Returns
+  /// how many are left for the panels.
+  int64_t take_fringe(int64_t depth) {
+    const Loops::Loop& terms = job_.depth.innermost();
+    const Loops::Loop& rows = job_.rows.innermost();
+    if (terms.step.a == 1) {
+      const int64_t length = EvenParts(terms.count, depth).size;
+      const int64_t uses = job_.kept_b.data ? kDepthBlock : rows_;
+      quad_columns_ = quad_columns(kernels_, job_.columns, uses, depth / length, length);
+      return job_.columns - quad_columns_;
+    }
+    if (rows.step.a != 1 || job_.kept_b.data) return job_.columns;
+    const int64_t fringe =
+        transposed_columns(kernels_, job_.columns, depth, std::min(rows.count, rows_));
+    const int64_t column = job_.columns - fringe;
+    if (fringe == 0) return column;
+    for_each_depth_block(job_.depth.exchanged(), depth, [&](Offset skipped) {
+      TileWork work = work_;
+      work.row_step = rows.step;
+      for (int64_t row = first_row_, count = 0; row < first_row_ + rows_; row += count) {
+        count = std::min(first_row_ + rows_ - row, rows.count - row % rows.count);
+        Offset start{};
+        job_.rows.list(row, 1, &start);
+        multiply_transposed(kernels_, work, job_.a + skipped.other + start.a,
+                            job_.b + skipped.a + column * job_.b_column_step,
+                            job_.c + start.other + column, count, fringe);
+      }
+    });
+    return column;
   }
 
   void run_panels() {
     // A transposed operand touches more cache lines for each term.
     const bool transposed = job_.depth.innermost().step.a != 1 || job_.b_column_step != 1;
     const int64_t depth = std::min(job_.depth.total(), transposed ? kDepthBlock / 2 : kDepthBlock);
+    const int64_t columns = take_fringe(depth);
+    if (columns + quad_columns_ == 0) return;
+    panels_ = Panels<T>(kernels_, columns);
     // If a block of all the rows stays in cache, each panel can be used as soon as it is packed.
     const bool few_rows = rows_ * depth * sizeof(T) <= kBlockBytes && rows_ <= kMaxRowBlock;
-    panel_size_ = depth * panel_width_;
-    const EvenParts blocks(panels_.count(), few_rows ? 1 : kBlockBytes / (panel_size_ * sizeof(T)));
-    work_.packed = should_pack();
-    work_.prefetch = !few_rows && rows_ * job_.depth.total() * sizeof(T) > 4 * kBlockBytes;
-    if (work_.packed) packed_.emplace(blocks.size_of(0) * panel_size_);
-    if (work_.row_step.a == 1 && job_.depth.is_single() && blocks.size >= kPanelsWorthCopyingRows) {
-      copied_rows_.emplace(depth * kRowBlock);
+    const int64_t panel_size = depth * kernels_.max_vectors * kernels_.lanes;
+    const EvenParts blocks(panels_.count(), few_rows ? 1 : kBlockBytes / (panel_size * sizeof(T)));
+    work_.packed = should_pack(depth);
+    work_.fetches_rows = !few_rows && rows_ * job_.depth.total() * sizeof(T) > 4 * kBlockBytes;
+    std::optional<Scratch<T>> copy;
+    if (!job_.kept_b.data && (work_.packed || quad_columns_ > 0)) {
+      copy.emplace((work_.packed ? blocks.size_of(0) * panel_size : 0) + depth * kRowMultiple);
     }
-    const int64_t row_limit = few_rows || panels_.count() == 1 ? kMaxRowBlock : kRowBlock;
-    for_each_depth_block(depth, [&](const T* a, const T* b) {
+    const int64_t row_limit = few_rows || panels_.count() <= 1 ? kMaxRowBlock : kRowBlock;
+    T* kept = job_.kept_b.data;
+    for_each_depth_block(job_.depth, depth, [&](Offset skipped) {
+      work_.fetches_sums = work_.fetches_rows || work_.accumulate;
       for (int64_t block = 0; block < blocks.count; ++block) {
-        run_block(a, b, blocks.begin(block), blocks.begin(block + 1), row_limit);
+        const int64_t first = blocks.begin(block);
+        T* copies = copy ? copy->data() : kept;
+        if (kept) copies += panels_.first_column(first) * terms();
+        run_block(
+            {job_.a + skipped.a, job_.b + skipped.other, copies, first, blocks.begin(block + 1)},
+            row_limit);
       }
+      if (kept) kept += terms() * round_up(job_.columns, kRowMultiple);
     });
   }
 
-  /// All the rows against panels [first, end), for one block of the depth.
-  void run_block(const T* a, const T* b, int64_t first, int64_t end, int64_t row_limit) {
-    const auto packed_panel = [&](int64_t panel) {
-      return &(*packed_)[(panel - first) * panel_size_];
-    };
-    for (int64_t panel = first; packed_ && panel < end; ++panel)
-      pack(b, panel, packed_panel(panel));
+  /// Some panels, for one block of the depth. The last block has the quads too.
+  struct Block {
+    const T* a;
+    const T* b;
+    /// Of the panels if they are packed, and then of the quads.
+    T* copies;
+    int64_t first, end;
+  };
+
+  int64_t terms() const { return work_.depth.run_count * work_.depth.run_length; }
+
+  void run_block(const Block& block, int64_t row_limit) {
+    Prefetch prefetch;
     TileWork work = work_;
-    if (copied_rows_) work.depth.a_step = kRowBlock;
+    work.prefetch = &prefetch;
+    work.upcoming = Upcoming::on_this_thread();
+    int64_t done = 0;
     for_each_row_block(row_limit, [&](Offset start, const Offset* table, int64_t count) {
-      if (copied_rows_) {
-        kernels_.pack(a + start.a, work_.depth.a_step, 1, work.depth.run_length, count,
-                      copied_rows_->data(), kRowBlock);
-      }
-      for (int64_t panel = first; panel < end; ++panel) {
+      const T* a = block.a + start.a;
+      T* c = job_.c + start.other;
+      const bool packs = done == 0 && !job_.kept_b.filled;
+      if (done > 0) prefetch = done + count < rows_ ? rows_after(a, count) : Prefetch();
+      T* copy = block.copies;
+      for (int64_t panel = block.first; panel < block.end; ++panel) {
         const int64_t column = panels_.first_column(panel);
-        TileColumn<T>(kernels_, count, panels_.vectors(panel))
-            .run(work, copied_rows_ ? copied_rows_->data() : a + start.a,
-                 packed_ ? packed_panel(panel) : b + column, job_.c + start.other + column, table,
-                 panels_.columns(panel));
+        const TileColumn<T> tiles(kernels_, count, panels_.vectors(panel));
+        const T* b = work.packed ? copy : block.b + column;
+        if (work.packed && packs) pack(block.b, panel, copy);
+        if (work.packed) copy += panels_.vectors(panel) * kernels_.lanes * terms();
+        if (done == 0) prefetch = panel_after(panel, block.b, copy);
+        tiles.run(work, a, b, c + column, table, panels_.columns(panel));
       }
+      if (quad_columns_ > 0 && block.end == panels_.count()) {
+        if (packs) pack_quads(block.b, copy);
+        kernels_.quads(work_, a, copy, c + job_.columns - quad_columns_, table, count,
+                       quad_columns_);
+      }
+      done += count;
     });
+  }
+
+  /// `copy` is where the next panel's copy goes.
+  Prefetch panel_after(int64_t panel, const T* b, const T* copy) const {
+    const int64_t width = panels_.vectors(panel) * kernels_.lanes;
+    if (job_.kept_b.filled) {
+      return Prefetch::contiguous(copy, width * terms() * sizeof(T), terms());
+    }
+    const int64_t column = panels_.first_column(panel) + width;
+    if (column >= job_.columns) return {};
+    const Depth& depth = work_.depth;
+    b += column * job_.b_column_step;
+    if (job_.b_column_step == 1) {
+      return Prefetch::strided(b, width * sizeof(T), depth.b_step * sizeof(T));
+    }
+    return columns_of(b, width, job_.b_column_step);
+  }
+
+  Prefetch rows_after(const T* a, int64_t count) const {
+    if (!job_.rows.is_single() || !job_.depth.is_single() || work_.fetches_rows) return {};
+    const int64_t step = work_.row_step.a;
+    if (step == 1) {
+      return Prefetch::strided(a + count, count * sizeof(T), work_.depth.a_step * sizeof(T));
+    }
+    return columns_of(a + count * step, count, step);
+  }
+
+  /// `count` lines of a matrix that is contiguous along the depth. If the lines have wide gaps, the
+  /// processor's own prefetching has to do.
+  Prefetch columns_of(const T* first, int64_t count, int64_t step) const {
+    if (!job_.depth.is_single() || step > 2 * terms() + kRowMultiple) return {};
+    return Prefetch::contiguous(first, count * step * sizeof(T), terms());
   }
 
   void pack(const T* b, int64_t panel, T* to) const {
@@ -242,14 +343,21 @@ class Contractor {
     }
   }
 
+  void pack_quads(const T* b, T* to) const {
+    const Depth& depth = work_.depth;
+    b += (job_.columns - quad_columns_) * job_.b_column_step;
+    for (int64_t run = 0; run < depth.run_count; ++run) {
+      to = kernels_.pack_quads(b + depth.runs[run].other, depth.b_step, job_.b_column_step,
+                               depth.run_length, quad_columns_, to);
+    }
+  }
+
   const Contraction<T>& job_;
   const TileKernels<T>& kernels_ = tile_kernels<T>();
-  const Panels<T> panels_{kernels_, job_.columns};
-  const int64_t panel_width_ = int64_t{kernels_.max_vectors} * kernels_.lanes;
+  Panels<T> panels_{kernels_, 0};
   int64_t first_row_, rows_;
+  int64_t quad_columns_ = 0;
   TileWork work_;
-  int64_t panel_size_ = 0;
-  std::optional<Scratch<T>> packed_, copied_rows_;
 };
 
 }  // namespace

@@ -21,6 +21,8 @@ class Loops {
 
   /// Adds an innermost loop, merged with the one before if they continue each other.
   void add(int64_t count, Offset step);
+  /// The same loops, with `a` and the other array exchanged.
+  Loops exchanged() const;
   /// Reorders the loops so that the innermost is the longest, if it is shorter than `enough`.
   void lengthen_innermost(int64_t enough);
 
@@ -47,6 +49,14 @@ enum class TileForm : uint8_t {
   Lanewise,  // `a` has contiguous columns too: the terms are a[row][term][column] * b[term][column]
 };
 
+/// Keeps the copy of one `b` from product to product, for an `a` with the same strides.
+template <class T>
+struct KeptCopy {
+  /// Null, or room for the depth times the columns, padded to kRowMultiple.
+  T* data = nullptr;
+  bool filled = false;
+};
+
 /// c[row][column] = the sum over the depth of a[row][term] * b[term][column].
 template <class T>
 struct Contraction {
@@ -62,6 +72,7 @@ struct Contraction {
   int64_t b_column_step = 1;
   bool accumulate = false;
   TileForm form = TileForm::Any;
+  KeptCopy<T> kept_b;
 };
 
 /// Computes rows [first_row, end_row), on this thread.

@@ -106,16 +106,16 @@ void convolve_input_gradient(const ConvolutionShape& shape, const T* output_grad
 
 template <class T>
 void convolve_filter_gradient(const ConvolutionShape& shape, const T* input,
-                              const T* output_gradient, T* filter_gradient) {
+                              const T* output_gradient, T* filter_gradient, bool accumulate) {
   if constexpr (kTuned<T>) {
     if (suits_winograd(shape)) {
-      return winograd_filter_gradient(shape, input, output_gradient, filter_gradient);
+      return winograd_filter_gradient(shape, input, output_gradient, filter_gradient, accumulate);
     }
     if (suits_planar(shape, planar_filter_gradient_cost)) {
-      return planar_filter_gradient(shape, input, output_gradient, filter_gradient);
+      return planar_filter_gradient(shape, input, output_gradient, filter_gradient, accumulate);
     }
   }
-  direct_filter_gradient(shape, input, output_gradient, filter_gradient);
+  direct_filter_gradient(shape, input, output_gradient, filter_gradient, accumulate);
 }
 
 #define EF_INSTANTIATE(T)                                                                 \
@@ -124,7 +124,7 @@ void convolve_filter_gradient(const ConvolutionShape& shape, const T* input,
   template void lay_out_filters(FilterLayout, FilterShape, const T*, T*);                 \
   template void convolve(const ConvolutionShape&, const T*, const T*, T*);                \
   template void convolve_input_gradient(const ConvolutionShape&, const T*, const T*, T*); \
-  template void convolve_filter_gradient(const ConvolutionShape&, const T*, const T*, T*);
+  template void convolve_filter_gradient(const ConvolutionShape&, const T*, const T*, T*, bool);
 EF_INSTANTIATE(float)
 EF_INSTANTIATE(double)
 #undef EF_INSTANTIATE

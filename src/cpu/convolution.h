@@ -67,8 +67,9 @@ template <class T>
 void convolve_input_gradient(const ConvolutionShape& shape, const T* output_gradient,
                              const T* filters, T* input_gradient);
 
+/// With `accumulate` it adds to what `filter_gradient` holds.
 template <class T>
 void convolve_filter_gradient(const ConvolutionShape& shape, const T* input,
-                              const T* output_gradient, T* filter_gradient);
+                              const T* output_gradient, T* filter_gradient, bool accumulate);
 
 }  // namespace ef::cpu

@@ -185,14 +185,12 @@ void clear(T* data, int64_t count) {
 }  // namespace
 
 double direct_cost(const ConvolutionShape& shape, int64_t lanes) {
-  // A tile one vector wide is held back by its loads.
-  constexpr double kLoneVector = 1.25;
   constexpr double kStore = 4;
   const int64_t groups = is_depthwise(shape) ? 1 : shape.groups;
   const int64_t vectors = divide_up(shape.filters / groups, lanes);
   const double terms = static_cast<double>(shape.taps() * shape.group_channels());
   return static_cast<double>(shape.output_pixels()) * static_cast<double>(groups * vectors) *
-         (terms * (vectors == 1 ? kLoneVector : 1) + kStore);
+         (terms * (vectors == 1 ? kLoneVectorCost : 1) + kStore);
 }
 
 template <class T>
@@ -259,7 +257,7 @@ void direct_input_gradient(const ConvolutionShape& shape, const T* output_gradie
 
 template <class T>
 void direct_filter_gradient(const ConvolutionShape& shape, const T* input, const T* output_gradient,
-                            T* filter_gradient) {
+                            T* filter_gradient, bool accumulate) {
   constexpr int64_t kLongRun = 8;
   const ConvolutionShape padded = padded_if_thin(shape);
   const int64_t channels = shape.group_channels();
@@ -269,14 +267,14 @@ void direct_filter_gradient(const ConvolutionShape& shape, const T* input, const
   const Steps taps(shape, &ConvolutionAxis::taps, channels * shape.filters);
   const SpanProducts<T> products(padded, filter_gradient_spans, in, out, taps);
 
-  const auto sum_share = [&](const Share& share, T* sum) {
+  const auto sum_share = [&](const Share& share, T* sum, bool adds) {
     for_each_chunk(shape, padded, input, share, [&](const T* images, int64_t first, int64_t count) {
       products.for_each({.a = images,
                          .b = output_gradient + first * out.image,
                          .c = sum,
                          .depth = Loops(count, {in.image, out.image}),
                          .columns = columns,
-                         .accumulate = first > share.first_image,
+                         .accumulate = adds || first > share.first_image,
                          .form = tile_form_of(shape)},
                         [&](Contraction<T>& product) {
                           product.rows.add(channels, {1, shape.filters});
@@ -290,13 +288,15 @@ void direct_filter_gradient(const ConvolutionShape& shape, const T* input, const
   if (images_divide(shape, parts) &&
       taps.image * parts * 2 < shape.batch * (in.image + out.image)) {
     sum_parts<T>(parts, taps.image, filter_gradient, [&](int part, T* sum) {
-      if (products.has_gaps()) std::fill_n(sum, taps.image, T{0});
-      sum_share(share_of(shape, part, parts, true), sum);
+      const bool adds = accumulate && part == 0;
+      if (products.has_gaps() && !adds) std::fill_n(sum, taps.image, T{0});
+      sum_share(share_of(shape, part, parts, true), sum, adds);
     });
   } else {
-    if (products.has_gaps()) clear(filter_gradient, taps.image);
-    run_tasks(parts,
-              [&](int part) { sum_share(share_of(shape, part, parts, false), filter_gradient); });
+    if (products.has_gaps() && !accumulate) clear(filter_gradient, taps.image);
+    run_tasks(parts, [&](int part) {
+      sum_share(share_of(shape, part, parts, false), filter_gradient, accumulate);
+    });
   }
 }
 
@@ -304,7 +304,7 @@ void direct_filter_gradient(const ConvolutionShape& shape, const T* input, const
   template void direct_forward(const ConvolutionShape&, const T*, const T*, T*);                 \
   template void direct_input_gradient(const ConvolutionShape&, const T*, const T*, FilterLayout, \
                                       T*);                                                       \
-  template void direct_filter_gradient(const ConvolutionShape&, const T*, const T*, T*);
+  template void direct_filter_gradient(const ConvolutionShape&, const T*, const T*, T*, bool);
 EF_INSTANTIATE(float)
 EF_INSTANTIATE(double)
 #undef EF_INSTANTIATE

@@ -28,6 +28,6 @@ void direct_input_gradient(const ConvolutionShape& shape, const T* output_gradie
 
 template <class T>
 void direct_filter_gradient(const ConvolutionShape& shape, const T* input, const T* output_gradient,
-                            T* filter_gradient);
+                            T* filter_gradient, bool accumulate);
 
 }  // namespace ef::cpu

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cpu/contraction.h"
+#include "cpu/fringe.h"
 #include "cpu/partial_sums.h"
 #include "eagerflow/core/threads.h"
 
@@ -12,6 +12,8 @@ namespace {
 constexpr Offset kOnlyRun{};
 /// A `b` this small stays in L1, so a product with it needs no blocking.
 constexpr int64_t kSmallBytes = 16 * 1024;
+/// How many rows meet a packed matrix at a time.
+constexpr int64_t kUnblockedRows = 192;
 
 template <class T>
 TileWork plain_work(int64_t k, Matrix<T> a, int64_t b_step, Product<T> c) {
@@ -88,6 +90,16 @@ void gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
     kernels.pack(b.data, b.row_stride, b.column_stride, size.k, size.n, copy, padded_n);
     return multiply_unblocked(kernels, size, a, {copy, padded_n}, c, false);
   }
+  gemm(size, a, b, c, {});
+}
+
+int64_t kept_copy_size(int64_t k, int64_t n) {
+  const int64_t size = k * round_up(n, kRowMultiple);
+  return n >= kRowMultiple && size * sizeof(float) > kSmallBytes ? size : 0;
+}
+
+template <class T>
+void gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c, KeptCopy<T> kept_b) {
   contract<T>({.a = a.data,
                .b = b.data,
                .c = c.data,
@@ -95,7 +107,8 @@ void gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
                .depth = Loops(size.k, {a.column_stride, b.row_stride}),
                .columns = size.n,
                .b_column_step = b.column_stride,
-               .accumulate = c.accumulate},
+               .accumulate = c.accumulate,
+               .kept_b = kept_b},
               0, size.m);
 }
 
@@ -136,30 +149,44 @@ void parallel_gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
 
 template <class T>
 PackedMatrix<T>::PackedMatrix(int64_t k, int64_t n, Matrix<T> b)
-    : k_(k), n_(n), panels_(k * round_up(n, kRowMultiple)) {
-  if (n == 0) return;
+    : k_(k),
+      n_(n),
+      quad_columns_(quad_columns(tile_kernels<T>(), n, kUnblockedRows, 1, k)),
+      panels_(k * round_up(n, kRowMultiple)) {
   const TileKernels<T>& kernels = tile_kernels<T>();
-  const Panels<T> panels(kernels, n);
+  const int64_t whole = n - quad_columns_;
+  const Panels<T> panels(kernels, whole);
   for (int64_t panel = 0; panel < panels.count(); ++panel) {
     const int64_t column = panels.first_column(panel);
     kernels.pack(b.from(0, column).data, b.row_stride, b.column_stride, k, panels.columns(panel),
                  panels_.data() + column * k, panels.vectors(panel) * kernels.lanes);
+  }
+  if (quad_columns_ > 0) {
+    kernels.pack_quads(b.from(0, whole).data, b.row_stride, b.column_stride, k, quad_columns_,
+                       &panels_[whole * k]);
   }
 }
 
 template <class T>
 void PackedMatrix<T>::multiply(int64_t m, Matrix<T> a, Product<T> c) const {
   if (m == 0 || n_ == 0 || k_ == 0) return gemm<T>({m, n_, 0}, a, {nullptr, 0}, c);
-  constexpr int64_t kRowBlock = 192;
-  const EvenParts blocks(m, kRowBlock);
+  const TileKernels<T>& kernels = tile_kernels<T>();
+  const int64_t whole = n_ - quad_columns_;
+  const EvenParts blocks(m, kUnblockedRows);
   for (int64_t block = 0; block < blocks.count; ++block) {
-    const int64_t row = blocks.begin(block);
-    multiply_unblocked<T>(tile_kernels<T>(), {blocks.size_of(block), n_, k_}, a.from(row, 0),
-                          {panels_.data(), 0},
-                          {c.data + row * c.row_stride, c.row_stride, c.accumulate}, true);
+    const Matrix<T> rows = a.from(blocks.begin(block), 0);
+    const Product<T> to{c.data + blocks.begin(block) * c.row_stride, c.row_stride, c.accumulate};
+    multiply_unblocked<T>(kernels, {blocks.size_of(block), whole, k_}, rows, {panels_.data(), 0},
+                          to, true);
+    if (quad_columns_ > 0) {
+      kernels.quads(plain_work(k_, rows, 0, to), rows.data, &panels_[whole * k_], to.data + whole,
+                    nullptr, blocks.size_of(block), quad_columns_);
+    }
   }
 }
 
+template void gemm(GemmSize, Matrix<float>, Matrix<float>, Product<float>, KeptCopy<float>);
+template void gemm(GemmSize, Matrix<double>, Matrix<double>, Product<double>, KeptCopy<double>);
 template void gemm(GemmSize, Matrix<float>, Matrix<float>, Product<float>);
 template void gemm(GemmSize, Matrix<double>, Matrix<double>, Product<double>);
 template void parallel_gemm(GemmSize, Matrix<float>, Matrix<float>, Product<float>);

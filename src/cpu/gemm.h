@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/allocator.h"
+#include "cpu/contraction.h"
 
 namespace ef::cpu {
 
@@ -46,6 +47,14 @@ struct GemmSize {
 template <class T>
 void gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c);
 
+/// How many elements to keep of a k by n operand that many products share. It is 0 if a copy would
+/// not make them faster.
+int64_t kept_copy_size(int64_t k, int64_t n);
+
+/// The same, with a copy of `b` that has that size.
+template <class T>
+void gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c, KeptCopy<T> kept_b);
+
 /// The same, on as many of the available threads as are worth using.
 template <class T>
 void parallel_gemm(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c);
@@ -58,11 +67,12 @@ class PackedMatrix {
   /// `b` is k by n.
   PackedMatrix(int64_t k, int64_t n, Matrix<T> b);
 
-  /// c = a * b, on this thread, where a is m by k.
+  /// c = a * b, on this thread, where a is m by k and has a column stride of 1.
   void multiply(int64_t m, Matrix<T> a, Product<T> c) const;
 
  private:
   int64_t k_, n_;
+  int64_t quad_columns_;
   Scratch<T> panels_;
 };
 

@@ -27,11 +27,14 @@ void integer_product(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
 }
 
 template <class T>
-void one_product(GemmSize size, Matrix<T> a, Matrix<T> b, T* c) {
-  if constexpr (std::is_floating_point_v<T>) {
-    parallel_gemm<T>(size, a, b, {c, size.n});
+void one_product(GemmSize size, Matrix<T> a, Matrix<T> b, T* c, const MatmulOptions& options) {
+  const Product<T> product{c, size.n, options.accumulate};
+  if constexpr (!std::is_floating_point_v<T>) {
+    integer_product<T>(size, a, b, product);
+  } else if (options.kept_b != nullptr) {
+    gemm<T>(size, a, b, product, {static_cast<T*>(options.kept_b), options.has_kept_b});
   } else {
-    integer_product<T>(size, a, b, {c, size.n});
+    parallel_gemm<T>(size, a, b, product);
   }
 }
 
@@ -50,15 +53,16 @@ Matrix<T> matrix_at(const View& operand, const View& result, int64_t index, bool
 }
 
 template <class T>
-void multiply_batches(const View& a, const View& b, const View& c, bool transpose_a,
-                      bool transpose_b) {
+void multiply_batches(const View& a, const View& b, const View& c, const MatmulOptions& options) {
+  const bool transpose_a = options.transpose_a;
   GemmSize size{c.dim(-2), c.dim(-1), a.dim(transpose_a ? -2 : -1)};
   int64_t batch = c.count(0, c.rank() - 2);
   if (!transpose_a && b.count(0, b.rank() - 2) == 1) size.m *= std::exchange(batch, 1);
   const auto multiply = [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
-      one_product<T>(size, matrix_at<T>(a, c, i, transpose_a), matrix_at<T>(b, c, i, transpose_b),
-                     c.as<T>() + i * size.m * size.n);
+      one_product<T>(size, matrix_at<T>(a, c, i, transpose_a),
+                     matrix_at<T>(b, c, i, options.transpose_b), c.as<T>() + i * size.m * size.n,
+                     options);
     }
   };
   if (batch == 1 || batch < available_threads()) return multiply(0, batch);
@@ -70,12 +74,11 @@ void multiply_batches(const View& a, const View& b, const View& c, bool transpos
 
 }  // namespace
 
-void batched_matmul(const View& a, const View& b, const View& c, bool transpose_a,
-                    bool transpose_b) {
-  if (c.dtype == float32) return multiply_batches<float>(a, b, c, transpose_a, transpose_b);
-  if (c.dtype == float64) return multiply_batches<double>(a, b, c, transpose_a, transpose_b);
-  if (item_size(c.dtype) == 4) return multiply_batches<uint32_t>(a, b, c, transpose_a, transpose_b);
-  multiply_batches<uint64_t>(a, b, c, transpose_a, transpose_b);
+void batched_matmul(const View& a, const View& b, const View& c, const MatmulOptions& options) {
+  if (c.dtype == float32) return multiply_batches<float>(a, b, c, options);
+  if (c.dtype == float64) return multiply_batches<double>(a, b, c, options);
+  if (item_size(c.dtype) == 4) return multiply_batches<uint32_t>(a, b, c, options);
+  multiply_batches<uint64_t>(a, b, c, options);
 }
 
 }  // namespace ef::cpu

@@ -141,7 +141,7 @@ void planar_forward(const ConvolutionShape& shape, const float* input, const flo
 }
 
 void planar_filter_gradient(const ConvolutionShape& shape, const float* input,
-                            const float* output_gradient, float* filter_gradient) {
+                            const float* output_gradient, float* filter_gradient, bool accumulate) {
   const Bands bands(shape);
   const int64_t length = shape.axes[2].outputs;
   const int parts = bands.parts();
@@ -156,6 +156,7 @@ void planar_filter_gradient(const ConvolutionShape& shape, const float* input,
                                }),
                                .columns = shape.filters,
                                .b_column_step = bands.plane(),
+                               .accumulate = accumulate && part == 0,
                                .form = TileForm::Dot};
     const int64_t end = bands.count() * (part + 1) / parts;
     for (int64_t band = bands.count() * part / parts; band < end; ++band) {

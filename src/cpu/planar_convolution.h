@@ -14,6 +14,6 @@ double planar_filter_gradient_cost(const ConvolutionShape& shape, int64_t lanes)
 void planar_forward(const ConvolutionShape& shape, const float* input, const float* filters,
                     float* output);
 void planar_filter_gradient(const ConvolutionShape& shape, const float* input,
-                            const float* output_gradient, float* filter_gradient);
+                            const float* output_gradient, float* filter_gradient, bool accumulate);
 
 }  // namespace ef::cpu

@@ -66,6 +66,7 @@ struct Line {
   T* pooled;
   T* positions;
   bool overlapping;  // windows share inputs, so spreading adds
+  int64_t next;      // in `full`, to where the next line's windows are
 };
 
 template <class T, int Count>
@@ -120,6 +121,8 @@ void spread_run(const PoolRun& run, const Line<T> line) {
       auto share = Picking ? hn::IfThenElseZero(hn::Eq(where, position), value) : mean;
       T* target = line.full + offset + input;
       if (Count == 0 && line.overlapping) share = hn::Add(share, part.load(target));
+      // The processor does not fetch ahead of scattered stores as it does of loads.
+      __builtin_prefetch(target + line.next, 1);
       part.store(share, target);
     });
   });
@@ -185,7 +188,9 @@ void typed_lines(const PoolCall& call, int64_t begin, int64_t end) {
   const bool picks = call.kind == PoolKind::Pick || call.kind == PoolKind::SpreadPicked;
   const int64_t size = geometry.line_size();
   const Scratch<T> lanes(size + kLanesOf<T>);
-  Line<T> line{call.full.as<T>(), nullptr, lanes.data(), overlapping};
+  const int64_t next_line = HWY_MIN(geometry.height.stride, geometry.height.inputs) *
+                            geometry.width.inputs * geometry.channels;
+  Line<T> line{call.full.as<T>(), nullptr, lanes.data(), overlapping, next_line};
   PoolWalk walk(geometry, begin);
   for (int64_t index = begin; index < end; ++index) {
     const auto exchange_positions = [&]() HWY_ATTR {

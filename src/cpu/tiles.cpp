@@ -1,5 +1,6 @@
 #include "cpu/tiles.h"
 
+#include <array>
 #include <type_traits>
 #include <utility>
 
@@ -66,17 +67,59 @@ class TileRow {
   int64_t last_;
 };
 
+/// One tile's share of the fetching. With nothing left it fetches from `idle`, which costs less
+/// than a second copy of every kernel would.
+class TilePrefetch {
+ public:
+  HWY_INLINE explicit TilePrefetch(const void* idle) : next_(idle) {}
+
+  HWY_INLINE void take_share(const TileWork& work) {
+    if (Prefetch* own = work.prefetch; own != nullptr && own->tiles > 0) {
+      --own->tiles;
+      next_ = std::exchange(own->start, bytes_after(own->start, own->tile_step));
+      step_ = own->term_step;
+      if (own->follows_b) origin_ = next_;
+    } else if (work.upcoming != nullptr) {
+      const int64_t terms = work.depth.run_count * work.depth.run_length;
+      if (const void* start = work.upcoming->take(terms * kCacheLine)) {
+        next_ = start;
+        step_ = kCacheLine;
+      }
+    }
+  }
+  HWY_INLINE void start_run(int64_t b_offset) {
+    if (origin_ != nullptr) next_ = bytes_after(origin_, b_offset);
+  }
+  HWY_INLINE void step() {
+    __builtin_prefetch(next_, 0, 2);
+    next_ = bytes_after(next_, step_);
+  }
+
+ private:
+  const void* next_;
+  const void* origin_ = nullptr;
+  int64_t step_ = 0;
+};
+
+template <class T>
+HWY_INLINE void fetch_sums(const T* c, const Offset* rows, int count, int64_t columns) {
+  for (const Offset* row = rows; row != rows + count; ++row) {
+    for (int64_t j = 0; j < columns; j += kRowMultiple) __builtin_prefetch(c + row->other + j, 1);
+    __builtin_prefetch(c + row->other + columns - 1, 1);
+  }
+}
+
 /// The offsets of further rows are loaded for each term, which is cheaper than the compiler's
 /// spills.
 constexpr int kRowsInRegisters = HWY_ARCH_X86 ? 7 : kMaxTileRows;
 
-template <class T, int Rows, int Vectors, bool Prefetch = false>
+template <class T, int Rows, int Vectors, bool FetchesRows = false>
 HWY_NOINLINE void outer_tiles(const TileWork& work, const T* a, const T* b, T* c,
                               const Offset* rows, int64_t count, int64_t columns) {
   // Large products are made almost wholly of the largest tile.
-  if constexpr (!Prefetch && kTuned<T> && Vectors == kMaxVectors<T> &&
+  if constexpr (!FetchesRows && kTuned<T> && Vectors == kMaxVectors<T> &&
                 Rows == max_rows<T>(Vectors)) {
-    if (work.prefetch)
+    if (work.fetches_rows)
       return outer_tiles<T, Rows, Vectors, true>(work, a, b, c, rows, count, columns);
   }
   using Row = TileRow<T, Vectors>;
@@ -96,7 +139,8 @@ HWY_NOINLINE void outer_tiles(const TileWork& work, const T* a, const T* b, T* c
   // Each term fetches from one of the next tile's rows, in turn.
   constexpr int kTurns = 8;
   int64_t next_rows[kTurns];
-  for (int r = 0; Prefetch && r < kTurns; ++r) next_rows[r] = (Rows + r % Rows) * work.row_step.a;
+  for (int r = 0; FetchesRows && r < kTurns; ++r)
+    next_rows[r] = (Rows + r % Rows) * work.row_step.a;
 
   for (; count > 0; --count) {
     typename Row::V sums[Rows][Vectors];
@@ -105,22 +149,23 @@ HWY_NOINLINE void outer_tiles(const TileWork& work, const T* a, const T* b, T* c
       a_rows[r] = rows[r].a;
       EF_UNROLL for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::Zero(d);
     }
-    if constexpr (Prefetch) {
-      for (int r = 0; r < Rows; ++r) {
-        EF_UNROLL for (int v = 0; v < Vectors; ++v)
-            __builtin_prefetch(c + rows[r].other + v * Row::kLanes, 1, 2);
-      }
-    }
+    if (work.fetches_sums) fetch_sums(c, rows, Rows, columns);
+    // Tiles of one vector have no loads to spare.
+    TilePrefetch prefetch(b);
+    if constexpr (Vectors > 1) prefetch.take_share(work);
     const T* b_term = b;
     const Offset* run = depth.runs;
     do {
       const T* a_term = a + run->a;
       if (!work.packed) b_term = b + run->other;
+      prefetch.start_run(run->other * sizeof(T));
       int64_t terms = depth.run_length;
       do {
         keep_single(a_term);
         if (Rows > kRowsInRegisters) keep_single(rows);
-        if constexpr (Prefetch) __builtin_prefetch(a_term + next_rows[terms & (kTurns - 1)], 0, 2);
+        if constexpr (Vectors > 1) prefetch.step();
+        if constexpr (FetchesRows)
+          __builtin_prefetch(a_term + next_rows[terms & (kTurns - 1)], 0, 2);
         typename Row::V b_row[Vectors];
         EF_UNROLL for (int v = 0; v < Vectors; ++v) b_row[v] = row.load(b_term, v);
         EF_UNROLL for (int r = 0; r < Rows; ++r) {
@@ -269,7 +314,20 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const float* from, const int64_t* starts)
   }
 }
 
-/// Packs at least four rows of a column-major matrix, by transposing each block of 128 bits.
+/// Transposes the 4x4 matrix that each block of 128 bits makes, and stores its rows `step` apart.
+template <class D>
+HWY_INLINE void store_transposed(D d, const hn::Vec<D>* in, float* out, int64_t step) {
+  const auto low_even = hn::InterleaveLower(d, in[0], in[2]);
+  const auto low_odd = hn::InterleaveLower(d, in[1], in[3]);
+  const auto high_even = hn::InterleaveUpper(d, in[0], in[2]);
+  const auto high_odd = hn::InterleaveUpper(d, in[1], in[3]);
+  hn::StoreU(hn::InterleaveLower(d, low_even, low_odd), d, out);
+  hn::StoreU(hn::InterleaveUpper(d, low_even, low_odd), d, out + step);
+  hn::StoreU(hn::InterleaveLower(d, high_even, high_odd), d, out + 2 * step);
+  hn::StoreU(hn::InterleaveUpper(d, high_even, high_odd), d, out + 3 * step);
+}
+
+/// Packs at least four rows of a column-major matrix.
 void pack_transposing(const float* from, int64_t column_step, int64_t rows, int64_t columns,
                       float* to, int64_t to_step) {
   const hn::ScalableTag<float> d;
@@ -281,17 +339,120 @@ void pack_transposing(const float* from, int64_t column_step, int64_t rows, int6
       const int64_t row = HWY_MIN(next, rows - 4);
       decltype(hn::Zero(d)) in[4];
       EF_UNROLL for (int i = 0; i < 4; ++i) in[i] = load_blocks(d, from + row, starts + i);
-      const auto low_even = hn::InterleaveLower(d, in[0], in[2]);
-      const auto low_odd = hn::InterleaveLower(d, in[1], in[3]);
-      const auto high_even = hn::InterleaveUpper(d, in[0], in[2]);
-      const auto high_odd = hn::InterleaveUpper(d, in[1], in[3]);
-      float* out = to + row * to_step + column;
-      hn::StoreU(hn::InterleaveLower(d, low_even, low_odd), d, out);
-      hn::StoreU(hn::InterleaveUpper(d, low_even, low_odd), d, out + to_step);
-      hn::StoreU(hn::InterleaveLower(d, high_even, high_odd), d, out + 2 * to_step);
-      hn::StoreU(hn::InterleaveUpper(d, high_even, high_odd), d, out + 3 * to_step);
+      store_transposed(d, in, to + row * to_step + column, to_step);
     }
   }
+}
+#endif
+
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+// In quads, b is (quads of the depth, columns, 4 terms), with its columns padded to whole vectors.
+// A run's last quad overlaps the one before if need be.
+
+constexpr int kQuadsInVector = FirstLanes<float>::kLanes / kQuad;
+
+float* pack_quads(const float* from, int64_t row_step, int64_t column_step, int64_t rows,
+                  int64_t columns, float* to) {
+  const hn::CappedTag<float, kQuad> d;
+  const int64_t width = round_up(columns, kQuadsInVector);
+  for (int64_t next = 0; next < rows; next += kQuad, to += width * kQuad) {
+    const float* terms = from + HWY_MIN(next, rows - kQuad) * row_step;
+    int64_t j = 0;
+    for (; column_step == 1 && j + kQuad <= width; j += kQuad) {
+      decltype(hn::Zero(d)) in[kQuad];
+      EF_UNROLL for (int i = 0; i < kQuad; ++i) {
+        in[i] = load_partial(d, terms + i * row_step + j, HWY_MIN(columns - j, kQuad));
+      }
+      store_transposed(d, in, to + j * kQuad, kQuad);
+    }
+    for (; j < width; ++j) {
+      const float* column = terms + HWY_MIN(j, columns - 1) * column_step;
+      if (row_step == 1) {
+        hn::StoreU(hn::LoadU(d, column), d, to + j * kQuad);
+      } else {
+        EF_UNROLL for (int i = 0; i < kQuad; ++i) to[j * kQuad + i] = column[i * row_step];
+      }
+    }
+  }
+  return to;
+}
+
+/// Lane j is the sum of quad j of the vectors.
+template <int Vectors, class D>
+HWY_INLINE hn::Vec<D> sums_of_quads(D d, const hn::Vec<D>* vectors) {
+  const auto add_pairs = [&](int first) HWY_ATTR __attribute__((always_inline)) {
+    const auto x = vectors[HWY_MIN(first, Vectors - 1)];
+    const auto y = vectors[HWY_MIN(first + 2, Vectors - 1)];
+    return hn::Add(hn::InterleaveLower(d, x, y), hn::InterleaveUpper(d, x, y));
+  };
+  const auto even = add_pairs(0);
+  const auto odd = add_pairs(1);
+  // Lane i of each quad is now from vector i.
+  const auto sums = hn::Add(hn::InterleaveLower(d, even, odd), hn::InterleaveUpper(d, even, odd));
+  static constexpr auto kOrder = [] {
+    std::array<int32_t, hn::MaxLanes(D())> order{};
+    for (int j = 0; j < order.size(); ++j)
+      order[j] = j % kQuadsInVector * kQuad + j / kQuadsInVector;
+    return order;
+  }();
+  return hn::TableLookupLanes(sums, hn::SetTableIndices(d, kOrder.data()));
+}
+
+template <int Vectors>
+HWY_NOINLINE void quad_vectors(const TileWork& work, const float* a, const float* b, float* c,
+                               const Offset* rows, int64_t count, int64_t columns) {
+  constexpr int kRows = kManyRegisters || Vectors == 1 ? 8 : 4;
+  const hn::ScalableTag<float> d;
+  const hn::RebindToSigned<decltype(d)> di;
+  using V = decltype(hn::Zero(d));
+  const FirstLanes<float> lanes(columns);
+  const Depth depth = work.depth;
+  const auto over = static_cast<int32_t>(depth.run_length % kQuad);
+  const auto unseen = hn::RebindMask(
+      d, hn::Gt(hn::And(hn::Iota(di, 0), hn::Set(di, kQuad - 1)), hn::Set(di, kQuad - 1 - over)));
+  for (int64_t first = 0; first < count; first += kRows) {
+    const ClampedRows<kRows> tile(work, rows, first, count);
+    V sums[kRows][Vectors];
+    EF_UNROLL for (auto& row : sums) { EF_UNROLL for (V& sum : row) sum = hn::Zero(d); }
+    const float* b_terms = b;
+    const auto add_quad = [&](const float* a_terms, bool overlaps) HWY_ATTR
+        __attribute__((always_inline)) {
+      V factors[Vectors];
+      EF_UNROLL for (V& factor : factors) {
+        factor = hn::LoadU(d, b_terms);
+        if (overlaps) factor = hn::IfThenElseZero(unseen, factor);
+        b_terms += hn::Lanes(d);
+      }
+      EF_UNROLL for (int r = 0; r < kRows; ++r) {
+        V terms = hn::LoadDup128(d, a_terms + tile.at[r].a);
+        if (overlaps) terms = hn::IfThenElseZero(unseen, terms);
+        EF_UNROLL for (int v = 0; v < Vectors; ++v) {
+          sums[r][v] = hn::MulAdd(terms, factors[v], sums[r][v]);
+        }
+      }
+    };
+    for (const Offset* run = depth.runs; run != depth.runs + depth.run_count; ++run) {
+      const float* a_terms = a + run->a;
+      for (const float* end = a_terms + depth.run_length - over; a_terms != end; a_terms += kQuad) {
+        keep_single(a_terms);
+        add_quad(a_terms, false);
+      }
+      if (over != 0) add_quad(a_terms + over - kQuad, true);
+    }
+    EF_UNROLL for (int r = 0; r < kRows; ++r) {
+      if (r >= tile.valid) break;
+      float* to = c + tile.at[r].other;
+      const V total = sums_of_quads<Vectors>(d, sums[r]);
+      lanes.store(work.accumulate ? hn::Add(total, lanes.load(to)) : total, to);
+    }
+  }
+}
+
+void quad_tiles(const TileWork& work, const float* a, const float* b, float* c, const Offset* rows,
+                int64_t count, int64_t columns) {
+  constexpr TileKernels<float>::Kernel kByVectors[] = {quad_vectors<1>, quad_vectors<2>,
+                                                       quad_vectors<3>};
+  kByVectors[(columns - 1) / kQuadsInVector](work, a, b, c, rows, count, columns);
 }
 #endif
 
@@ -332,6 +493,12 @@ constexpr TileKernels<T> list_kernels(std::integer_sequence<int, Vector...> /*ve
                          .lanewise = &lanewise_tiles<T>,
                          .dot = &dot_tiles<T>,
                          .pack = &pack_rows<T>};
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  if constexpr (kTuned<T>) {
+    kernels.quads = &quad_tiles;
+    kernels.pack_quads = &pack_quads;
+  }
+#endif
   (list_heights<T, Vector + 1>(kernels, std::make_integer_sequence<int, max_rows<T>(Vector + 1)>()),
    ...);
   return kernels;

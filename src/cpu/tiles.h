@@ -4,12 +4,18 @@
 
 #include <cstdint>
 
+#include "cpu/prefetch.h"
+
 namespace ef::cpu {
 
 /// Copies pad their rows to this: a cache line of floats, and the widest vector of any target.
 inline constexpr int64_t kRowMultiple = 16;
 inline constexpr int kMaxTileRows = 12;
 inline constexpr int kMaxTileVectors = 4;
+/// A tile one vector wide is held back by its loads, and takes this much longer.
+inline constexpr double kLoneVectorCost = 1.25;
+/// The terms that share a vector in the quad kernel.
+inline constexpr int kQuad = 4;
 
 /// A position in `a`, and the matching one in `c` (for a row) or `b` (for a run of the depth).
 struct Offset {
@@ -31,8 +37,13 @@ struct TileWork {
   /// Each panel of `b` is contiguous, in rows of whole vectors: the depth's b offsets are unused.
   bool packed = false;
   bool accumulate = false;
-  /// For operands that overflow the cache: a tile fetches its part of `c` and the next tile's `a`.
-  bool prefetch = false;
+  /// A tile starts by fetching its part of `c`.
+  bool fetches_sums = false;
+  /// For an `a` that overflows the cache: a tile fetches the next tile's rows.
+  bool fetches_rows = false;
+  /// The tiles use these up, in this order. Either may be null.
+  Prefetch* prefetch = nullptr;
+  Upcoming* upcoming = nullptr;
   /// From one row to the next; zero if a table of rows is given.
   Offset row_step{};
   /// Between columns of `b`, for the dot kernels. The others need contiguous columns.
@@ -59,6 +70,13 @@ struct TileKernels {
   /// Copies a matrix into rows of `to_step`, a multiple of `lanes`. It may write their padding.
   void (*pack)(const T* from, int64_t row_step, int64_t column_step, int64_t rows, int64_t columns,
                T* to, int64_t to_step);
+  /// The product of `outer` for up to three vectors in which each column has four lanes for four
+  /// terms. The depth's a step must be 1, and a run at least a quad. `count` is in rows. It is null
+  /// where it would gain nothing.
+  Kernel quads;
+  /// Copies one run of the depth as `quads` reads it, and returns the end of the copy.
+  T* (*pack_quads)(const T* from, int64_t row_step, int64_t column_step, int64_t rows,
+                   int64_t columns, T* to);
 };
 
 /// The kernels for this processor. Only float is tuned.
@@ -101,7 +119,7 @@ class Panels {
         lanes_(kernels.lanes),
         vectors_((columns + lanes_ - 1) >> __builtin_ctz(kernels.lanes), kernels.max_vectors) {}
 
-  int64_t count() const { return vectors_.count; }
+  int64_t count() const { return columns_ > 0 ? vectors_.count : 0; }
   int64_t vectors(int64_t panel) const { return vectors_.size_of(panel); }
   int64_t first_column(int64_t panel) const { return vectors_.begin(panel) * lanes_; }
   int64_t columns(int64_t panel) const {

@@ -3,11 +3,13 @@
 #include "cpu/winograd.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
 #include "core/allocator.h"
 #include "cpu/contraction.h"
 #include "cpu/direct_convolution.h"
+#include "cpu/fringe.h"
 #include "cpu/gemm.h"
 #include "cpu/partial_sums.h"
 #include "cpu/winograd_transforms.h"
@@ -95,22 +97,38 @@ class PlaneProducts {
  public:
   /// `row_step` goes between the rows of a and of c, and `term_step` between the terms of a and b.
   PlaneProducts(GemmSize size, Offset row_step, Offset term_step)
-      : rows_(size.m),
-        panels_(kernels_, round_up(size.n, kernels_.lanes)),
-        work_{.depth = {&run_, 1, size.k, term_step.a, term_step.other}} {
+      : size_(size),
+        quad_columns_(term_step.a == 1 ? quad_columns(kernels_, size.n, size.m, 1, size.k) : 0),
+        panels_(kernels_, round_up(size.n - quad_columns_, kernels_.lanes)),
+        work_{.depth = {&run_, 1, size.k, term_step.a, term_step.other},
+              .prefetch = &prefetch_,
+              .upcoming = Upcoming::on_this_thread()} {
     Loops(size.m, row_step).list(0, size.m, table_);
+    if (quad_columns_ > 0) quads_.emplace(size.k * kRowMultiple);
   }
 
-  /// The planes are taken in order, so each of c's may replace the one before it in `a`.
-  void run(Planes a, const float* b, int64_t b_plane_step, Planes c,
-           std::span<Lookahead> lookaheads) const {
-    const TileColumn<float> wide(kernels_, rows_, panels_.vectors(0));
-    const TileColumn<float> narrow(kernels_, rows_, panels_.vectors(panels_.count() - 1));
+  /// The planes are taken in order, so each of c's may replace the one before it in `a`. With
+  /// `fetches_b`, each product fetches the next one's b.
+  void run(Planes a, const float* b, int64_t b_plane_step, Planes c, bool fetches_b,
+           std::span<Lookahead> lookaheads) {
+    const int64_t last = std::max<int64_t>(panels_.count() - 1, 0);
+    const TileColumn<float> wide(kernels_, size_.m, std::max<int64_t>(panels_.vectors(0), 1));
+    const TileColumn<float> narrow(kernels_, size_.m, std::max<int64_t>(panels_.vectors(last), 1));
+    const int64_t b_step = work_.depth.b_step;
+    const int64_t whole = size_.n - quad_columns_;
+    Prefetch next = Prefetch::strided(nullptr, size_.n * sizeof(float), b_step * sizeof(float));
     for (int plane = 0; plane < kWinogradPlanes; ++plane) {
+      next.start = b + (plane + 1 < kWinogradPlanes ? b_plane_step : -plane * b_plane_step);
+      if (fetches_b) prefetch_ = next;
       for (int64_t panel = 0; panel < panels_.count(); ++panel) {
         const int64_t column = panels_.first_column(panel);
         (panels_.vectors(panel) == panels_.vectors(0) ? wide : narrow)
             .run(work_, a.data, b + column, c.data + column, table_, panels_.columns(panel));
+      }
+      if (quads_) {
+        kernels_.pack_quads(b + whole, b_step, 1, size_.k, quad_columns_, quads_->data());
+        kernels_.quads(work_, a.data, quads_->data(), c.data + whole, table_, size_.m,
+                       quad_columns_);
       }
       for (Lookahead& lookahead : lookaheads) lookahead.step();
       a.data += a.plane_step;
@@ -123,9 +141,12 @@ class PlaneProducts {
   const TileKernels<float>& kernels_ = tile_kernels<float>();
   Offset run_{};
   Offset table_[kMaxBlock];
-  int64_t rows_;
+  GemmSize size_;
+  int64_t quad_columns_;
   Panels<float> panels_;
+  Prefetch prefetch_;
   TileWork work_;
+  std::optional<Scratch<float>> quads_;
 };
 
 /// One side of a pass between images and planes.
@@ -161,7 +182,8 @@ void convolve_tiles(const Source& from, const float* filters, const Target& to, 
     lookaheads[0].aim_at(first + count, count, kWinogradPlanes);
     lookaheads[1].aim_at(first, count, kWinogradPlanes);
     PlaneProducts({count, columns, terms}, {sources.row_step, results.row_step}, {1, filter_step})
-        .run(sources, filters + first_column, filter_plane, results, lookaheads);
+        .run(sources, filters + first_column, filter_plane, results, large || block == 0,
+             lookaheads);
     to.transform(to.grid, {first, count, first_column, columns}, to.images, results);
   }
 }
@@ -169,7 +191,7 @@ void convolve_tiles(const Source& from, const float* filters, const Target& to, 
 /// Each block's sums go back to taps at once, a few channels at a time, so that the transformed
 /// gradient, four times the size of the filters, is never all in memory.
 void sum_tiles(const ConvolutionShape& shape, const float* input, const float* output_gradient,
-               int64_t first_tile, int64_t tiles, float* sum) {
+               int64_t first_tile, int64_t tiles, float* sum, bool accumulate) {
   constexpr int64_t kSlice = kRowMultiple;
   const WinogradTransforms& transforms = winograd_transforms();
   const TiledImages in = input_tiles(shape);
@@ -198,9 +220,9 @@ void sum_tiles(const ConvolutionShape& shape, const float* input, const float* o
       const int64_t rows = std::min(kSlice, shape.channels - channel);
       transforms.input(in, {first, count, channel, rows}, input, inputs);
       PlaneProducts({rows, shape.filters, count}, {1, width}, {kSlice, width})
-          .run(inputs, gradients.data, gradients.plane_step, sums, lookaheads);
+          .run(inputs, gradients.data, gradients.plane_step, sums, false, lookaheads);
       transforms.filters_adjoint(sum + channel * shape.filters, rows, shape.filters,
-                                 shape.channels * shape.filters, sums, block > 0);
+                                 shape.channels * shape.filters, sums, accumulate || block > 0);
     }
   }
 }
@@ -292,12 +314,14 @@ void winograd_input_gradient(const ConvolutionShape& shape, const float* output_
 }
 
 void winograd_filter_gradient(const ConvolutionShape& shape, const float* input,
-                              const float* output_gradient, float* filter_gradient) {
+                              const float* output_gradient, float* filter_gradient,
+                              bool accumulate) {
   const int64_t tiles = shape.batch * tiles_per_image(shape);
   const int parts = static_cast<int>(std::min<int64_t>(worthwhile_parts_of(shape), tiles));
   sum_parts<float>(parts, shape.filter_size(), filter_gradient, [&](int part, float* sum) {
     const int64_t first = tiles * part / parts;
-    sum_tiles(shape, input, output_gradient, first, tiles * (part + 1) / parts - first, sum);
+    sum_tiles(shape, input, output_gradient, first, tiles * (part + 1) / parts - first, sum,
+              accumulate && part == 0);
   });
 }
 

@@ -19,6 +19,7 @@ void winograd_forward(const ConvolutionShape& shape, const float* input, const f
 void winograd_input_gradient(const ConvolutionShape& shape, const float* output_gradient,
                              const float* transformed, float* input_gradient);
 void winograd_filter_gradient(const ConvolutionShape& shape, const float* input,
-                              const float* output_gradient, float* filter_gradient);
+                              const float* output_gradient, float* filter_gradient,
+                              bool accumulate);
 
 }  // namespace ef::cpu

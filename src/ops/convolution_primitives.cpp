@@ -189,7 +189,8 @@ RowSplit split_filtering(const KernelCall& call) {
 }
 
 RowSplit split_filter_gradient(const KernelCall& call) {
-  return split_by_images(call.inputs[0], call.outputs[0], call.attrs, {.summed_outputs = 1});
+  return split_by_images(call.inputs[0], call.outputs[0], call.attrs,
+                         {.summed_outputs = 1, .adds_to_sums = true});
 }
 
 void check_convolution_dtypes(std::string_view op, Inputs inputs) {
@@ -267,8 +268,8 @@ void filter_gradient_kernel(const KernelCall& call) {
   const View& result = call.outputs[0];
   visit_float(input.dtype, [&]<class T>(T) {
     cpu::convolve_filter_gradient(kernel_shape(input.sizes, result.sizes, call.attrs),
-                                  input.as<const T>(), call.inputs[1].as<const T>(),
-                                  result.as<T>());
+                                  input.as<const T>(), call.inputs[1].as<const T>(), result.as<T>(),
+                                  call.continues);
   });
 }
 

@@ -50,9 +50,18 @@ void infer_matmul(Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
   shape.push_back(b[transpose_b ? -2 : -1]);
 }
 
+/// Splitting such a product's operands divides its sum.
+bool sums_over_rows(const KernelCall& call) {
+  return call.outputs[0].rank() == 2 && call.attrs[0] != 0;
+}
+
 void matmul_kernel(const KernelCall& call) {
-  cpu::batched_matmul(call.inputs[0], call.inputs[1], call.outputs[0], call.attrs[0] != 0,
-                      call.attrs[1] != 0);
+  cpu::batched_matmul(call.inputs[0], call.inputs[1], call.outputs[0],
+                      {.transpose_a = call.attrs[0] != 0,
+                       .transpose_b = call.attrs[1] != 0,
+                       .accumulate = call.continues && sums_over_rows(call),
+                       .kept_b = call.memo,
+                       .has_kept_b = call.continues});
 }
 
 /// How many indices of axis 0 hold `wanted` rows of matrices.
@@ -69,13 +78,21 @@ constexpr int64_t kFewestRowsWithSetUp = 64;
 RowSplit split_outer_sum(const KernelCall& call) {
   return {.possible = is_floating(call.outputs[0].dtype),
           .summed_outputs = 1,
-          .min_rows = leading_rows_for(call.inputs[0], kFewestRowsWithSetUp)};
+          .min_rows = leading_rows_for(call.inputs[0], kFewestRowsWithSetUp),
+          .adds_to_sums = true};
+}
+
+int64_t bytes_of_kept_weights(const KernelCall& call) {
+  const View& weights = call.inputs[1];
+  if (call.attrs[0] != 0 || weights.rank() != 2 || !is_floating(weights.dtype)) return 0;
+  return cpu::kept_copy_size(call.inputs[0].dim(-1), call.outputs[0].dim(-1)) *
+         item_size(weights.dtype);
 }
 
 RowSplit split_matmul(const KernelCall& call) {
   const View& result = call.outputs[0];
   const bool transpose_b = call.attrs[1] != 0;
-  if (result.rank() == 2 && call.attrs[0] != 0) {
+  if (sums_over_rows(call)) {
     return transpose_b ? RowSplit() : split_outer_sum(call);
   }
   const auto is_shared = [&](const View& operand) {
@@ -86,7 +103,8 @@ RowSplit split_matmul(const KernelCall& call) {
   const int64_t wanted = transpose_b ? kFewestRowsWithSetUp : kFewestRows;
   return {.possible = true,
           .shared_inputs = (a_shared ? 0b01U : 0U) | (b_shared ? 0b10U : 0U),
-          .min_rows = b_shared ? leading_rows_for(result, wanted) : 1};
+          .min_rows = b_shared ? leading_rows_for(result, wanted) : 1,
+          .memo_bytes = bytes_of_kept_weights(call)};
 }
 
 Tensor sum_of_outer_products(const Tensor& a, const Tensor& b);
@@ -132,8 +150,8 @@ void outer_sum_kernel(const KernelCall& call) {
   const int64_t rows = a.count(0, a.rank() - 1);
   const int64_t a_sizes[] = {rows, a.dim(-1)};
   const int64_t b_sizes[] = {rows, b.dim(-1)};
-  cpu::batched_matmul({a.data, a.dtype, a_sizes}, {b.data, b.dtype, b_sizes}, call.outputs[0], true,
-                      false);
+  cpu::batched_matmul({a.data, a.dtype, a_sizes}, {b.data, b.dtype, b_sizes}, call.outputs[0],
+                      {.transpose_a = true, .accumulate = call.continues});
 }
 
 void outer_sum_gradient(Backward& backward) {

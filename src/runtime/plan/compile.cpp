@@ -68,6 +68,7 @@ Ref<const Plan> compile(const Trace& trace) {
   fuse_elementwise_chains(flow);
   tile_rows(flow, plan->threads);
   plan_memory(flow, *plan);
+  plan_fetches(*plan);
   return plan;
 }
 

@@ -52,5 +52,6 @@ void move_gates_past_pooling(Dataflow& flow);
 void fuse_elementwise_chains(Dataflow& flow);
 void tile_rows(Dataflow& flow, int threads);
 void plan_memory(Dataflow& flow, Plan& plan);
+void plan_fetches(Plan& plan);
 
 }  // namespace ef

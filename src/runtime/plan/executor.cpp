@@ -1,6 +1,7 @@
 #include "core/allocator.h"
 #include "core/machine.h"
 #include "core/poison.h"
+#include "cpu/prefetch.h"
 #include "eagerflow/core/threads.h"
 #include "runtime/kernel_call.h"
 #include "runtime/plan/plan.h"
@@ -8,17 +9,19 @@
 namespace ef {
 namespace {
 
+using Ranges = SmallVector<cpu::Upcoming::Range, 16>;
 using Role = Plan::Operand::Role;
 
 /// Most addends lie in another core's cache.
 constexpr double kNanosecondsPerAddend = 0.2;
 
-void run_computation(const Plan::Kernel& kernel, std::span<const View> views, int64_t first_row) {
+void run_computation(const Plan::Kernel& kernel, std::span<const View> views, int64_t first_row = 0,
+                     bool continues = false, void* memo = nullptr) {
   const Computation& computation = kernel.computation;
   const std::span<const View> inputs = views.first(kernel.input_count);
   const std::span<const View> outputs = views.subspan(kernel.input_count);
   if (computation.primitive) {
-    computation.primitive->kernel({inputs, outputs, computation.attrs, first_row});
+    computation.primitive->kernel({inputs, outputs, computation.attrs, first_row, continues, memo});
   } else {
     cpu::run_elementwise(computation.chain, inputs, outputs, computation.chain_outputs);
   }
@@ -100,7 +103,9 @@ class PlanRun {
   /// A stage may touch no part of the arena but its operands.
   void set_operands_poisoned(const Plan::Stage& stage, bool poisoned) const {
     for (size_t index = stage.begin; index < stage.end; ++index) {
-      for (const Plan::Operand& operand : plan_.kernels[index].operands) {
+      const Plan::Kernel& kernel = plan_.kernels[index];
+      set_poisoned(arena_ + kernel.memos_offset, kernel.memos_stride * stage.parts, poisoned);
+      for (const Plan::Operand& operand : kernel.operands) {
         if (operand.place.base == Plan::Place::kArena) {
           set_poisoned(address(operand.place), operand.bytes, poisoned);
         }
@@ -111,6 +116,11 @@ class PlanRun {
     }
   }
 
+  char* memo_of(const Plan::Kernel& kernel, int part) const {
+    return kernel.memos_stride > 0 ? arena_ + kernel.memos_offset + part * kernel.memos_stride
+                                   : nullptr;
+  }
+
   void run_whole(size_t index) const {
     const Plan::Kernel& kernel = plan_.kernels[index];
     SmallVector<View, 12> views;
@@ -118,7 +128,7 @@ class PlanRun {
       views.emplace_back(address(operand.place), operand.type.dtype, operand.type.shape.values());
     }
     const KernelTimer timer(nanoseconds_, index);
-    run_computation(kernel, views, 0);
+    run_computation(kernel, views);
   }
 
   struct Tile {
@@ -132,6 +142,7 @@ class PlanRun {
   void run_on_tile(const Plan::Stage& stage, const Plan::Kernel& kernel, const Tile& tile) const {
     SmallVector<View, 12> views;
     SmallVector<Shape, 12> shapes;
+    const bool has_shares = !tile.first && !kernel.adds_to_sums;
     shapes.reserve(kernel.operands.size());  // the views point into it
     set_poisoned(tile.scratch, stage.scratch_bytes, true);
     for (const Plan::Operand& operand : kernel.operands) {
@@ -151,19 +162,49 @@ class PlanRun {
           shape.set(0, tile.rows * kernel.rows_per_row);
           break;
         case Role::Summed:
-          data = tile.first ? total_of(operand, tile.part) : tile.scratch + operand.share_offset;
-          if (!tile.first) set_poisoned(data, operand.bytes, false);
+          data = has_shares ? tile.scratch + operand.share_offset : total_of(operand, tile.part);
+          if (has_shares) set_poisoned(data, operand.bytes, false);
           break;
       }
       views.emplace_back(data, operand.type.dtype, shape.values());
     }
-    run_computation(kernel, views, tile.begin * kernel.rows_per_row);
-    for (size_t i = kernel.input_count; !tile.first && i < views.size(); ++i) {
+    run_computation(kernel, views, tile.begin * kernel.rows_per_row, !tile.first,
+                    memo_of(kernel, tile.part));
+    for (size_t i = kernel.input_count; has_shares && i < views.size(); ++i) {
       const Plan::Operand& output = kernel.operands[i];
       if (output.role == Role::Summed) {
         cpu::accumulate(views[i].dtype, total_of(output, tile.part), views[i].data,
                         views[i].count());
       }
+    }
+  }
+
+  /// Appends the memory that a tile of these rows will find outside the cache.
+  void list_cold_memory(const Plan::Stage& stage, const Tile& tile, int64_t begin, int64_t rows,
+                        Ranges& ranges) const {
+    for (const Plan::Fetch& fetch : stage.fetches) {
+      const Plan::Operand& operand = plan_.kernels[fetch.kernel].operands[fetch.operand];
+      const auto row_bytes = static_cast<int64_t>(operand.bytes / stage.rows);
+      ranges.push_back({operand.role == Role::Rows ? address(operand.place) + row_bytes * begin
+                                                   : tile.scratch + operand.place.offset,
+                        row_bytes * rows});
+    }
+  }
+
+  /// While a kernel computes, it fetches for those that follow, in this tile and the next.
+  void run_tile(const Plan::Stage& stage, const Tile& tile, int64_t rows_left) const {
+    Ranges ranges;
+    list_cold_memory(stage, tile, tile.begin, tile.rows, ranges);
+    if (rows_left > 0) {
+      list_cold_memory(stage, tile, tile.begin + tile.rows, std::min(tile.rows, rows_left), ranges);
+    }
+    cpu::Upcoming upcoming;
+    for (size_t index = stage.begin; index < stage.end; ++index) {
+      const Plan::Kernel& kernel = plan_.kernels[index];
+      const size_t end = std::min(kernel.fetches_end, ranges.size());
+      upcoming.aim_at({ranges.data() + kernel.fetches_begin, ranges.data() + end});
+      const KernelTimer timer(tile.part == 0 ? nanoseconds_ : nullptr, index);
+      run_on_tile(stage, kernel, tile);
     }
   }
 
@@ -198,10 +239,7 @@ class PlanRun {
     for (int64_t count = 0; count < tiles; ++count) {
       if (count > done && progress_.should_pause()) return count;
       tile.rows = rows / tiles + (count < rows % tiles ? 1 : 0);
-      for (size_t index = stage.begin; count >= done && index < stage.end; ++index) {
-        const KernelTimer timer(part == 0 ? nanoseconds_ : nullptr, index);
-        run_on_tile(stage, plan_.kernels[index], tile);
-      }
+      if (count >= done) run_tile(stage, tile, begin + rows - tile.begin - tile.rows);
       tile.begin += tile.rows;
       tile.first = false;
     }

@@ -12,6 +12,8 @@
 namespace ef {
 namespace {
 
+constexpr int64_t kTilesWorthAMemo = 3;
+
 class MemoryPlanner {
  public:
   MemoryPlanner(Dataflow& flow, Plan& plan)
@@ -100,6 +102,12 @@ class MemoryPlanner {
     kernel.computation = std::move(node.computation);
     kernel.input_count = node.inputs.size();
     kernel.rows_per_row = tiled ? node.rows / stage.rows : 1;
+    kernel.adds_to_sums = node.split.adds_to_sums;
+    if (tiled && node.split.memo_bytes > 0 &&
+        stage.rows / stage.parts > (kTilesWorthAMemo - 1) * stage.tile_rows) {
+      kernel.memos_stride = RangeAllocator::padded(node.split.memo_bytes);
+      kernel.memos_offset = arena_.take(kernel.memos_stride * stage.parts);
+    }
     kernel.operands.reserve(node.inputs.size() + node.outputs.size());
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const bool by_rows = tiled && !has_operand(node.split.shared_inputs, i);
@@ -116,10 +124,10 @@ class MemoryPlanner {
       output.role = Plan::Operand::Role::Summed;
       output.totals_stride = RangeAllocator::padded(output.bytes);
       output.totals_offset = arena_.take(output.totals_stride * stage.parts);
-      output.share_offset = scratch_.take(output.bytes);
+      if (!kernel.adds_to_sums) output.share_offset = scratch_.take(output.bytes);
     }
     for (const Plan::Operand& operand : kernel.operands) {
-      if (operand.role == Plan::Operand::Role::Summed) {
+      if (operand.role == Plan::Operand::Role::Summed && !kernel.adds_to_sums) {
         scratch_.give(operand.share_offset, operand.bytes);
       }
     }
@@ -134,6 +142,8 @@ class MemoryPlanner {
     }
     stage.scratch_bytes = scratch_.size();
     for (const Plan::Kernel& kernel : std::span(plan_.kernels).subspan(stage.begin)) {
+      if (kernel.memos_stride > 0)
+        arena_.give(kernel.memos_offset, kernel.memos_stride * stage.parts);
       for (const Plan::Operand& operand : kernel.operands) {
         if (operand.role != Plan::Operand::Role::Summed) continue;
         arena_.give(operand.totals_offset, operand.totals_stride * stage.parts);

@@ -52,8 +52,22 @@ struct Plan final : RefCounted {
     std::vector<Operand> operands;  // inputs, then outputs
     /// In a tiled stage, how many of the kernel's rows make one of the stage's.
     int64_t rows_per_row = 1;
+    /// It adds to its totals itself, and has no shares.
+    bool adds_to_sums = false;
+    /// The parts' memos, in the arena. The stride is 0 if it has none.
+    size_t memos_offset = 0;
+    size_t memos_stride = 0;
+    /// What it may fetch meanwhile: of its stage's fetches for this tile, and then for the next.
+    size_t fetches_begin = 0;
+    size_t fetches_end = 0;
     /// The kernels whose results it reads.
     std::vector<int> sources;
+  };
+
+  /// An operand whose rows a tile would find outside the cache.
+  struct Fetch {
+    size_t kernel = 0;
+    size_t operand = 0;
   };
 
   /// Kernels [begin, end). An untiled stage is one kernel, which uses the threads as it sees fit. A
@@ -66,6 +80,7 @@ struct Plan final : RefCounted {
     int64_t tile_rows = 0;  // 0 if untiled
     int parts = 1;
     size_t scratch_bytes = 0;  // for each part
+    std::vector<Fetch> fetches;
   };
 
   /// A slot that the program wants: new memory of `bytes`, or else the memory of slot `shares`.

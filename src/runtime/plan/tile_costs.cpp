@@ -17,6 +17,8 @@ constexpr double kCostOfByteInMemory = 1.0 / 18;
 constexpr double kCostOfKernelCall = 150;
 constexpr double kCostOfStage = 2000;
 
+/// Products fetch their weights and sums while they compute, and wait for only this much of them.
+constexpr double kExposedShare = 0.2;
 /// What one core can count on of a cache that it shares.
 constexpr double kShareOfL3 = 10 << 20;
 /// A node this small may run inefficiently, such as a classifier between two long passes.
@@ -141,7 +143,7 @@ std::vector<Plan::Stage> TileCosts::cut_into_stages(std::span<const int> run, in
         const NodeTraffic& current = traffic[end - 1];
         const bool starved = tile_count > 1 && tile_rows * (node.rows / rows) < node.split.min_rows;
         if (starved && current.row_bytes + current.shared_bytes > kNegligibleBytes) break;
-        resident += current.shared_bytes + 2 * current.summed_bytes;
+        resident += current.shared_bytes + (node.split.adds_to_sums ? 1 : 2) * current.summed_bytes;
         const auto footprint_since = [&](size_t from) {
           return tile_share * (current.new_row_bytes_before + current.new_row_bytes -
                                traffic[from].new_row_bytes_before);
@@ -159,7 +161,7 @@ std::vector<Plan::Stage> TileCosts::cut_into_stages(std::span<const int> run, in
         }
         const double revisit_cost = cost_at_distance(resident + footprint_since(begin) / 2);
         const double cost = kCostOfStage + row_cost +
-                            resident * (cold_cost_ + (tiles - 1) * revisit_cost) +
+                            resident * (cold_cost_ + (tiles - 1) * revisit_cost * kExposedShare) +
                             tiles * static_cast<double>(end - begin) * kCostOfKernelCall;
         if (end > begin + 1) {
           offer(cost,

@@ -78,6 +78,8 @@ size_t decide_split(const Dataflow& flow, Dataflow::Node& node, int threads) {
     count(node.outputs[i], summed, 2);
   }
   node.split.possible &= rows_suit_threads(node.rows, threads) && part_bytes <= row_bytes;
+  // Memos may take as much memory as the rows would, if they were whole.
+  if (node.split.memo_bytes * threads > row_bytes) node.split.memo_bytes = 0;
   return node.split.possible ? row_bytes : 0;
 }
 

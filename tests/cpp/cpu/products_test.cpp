@@ -77,6 +77,16 @@ void Products::check_gemm(GemmSize size) {
   std::vector<T> result = before;
   parallel_gemm<T>(size, a, b, {result.data(), stride, accumulate});
   EXPECT_TRUE(result == expected);
+  std::vector<T> kept(size.k * round_up(size.n, kRowMultiple), NAN);
+  for (const bool filled : {false, true}) {
+    result = before;
+    // Once the copy is made, it is all that is read.
+    const std::vector<T> unread(b_storage.size(), NAN);
+    const Matrix<T> source{filled ? unread.data() : b.data, b.row_stride, b.column_stride};
+    gemm<T>(size, a, source, {result.data(), stride, accumulate}, {kept.data(), filled});
+    EXPECT_TRUE(result == expected);
+  }
+  if (a.column_stride != 1) return;
   result = before;
   PackedMatrix<T>(size.k, size.n, b).multiply(size.m, a, {result.data(), stride, accumulate});
   EXPECT_TRUE(result == expected);
@@ -142,7 +152,13 @@ void Products::check_convolution(const ConvolutionShape& shape) {
                             result);
   });
   check("filter gradient", dw,
-        [&](T* result) { convolve_filter_gradient(shape, x.data(), dy.data(), result); });
+        [&](T* result) { convolve_filter_gradient(shape, x.data(), dy.data(), result, false); });
+  const std::vector<T> earlier = integers<T>(dw.size());
+  for (size_t i = 0; i < dw.size(); ++i) dw[i] += earlier[i];
+  check("summed filter gradient", dw, [&](T* result) {
+    std::copy(earlier.begin(), earlier.end(), result);
+    convolve_filter_gradient(shape, x.data(), dy.data(), result, true);
+  });
 }
 
 TEST_P(Products, SmallMatricesOfAnyStrides) {
@@ -161,6 +177,34 @@ TEST_P(Products, MatricesOfSeveralBlocks) {
                               {410, 400, 9},
                               {3, 1500, 40}}) {
     for (int round = 0; round < 3; ++round) check_gemm<float>(size);
+  }
+}
+
+TEST_P(Products, ColumnsLeftOverAfterWholeVectors) {
+  for (int64_t columns = 1; columns < 36; ++columns) {
+    for (int round = 0; round < 6; ++round) {
+      check_gemm<float>({between(40, 70), columns, between(100, 140)});
+    }
+  }
+  for (int round = 0; round < 8; ++round) check_gemm<float>({200, 19, 1100});
+  for (int round = 0; round < 12; ++round) {
+    SCOPED_TRACE(round);
+    check_convolution<float>({.batch = between(4, 9),
+                              .axes = {{}, axis(12, 2, 2, 1, 1), axis(13, 4, between(1, 2), 1, 2)},
+                              .channels = one_of({19, 34, 51}),
+                              .filters = one_of({5, 19, 38})});
+  }
+}
+
+TEST_P(Products, AnInfiniteTermIsCountedOnce) {
+  const GemmSize size{64, 19, 101};
+  for (const bool in_a : {false, true}) {
+    std::vector<float> a(size.m * size.k, 1);
+    std::vector<float> b(size.k * size.n, 1);
+    (in_a ? a[99] : b[99 * size.n + 18]) = INFINITY;
+    std::vector<float> c(size.m * size.n);
+    gemm<float>(size, {a.data(), size.k}, {b.data(), size.n}, {c.data(), size.n});
+    EXPECT_EQ(c[18], INFINITY);
   }
 }
 
@@ -198,8 +242,8 @@ TEST_P(Products, WinogradConvolutions) {
     const ConvolutionShape shape{
         .batch = between(1, 5),
         .axes = {{}, axis(between(5, 16), 3, 1, 1, 2), axis(between(5, 16), 3, 1, 1, 2)},
-        .channels = one_of({11, 16, 22, 35}),
-        .filters = one_of({11, 16, 22, 70})};
+        .channels = one_of({11, 16, 22, 35, 67}),
+        .filters = one_of({11, 16, 22, 70, 99})};
     chosen += forward_layout<float>(shape) == FilterLayout::Winograd ? 1 : 0;
     check_convolution<float>(shape);
   }
