@@ -100,6 +100,9 @@ void convolve_input_gradient(const ConvolutionShape& shape, const T* output_grad
     if (layout == FilterLayout::WinogradTransposed) {
       return winograd_input_gradient(shape, output_gradient, filters, input_gradient);
     }
+    if (layout == FilterLayout::Transposed && suits_planar(mirrored(shape), planar_forward_cost)) {
+      return planar_input_gradient(shape, output_gradient, filters, input_gradient);
+    }
   }
   direct_input_gradient(shape, output_gradient, filters, layout, input_gradient);
 }

@@ -1,6 +1,7 @@
 #include "cpu/planar_convolution.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/allocator.h"
 #include "cpu/contraction.h"
@@ -91,7 +92,7 @@ double transposing_cost(const ConvolutionShape& shape) {
 bool planar_applies(const ConvolutionShape& shape) {
   // The planes include the padding, which must not dwarf the image.
   const auto fits = [](const ConvolutionAxis& axis) {
-    return axis.stride == 1 && reach_of(axis) <= axis.outputs;
+    return axis.stride == 1 && axis.before >= 0 && reach_of(axis) <= axis.outputs;
   };
   return is_two_dimensional(shape) && shape.groups == 1 && shape.filters < kRowMultiple &&
          fits(shape.axes[1]) && fits(shape.axes[2]);
@@ -138,6 +139,28 @@ void planar_forward(const ConvolutionShape& shape, const float* input, const flo
       copy_strided(output + bands.output_offset(band), outputs.data(), sizeof(float), axes);
     }
   });
+}
+
+ConvolutionShape mirrored(const ConvolutionShape& shape) {
+  ConvolutionShape result = shape;
+  std::swap(result.channels, result.filters);
+  for (ConvolutionAxis& axis : result.axes) {
+    std::swap(axis.inputs, axis.outputs);
+    axis.before = reach_of(axis) - axis.before;
+  }
+  return result;
+}
+
+void planar_input_gradient(const ConvolutionShape& shape, const float* output_gradient,
+                           const float* filters, float* input_gradient) {
+  const Scratch<float> reversed(shape.filter_size());
+  float* to = reversed.data();
+  for (int64_t tap = shape.taps(); tap-- > 0;) {
+    for (int64_t filter = 0; filter < shape.filters; ++filter) {
+      to = std::copy_n(filters + (tap * shape.filters + filter) * kRowMultiple, shape.channels, to);
+    }
+  }
+  planar_forward(mirrored(shape), output_gradient, reversed.data(), input_gradient);
 }
 
 void planar_filter_gradient(const ConvolutionShape& shape, const float* input,

@@ -16,4 +16,11 @@ void planar_forward(const ConvolutionShape& shape, const float* input, const flo
 void planar_filter_gradient(const ConvolutionShape& shape, const float* input,
                             const float* output_gradient, float* filter_gradient, bool accumulate);
 
+/// With a stride of 1, the input's gradient is a convolution of this shape over the output's, by
+/// mirrored filters. It has a negative `before` if the padding exceeds the window.
+ConvolutionShape mirrored(const ConvolutionShape& shape);
+/// `filters` are in the Transposed layout, and planar_applies() to the mirrored shape.
+void planar_input_gradient(const ConvolutionShape& shape, const float* output_gradient,
+                           const float* filters, float* input_gradient);
+
 }  // namespace ef::cpu

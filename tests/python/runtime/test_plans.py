@@ -35,6 +35,32 @@ def test_a_tiled_draw_equals_an_immediate_one():
     np.testing.assert_allclose(draws(tf.function(noisy)), draws(noisy), rtol=1e-4, atol=1e-3)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_tiles_carry_weights_and_sums_from_one_to_the_next(dtype, tmp_path):
+    rng = np.random.default_rng(0)
+    shapes = [(5, 5, 2, 6), (3, 3, 6, 35), (3, 3, 35, 51), (51, 99), (67, 99)]
+    x = tf.constant(rng.standard_normal((37, 24, 24, 2)), dtype)
+    weights = [tf.Variable(rng.standard_normal(shape) / 8, dtype=dtype) for shape in shapes]
+
+    def gradients():
+        with tf.GradientTape() as tape:
+            y = x
+            for filters in weights[:3]:
+                y = tf.tanh(tf.nn.conv2d(y, filters, 1, "SAME"))
+            y = tf.tanh(tf.matmul(y, weights[3]))
+            loss = tf.reduce_sum(tf.square(tf.matmul(y, weights[4], transpose_b=True)))
+        return tape.gradient(loss, weights)
+
+    compiled = tf.function(gradients)
+    for _ in range(RUNS):
+        for found, expected in zip(compiled(), gradients()):
+            np.testing.assert_allclose(found, expected, atol=1e-4 * np.max(np.abs(expected)))
+        # No copy may outlast its step.
+        for weight in weights:
+            weight.assign(weight * -0.9)
+    assert "tiled" in tf.explain(compiled, tmp_path / "plan.txt").text
+
+
 @pytest.mark.parametrize(
     "failing",
     [
