@@ -124,7 +124,9 @@ PlaneCopy choose_plane_copy(Loops& loops) {
   CopyAxis* columns = loops.axes + loops.count - 1;
   if (columns->target_stride != Bytes) return copy_singly<Bytes>;
   if (columns->source_stride == Bytes) return copy_runs;
-  if (columns->source_stride == 0) return fill_rows<Bytes>;
+  if constexpr (16 % Bytes == 0) {
+    if (columns->source_stride == 0) return fill_rows<Bytes>;
+  }
   CopyAxis* dense = std::find_if(loops.axes, columns,
                                  [](const CopyAxis& axis) { return axis.source_stride == Bytes; });
   if (dense == columns) return copy_singly<Bytes>;
@@ -133,12 +135,23 @@ PlaneCopy choose_plane_copy(Loops& loops) {
 }
 
 PlaneCopy choose_plane_copy(Loops& loops, size_t item_bytes) {
+  // A short dense run, such as a pixel, moves as one element.
+  const CopyAxis& run = loops.axes[loops.count - 1];
+  const auto item = static_cast<int64_t>(item_bytes);
+  const int64_t bytes = run.size * item;
+  if (loops.count > 2 && run.target_stride == item && run.source_stride == item &&
+      (bytes == 3 || bytes == 12 || 16 % bytes == 0)) {
+    item_bytes = bytes;
+    --loops.count;
+  }
   // clang-format off
   switch (item_bytes) {
     case 1: return choose_plane_copy<1>(loops);
     case 2: return choose_plane_copy<2>(loops);
+    case 3: return choose_plane_copy<3>(loops);
     case 4: return choose_plane_copy<4>(loops);
     case 8: return choose_plane_copy<8>(loops);
+    case 12: return choose_plane_copy<12>(loops);
     default: return choose_plane_copy<16>(loops);
   }
   // clang-format on

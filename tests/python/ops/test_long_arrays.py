@@ -11,7 +11,7 @@ rng = np.random.default_rng(0)
 
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
-@pytest.mark.parametrize("width", [1, 2, 3, 5, 9])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 9])
 @pytest.mark.parametrize("length", [3, 67, 999])
 def test_short_and_strided_rows_are_copied(length, width, dtype):
     x = rng.integers(0, 250, (23, length, width)).astype(dtype)
@@ -21,6 +21,7 @@ def test_short_and_strided_rows_are_copied(length, width, dtype):
     for axis in (1, 2):
         assert_array_equal(tf.repeat(x, 2, axis), x.repeat(2, axis))
         assert_array_equal(tf.stack([x, x + 1], axis + 1), np.stack([x, x + 1], axis + 1))
+    assert_array_equal(tf.broadcast_to(x[:, :1], x.shape), np.broadcast_to(x[:, :1], x.shape))
     for order in ([0, 2, 1], [1, 0, 2]):
         assert_array_equal(tf.transpose(x, order), x.transpose(order))
 
