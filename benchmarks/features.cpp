@@ -143,8 +143,8 @@ int main(int argc, char** argv) {
                                    if (!call) return state.SkipWithError("it has no C++ form");
                                    while (state.KeepRunning()) call();
                                  })
-        ->MinTime(0.001)
-        ->Repetitions(4)
+        ->MinTime(0.002)
+        ->Repetitions(7)
         ->UseRealTime()
         ->Unit(benchmark::kMicrosecond);
   }
