@@ -1,5 +1,7 @@
 #include "cpu/lane_copy.h"
 
+#include <algorithm>
+
 #include "cpu/target.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/lane_copy.cpp"
@@ -81,7 +83,13 @@ bool copy_by_lanes(std::byte* target, const std::byte* source, size_t item_bytes
   while (rounds > 1 && !pattern.wrap(axes.back(), rounds)) --rounds;
   const bool is_plain_run = rounds == 1 && pattern.span == pattern.count && pattern.lowest == 0;
   const bool is_brief = axes.size() > 1 && axes.back().size < 4 * rounds;
-  if (pattern.count < 3 * item_words || is_plain_run || is_brief) return false;
+  // Four by four, a transposition moves more words at a time.
+  const auto is_dense_in_source = [](const CopyAxis& axis) {
+    return axis.source_stride == kWordBytes && axis.size >= 4;
+  };
+  const bool has_squares = item_words == 1 && pattern.count <= 4 &&
+                           std::any_of(axes.begin(), axes.end() - 1, is_dense_in_source);
+  if (pattern.count < 3 * item_words || is_plain_run || is_brief || has_squares) return false;
   run_pattern(target, source, axes, rounds, pattern);
   return true;
 }

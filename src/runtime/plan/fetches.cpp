@@ -1,6 +1,7 @@
 // Finds the operands that a tile would have to wait for, and lets the kernels before them fetch
 // them. Products leave the memory idle, and the element-wise kernels between them wait for little
 // else. Fetching changes no result.
+#include <algorithm>
 #include <map>
 
 #include "core/machine.h"
@@ -66,6 +67,11 @@ void assign_fetches(Plan& plan, const Plan::Stage& stage) {
 }  // namespace
 
 void plan_fetches(Plan& plan) {
+  // What little a small plan evicts comes back quickly, and fetching it early costs more.
+  size_t bytes_of_core = 0;
+  for (const Plan::Stage& stage : plan.stages)
+    bytes_of_core = std::max(bytes_of_core, stage.scratch_bytes);
+  if (bytes_of_core + plan.arena_bytes / plan.threads < 3 * core_cache_bytes()) return;
   for (Plan::Stage& stage : plan.stages) {
     if (stage.tile_rows == 0) continue;
     list_fetches(plan, stage);
