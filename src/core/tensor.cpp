@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/allocator.h"
+#include "core/conversion.h"
 #include "core/fail.h"
 #include "core/storage.h"
 
@@ -28,7 +29,7 @@ constinit thread_local uint64_t next_tensor_id = 0;
 template <class From>
 Tensor converted_scalar(From value, DType dtype) {
   Tensor result = Tensor::empty(dtype, Shape());
-  visit_dtype(dtype, [&]<class T>(T) { *result.mutable_data<T>() = static_cast<T>(value); });
+  visit_dtype(dtype, [&]<class T>(T) { *result.mutable_data<T>() = Conversion<From, T>()(value); });
   return result;
 }
 
@@ -159,7 +160,7 @@ void Tensor::convert_into(DType target, void* out, int64_t count) const {
     });
     const bool exact = is_integer(source.dtype) && is_integer(target);
     visit_dtype(target, [&]<class T>(T) {
-      static_cast<T*>(out)[i] = exact ? static_cast<T>(whole) : static_cast<T>(real);
+      static_cast<T*>(out)[i] = exact ? static_cast<T>(whole) : Conversion<double, T>()(real);
     });
   }
 }

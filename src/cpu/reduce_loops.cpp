@@ -32,7 +32,14 @@ struct VectorReduction {
 
   static HWY_INLINE T merge_lanes(V v) {
     const D d;
-    if constexpr (R == Reducer::Sum) {
+    if constexpr (R == Reducer::Sum && std::is_integral_v<T>) {
+      // The sum must wrap, and Highway's may add as signed integers.
+      T lanes[kLanes];
+      hn::StoreU(v, d, lanes);
+      std::make_unsigned_t<T> sum = 0;
+      for (const T lane : lanes) sum += lane;
+      return static_cast<T>(sum);
+    } else if constexpr (R == Reducer::Sum) {
       return sum_of_lanes(d, v);
     } else {
       if (!hn::AllTrue(d, hn::Eq(v, v))) return std::numeric_limits<T>::quiet_NaN();

@@ -377,7 +377,7 @@ Nest Trainer::predict(BatchSource& batches, const RunOptions& options) {
   const GraphScope no_graph(nullptr);
   StepBatches steps(state_->strategy_for_run(*this), batches);
   const CallbackList callbacks(*this, options.callbacks, parameters_of_pass(steps, options));
-  stop_predicting = false;
+  if (stop_predicting) stop_predicting = false;  // so threads that predict at once only read it
   callbacks.notify(CallbackHook::PredictBegin);
   std::vector<Nest> outputs;
   for_each_batch(steps, options.steps, stop_predicting, [&](int64_t batch, const Nest& data) {

@@ -225,7 +225,8 @@ FlatTable flat_table(std::string_view op, const Shape& shape, const Tensor& indi
   }
   const int end = batch_dims + static_cast<int>(depth);
   const Shape sizes = shape.subshape(batch_dims, end);
-  return {dispatch(kFlatIndex, {as_indices(op, indices)}, attrs_of({}, sizes)), sizes.size(),
+  const Dim row_count = sizes.size();  // throws if positions could overflow
+  return {dispatch(kFlatIndex, {as_indices(op, indices)}, attrs_of({}, sizes)), row_count,
           shape.subshape(end, shape.rank())};
 }
 

@@ -218,6 +218,9 @@ Tensor psnr(const Tensor& a, const Tensor& b, const Tensor& max_value) {
 
 Tensor ssim(const Tensor& a, const Tensor& b, const Tensor& max_value, const SsimOptions& options) {
   const Tensor other = comparable("ssim", a, b);
+  if (options.filter_size < 1) {
+    fail("ssim: filter_size must be positive, but it is {}.", options.filter_size);
+  }
   for (int axis : {-3, -2}) {
     if (a.dim(axis).value_or(options.filter_size) >= options.filter_size) continue;
     fail("ssim: the images {} are smaller than the filter of {}.", a.shape(), options.filter_size);

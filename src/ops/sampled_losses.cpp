@@ -20,24 +20,25 @@ namespace {
 Outputs draw_candidates(Inputs inputs, const Attrs& attrs) {
   const int64_t count = attrs[0], limit = attrs[1];
   const double log_range = std::log1p(static_cast<double>(limit));
-  std::vector<int64_t> classes;
+  Tensor classes = Tensor::empty(int64, {count});
+  int64_t found = 0;
   std::vector<bool> taken(attrs[2] != 0 ? limit : 0);
   double draws = 0;
-  for (int64_t round = 0; std::ssize(classes) < count; ++round) {
+  for (int64_t round = 0; found < count; ++round) {
     const Tensor shares =
         random_uniform({2 * count}, 0, 1, float64, fold_in(inputs[0], round)).computed();
     for (double share : shares.values<double>()) {
       const double place = attrs.as<ClassPrior>(3) == ClassPrior::Uniform
                                ? share * static_cast<double>(limit)
                                : std::expm1(share * log_range);
-      const int64_t drawn = static_cast<int64_t>(place) % limit;
+      const int64_t drawn = static_cast<int64_t>(static_cast<uint64_t>(place) % limit);
       ++draws;
-      if (taken.empty() || !taken[drawn]) classes.push_back(drawn);
+      if (taken.empty() || !taken[drawn]) classes.mutable_data<int64_t>()[found++] = drawn;
       if (!taken.empty()) taken[drawn] = true;
-      if (std::ssize(classes) == count) break;
+      if (found == count) break;
     }
   }
-  return {constant(classes), constant(draws)};
+  return {classes, constant(draws)};
 }
 
 constexpr Primitive kDrawCandidates{

@@ -198,6 +198,10 @@ Tensor histogram_bins(const Tensor& values, const Tensor& value_range, const Dim
 }
 
 std::vector<Tensor> dynamic_partition(const Tensor& data, const Tensor& partitions, int64_t count) {
+  constexpr int64_t kMostPartitions = 1 << 24;
+  if (count > kMostPartitions) {
+    fail("dynamic_partition: there can be at most {} partitions, not {}.", kMostPartitions, count);
+  }
   const Tensor ids = expand_dims(checked_ids("dynamic_partition", partitions, count), 0);
   std::vector<Tensor> parts;
   for (int64_t i = 0; i < count; ++i)

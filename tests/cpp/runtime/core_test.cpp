@@ -47,6 +47,11 @@ TEST(Tensors, ImpossibleSizesAreRefused) {
   }
 }
 
+TEST(Tensors, AFloatOutOfRangeBecomesTheLowestInteger) {
+  EXPECT_EQ(Tensor::scalar(INFINITY, int64).item<int64_t>(), INT64_MIN);
+  EXPECT_EQ(constant({NAN, 3e9F}).to_vector<int>(), (std::vector{INT32_MIN, INT32_MIN}));
+}
+
 TEST(Tensors, PrintLikeNestedLists) {
   EXPECT_EQ(to_string(constant({1, 2, 3, 4}, {2, 2})),
             "Tensor([[1 2]\n [3 4]], shape=(2, 2), dtype=int32)");
