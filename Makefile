@@ -3,6 +3,8 @@
 #   make demo      build, and train a convolutional network on Fashion-MNIST
 #   make python    build the Python package in place, for .venv/bin/python
 #   make test      build everything, and run the C++ and Python tests
+#   make sanitize  run the C++ tests under ASan, UBSan and TSan, and the Python tests under the first two
+#   make test-arm  cross-build the C++ tests for aarch64 (NEON), and run them under qemu-user
 #   make lint      check formatting, C++ and Python; `make format` mends the formatting
 #   make bench     time Eagerflow beside TensorFlow, PyTorch and JAX, and update docs/benchmarks.md
 #   make fuzz      give damaged input to the parsers: each of TARGETS, for SECONDS
@@ -20,9 +22,13 @@ JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 VENV := .venv
 RUN := $(VENV)/bin/python -m
 NINJA := cmake --build $(BUILD) --parallel $(JOBS)
+CONFIGURE = cmake -S . -B $(@D) -G Ninja -DCMAKE_UNITY_BUILD=ON -DEAGERFLOW_TESTS=ON \
+  -DCMAKE_CXX_COMPILER_LAUNCHER="$$(command -v ccache)"
+WITH_PYTHON := -DEAGERFLOW_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
 CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h'))
 
 .PHONY: api-page bench conformance demo python all test lint format wheel install clean packages lint-packages
+.PHONY: sanitize sanitize-address sanitize-thread sanitize-python test-arm
 
 demo: python
 	$(RUN) eagerflow demo
@@ -37,6 +43,32 @@ test: all
 	@scripts/install_packages.sh test
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(RUN) pytest
+
+# Builds and runs the C++ tests in the folder of the rule's first prerequisite.
+define run_cpp_tests
+cmake --build $(<D) --parallel $(JOBS) --target cpp_tests
+ctest --test-dir $(<D) --parallel $(JOBS) --output-on-failure --label-regex cpp_tests
+endef
+
+sanitize: sanitize-address sanitize-thread sanitize-python
+
+# New memory is filled with NaNs, so that a result which depends on it is wrong.
+sanitize-%: export ASAN_OPTIONS := allocator_may_return_null=1:malloc_fill_byte=255:max_malloc_fill_size=16777216
+sanitize-%: export UBSAN_OPTIONS := print_stacktrace=1
+sanitize-%: export TSAN_OPTIONS := allocator_may_return_null=1:halt_on_error=1
+
+sanitize-address: $(BUILD)/address/build.ninja
+	$(run_cpp_tests)
+
+sanitize-thread: $(BUILD)/thread/build.ninja
+	$(run_cpp_tests)
+
+sanitize-python: $(BUILD)/address/build.ninja
+	cmake --build $(<D) --parallel $(JOBS) --target _core
+	scripts/run_sanitized_python_tests.sh $(<D) $(VENV)/bin/python $(CASES)
+
+test-arm: $(BUILD)/arm/build.ninja
+	$(run_cpp_tests)
 
 # clang-tidy reads the unity sources, and Highway's loops for one instruction set only.
 lint: python lint-packages
@@ -107,7 +139,15 @@ $(VENV)/ready: pyproject.toml | packages
 	touch $@
 
 $(BUILD)/build.ninja: $(VENV)/ready
-	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_UNITY_BUILD=ON \
-	  -DCMAKE_CXX_COMPILER_LAUNCHER="$$(command -v ccache)" \
-	  -DEAGERFLOW_PYTHON=ON -DEAGERFLOW_TESTS=ON -DEAGERFLOW_BENCHMARKS=ON \
-	  -DPython_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
+	$(CONFIGURE) $(WITH_PYTHON) -DEAGERFLOW_BENCHMARKS=ON
+
+$(BUILD)/address/build.ninja: $(VENV)/ready
+	$(CONFIGURE) $(WITH_PYTHON) -DEAGERFLOW_SANITIZE=address
+
+$(BUILD)/thread/build.ninja: | packages
+	$(CONFIGURE) -DEAGERFLOW_SANITIZE=thread
+
+$(BUILD)/arm/build.ninja:
+	@scripts/install_packages.sh arm
+	scripts/unpack_arm_libraries.sh $(@D)/root
+	$(CONFIGURE) --toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT="$(abspath $(@D))/root"

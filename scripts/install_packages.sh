@@ -1,13 +1,14 @@
 #!/bin/sh
-# Installs the system packages that are missing: `install_packages.sh [build|test|lint]`.
+# Installs the system packages that are missing: `install_packages.sh [build|test|lint|arm]`.
 set -eu
+
+libraries="libhwy-dev libfmt-dev zlib1g-dev libjpeg-dev libpng-dev libgif-dev libstb-dev
+           libprotozero-dev nlohmann-json3-dev libre2-dev libfarmhash-dev libgtest-dev"
 
 case ${1:-build} in
   build)
-    packages="g++ cmake ninja-build ccache python3-dev python3-venv libhwy-dev libfmt-dev
-              zlib1g-dev libjpeg-dev libpng-dev libgif-dev libstb-dev libprotozero-dev
-              nlohmann-json3-dev libre2-dev libfarmhash-dev
-              libgtest-dev libbenchmark-dev dataset-fashion-mnist"
+    packages="g++ cmake ninja-build ccache python3-dev python3-venv $libraries
+              libbenchmark-dev dataset-fashion-mnist"
     commands="c++ cmake ninja python3"
     needs="a C++20 compiler (GCC 12 or newer, or Clang), CMake 3.22 or newer, Ninja, and Python 3.10
 or newer with its headers, zlib, libjpeg-turbo, libpng, giflib, stb, protozero, RE2 and
@@ -28,8 +29,17 @@ FarmHash. CMake downloads the other C++ libraries that are missing"
     commands=$packages
     needs="git, clang-format and clang-tidy"
     ;;
+  arm)
+    packages="g++-aarch64-linux-gnu qemu-user cmake ninja-build ccache"
+    commands=apt-get
+    needs="Debian, whose arm64 libraries the Arm build uses"
+    ;;
+  list-libraries)
+    echo "$libraries"
+    exit
+    ;;
   *)
-    echo "usage: $0 [build|test|lint]" >&2
+    echo "usage: $0 [build|test|lint|arm|list-libraries]" >&2
     exit 2
     ;;
 esac

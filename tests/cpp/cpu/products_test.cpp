@@ -8,16 +8,13 @@
 
 #include "cpu/convolution.h"
 #include "cpu/gemm.h"
-#include "eagerflow/cpu/instruction_set.h"
+#include "instruction_sets.h"
 
 namespace ef::cpu {
 namespace {
 
-class Products : public testing::TestWithParam<std::string> {
+class Products : public OnEachInstructionSet {
  protected:
-  void SetUp() override { set_instruction_set(GetParam()); }
-  void TearDown() override { set_instruction_set(instruction_sets().front()); }
-
   int64_t between(int64_t low, int64_t high) { return low + random_() % (high - low + 1); }
   int64_t one_of(std::initializer_list<int64_t> choices) {
     return choices.begin()[random_() % choices.size()];
@@ -92,6 +89,18 @@ void Products::check_gemm(GemmSize size) {
   EXPECT_TRUE(result == expected);
 }
 
+/// On pointers, since tests are not optimised.
+template <class T>
+T dot_and_slopes(int64_t count, const T* x, const T* w, int64_t w_stride, T dy, T* dx, T* dw) {
+  T sum = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    sum += x[i] * w[i * w_stride];
+    dx[i] += dy * w[i * w_stride];
+    dw[i * w_stride] += x[i] * dy;
+  }
+  return sum;
+}
+
 template <class T>
 void Products::check_convolution(const ConvolutionShape& shape) {
   const std::vector<T> x = integers<T>(shape.batch * shape.input_size());
@@ -117,12 +126,9 @@ void Products::check_convolution(const ConvolutionShape& shape) {
       for (int64_t f = 0; inside && f < shape.filters; ++f) {
         const int64_t first = in * shape.channels + f / (shape.filters / shape.groups) * channels;
         const int64_t o = out * shape.filters + f;
-        for (int64_t c = 0; c < channels; ++c) {
-          const int64_t weight = (tap * channels + c) * shape.filters + f;
-          y[o] += x[first + c] * w[weight];
-          dx[first + c] += dy[o] * w[weight];
-          dw[weight] += x[first + c] * dy[o];
-        }
+        const int64_t weight = tap * channels * shape.filters + f;
+        y[o] += dot_and_slopes(channels, &x[first], &w[weight], shape.filters, dy[o], &dx[first],
+                               &dw[weight]);
       }
     }
   }
@@ -250,8 +256,7 @@ TEST_P(Products, WinogradConvolutions) {
   EXPECT_GE(chosen, 10);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Products, testing::ValuesIn(instruction_sets()),
-                         [](const auto& info) { return info.param; });
+EF_FOR_EACH_INSTRUCTION_SET(Products);
 
 }  // namespace
 }  // namespace ef::cpu

@@ -6,20 +6,14 @@
 #include "eagerflow/ops/attention.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/normalization.h"
-#include "eagerflow/ops/random.h"
 #include "eagerflow/ops/recurrent.h"
 #include "eagerflow/ops/shape.h"
+#include "noise.h"
 
 namespace ef {
 namespace {
 
 using Form = FunctionRef<Tensor(Inputs)>;
-
-Tensor key_number(int64_t number) { return constant<int64_t>({number, 7}); }
-Tensor noise(const Shape& shape, int64_t number, DType dtype = float32) {
-  return cast(random_normal(shape, 0, 0.5, float32, key_number(number)), dtype);
-}
-Tensor flags(const Shape& shape, int64_t number) { return noise(shape, number) > -0.25; }
 
 /// The form's value, its gradients, and the gradients of their squares.
 std::vector<Tensor> derivatives_of(Form form, const std::vector<Shape>& shapes, DType dtype) {

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from processes import run_python
 
+import eagerflow as tf
+
 FOLDER = Path(__file__).parent
 
 
@@ -17,3 +19,17 @@ def test_no_op_or_layer_crashes_or_hangs():
     *deaths, summary = result.stdout.splitlines()
     assert not deaths, result.stdout + result.stderr
     assert int(summary.split()[0]) > 10_000
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: tf.dynamic_partition([1.0], [0], 2**31 - 1),
+        lambda: tf.random.uniform_candidate_sampler([[0]], 1, 2**63 - 1, False, 3),
+        lambda: tf.scatter_nd([[1, 1, 1]], [1.0], [4, 2**62, 3]),
+        lambda: tf.image.ssim(tf.ones((5, 5, 1)), tf.ones((5, 5, 1)), 1.0, -(2**63)),
+    ],
+)
+def test_a_size_that_would_overflow_is_refused(call):
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        call()
