@@ -269,3 +269,16 @@ def test_an_archive_member_without_a_name():
     path = Path(rewritten(nameless=b""))
     path.write_bytes(path.read_bytes().replace(b"nameless", bytes(8)))
     assert keras.models.load_model(path).output_shape == (None, 2)
+
+
+def test_a_missing_asset_is_named():
+    keras.Sequential(
+        [keras.Input((1,), dtype="string"), layers.StringLookup(vocabulary=["a"])]
+    ).save("m.keras")
+    with zipfile.ZipFile("m.keras") as whole, zipfile.ZipFile("cut.keras", "w") as cut:
+        for name in whole.namelist():
+            if not name.startswith("assets/"):
+                cut.writestr(name, whole.read(name))
+        cut.writestr("assets/layers/string_lookup/other.txt", "a")
+    with pytest.raises(ValueError, match="assets/layers/string_lookup/vocabulary.txt"):
+        keras.models.load_model("cut.keras")

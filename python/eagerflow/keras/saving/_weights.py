@@ -57,11 +57,17 @@ def _load_assets(module: Any, path: str, members: Mapping[str, bytes]) -> None:
     if not own or _hook(module, "load_assets") is SavedParts.load_assets:
         return
     with tempfile.TemporaryDirectory() as folder:
-        for name in own:
-            file = Path(folder, name.removeprefix(prefix).lstrip("/"))
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(members[name])
-        module.load_assets(folder)
+        try:
+            for name in own:
+                file = Path(folder, name.removeprefix(prefix).lstrip("/"))
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(members[name])
+            module.load_assets(folder)
+        except (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+            raise ValueError(
+                f"The file's assets {own} are not those that {module.name!r} needs: "
+                f"{str(error).replace(folder + '/', prefix)}."
+            ) from error
 
 
 def add_vocabularies(entry: Any, root: Group, members: Mapping[str, bytes], path: str = "") -> None:
