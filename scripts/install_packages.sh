@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing: `install_packages.sh [build|test|lint|arm]`.
+# Installs the system packages that are missing: `install_packages.sh [build|test|lint|fuzz|arm]`.
 set -eu
 
 libraries="libhwy-dev libfmt-dev zlib1g-dev libjpeg-dev libpng-dev libgif-dev libstb-dev
@@ -39,7 +39,7 @@ FarmHash. CMake downloads the other C++ libraries that are missing"
     exit
     ;;
   *)
-    echo "usage: $0 [build|test|lint|arm|list-libraries]" >&2
+    echo "usage: $0 [build|test|lint|fuzz|arm|list-libraries]" >&2
     exit 2
     ;;
 esac
