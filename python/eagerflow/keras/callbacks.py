@@ -195,6 +195,7 @@ class CallbackList:
 __all__ = [
     "BackupAndRestore",
     "CSVLogger",
+    "Callback",
     "CallbackList",
     "EarlyStopping",
     "History",
