@@ -50,6 +50,11 @@ void begin_census() {
     }
     counted_variables.insert(variable.ptr());
   }
+  // The collector would empty a list, and so might park a variable before it has been cleared.
+  for (PyObject* peer : live_peers) {
+    PyObject*& kept = as_peer(peer).counted_variables;
+    if (kept) Py_SETREF(kept, checked(PyList_AsTuple(kept)).release().ptr());
+  }
 }
 
 void end_census() {

@@ -28,7 +28,7 @@ struct Peer {
   /// A tuple of a module's trainable variables when they were last asked for, on every step
   /// perhaps.
   PyObject* trainable_variables;
-  /// During a full collection, a list: see census.cpp.
+  /// During a full collection, a tuple: see census.cpp.
   PyObject* counted_variables;
   /// Null if there are none.
   std::vector<DataContainer>* data_containers;

@@ -72,6 +72,16 @@ def test_a_cycle_through_a_variable(make):
     assert is_collected(make)
 
 
+def test_a_cycle_that_earlier_collections_have_reordered():
+    thresholds = gc.get_threshold()
+    try:
+        for threshold in range(10, 30):
+            gc.set_threshold(threshold, 1, 1)
+            assert is_collected(lambda: trained(Clipped()))
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 def test_a_cycle_through_each_built_in_constraint():
     class Owner:
         def clip(self, value):
