@@ -192,7 +192,8 @@ struct SpecialLoop {
       const auto load = [&](const T* from) EF_LOOP_BODY {
         return converted(d, whole ? hn::LoadU(stored, from) : load_partial(stored, from, lanes));
       };
-      Partial<hn::ScalableTag<Lane>> result;
+      // An implicit constructor would not be compiled for this instruction set, which NEON's needs.
+      Partial<hn::ScalableTag<Lane>> result{hn::Zero(d), hn::FirstN(d, 0)};
       if constexpr (OperandCount == 1) {
         result = special_function<Op>(d, load(a.at<T>(i)));
       } else {
