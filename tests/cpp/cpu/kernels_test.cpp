@@ -170,7 +170,9 @@ TEST_P(Kernels, FactorsAndSolvers) {
   for (const int n : {3, 21, 70}) {
     const auto definite = [&](const Tensor& x) { return matmul(x, x, true) + eye(n, x.dtype()); };
     check({{n, n}}, [&](Inputs x) { return cholesky(definite(x[0])); });
-    check({{n, n}, {n, 5}}, [&](Inputs x) { return solve(definite(x[0]), x[1]); });
+    for (const int columns : {1, 5}) {
+      check({{n, n}, {n, columns}}, [&](Inputs x) { return solve(definite(x[0]), x[1]); });
+    }
     const Tensor x = noise({n, n}, 1, float64);
     check_values([&]() -> Outputs { return {qr(x).q, abs(svd(x).u), abs(eigh(x).vectors)}; });
   }
