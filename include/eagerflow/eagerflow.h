@@ -109,6 +109,7 @@
 #include "eagerflow/ops/dropout.h"
 #include "eagerflow/ops/image.h"
 #include "eagerflow/ops/index.h"
+#include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/linalg.h"
 #include "eagerflow/ops/lookup.h"
 #include "eagerflow/ops/math.h"
