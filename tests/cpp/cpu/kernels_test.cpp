@@ -172,6 +172,7 @@ TEST_P(Kernels, FactorsAndSolvers) {
     check({{n, n}}, [&](Inputs x) { return cholesky(definite(x[0])); });
     for (const int columns : {1, 5}) {
       check({{n, n}, {n, columns}}, [&](Inputs x) { return solve(definite(x[0]), x[1]); });
+      check({{n, n}, {n, columns}}, [&](Inputs x) { return cholesky_solve(definite(x[0]), x[1]); });
     }
     const Tensor x = noise({n, n}, 1, float64);
     check_values([&]() -> Outputs { return {qr(x).q, abs(svd(x).u), abs(eigh(x).vectors)}; });
