@@ -263,8 +263,8 @@ Tensor strided_slice(const Tensor& x, const Indices& indices) {
       indices[0].kind < Index::Kind::NewAxis) {
     return pick_sizes(x, attrs);
   }
-  Tensor distance = move_to_origin(x, attrs);
-  return dispatch(kStridedSlice, {x, std::move(distance)}, attrs);
+  const Tensor distance = move_to_origin(x, attrs);
+  return dispatch(kStridedSlice, {x, distance}, attrs);
 }
 
 Tensor Tensor::operator[](const Index& index) const { return strided_slice(*this, {index}); }
@@ -275,8 +275,8 @@ Tensor Tensor::operator[](std::initializer_list<Index> indices) const {
 
 Tensor strided_slice_update(const Tensor& x, const Indices& indices, const Tensor& value) {
   Attrs attrs = encode_indices(indices);
-  Tensor distance = move_to_origin(x, attrs);
-  return dispatch(kStridedUpdate, {x, std::move(distance), value}, attrs);
+  const Tensor distance = move_to_origin(x, attrs);
+  return dispatch(kStridedUpdate, {x, distance, value}, attrs);
 }
 
 Tensor slice(const Tensor& x, const Shape& begin, const Shape& size) {

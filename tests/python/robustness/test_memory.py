@@ -27,7 +27,9 @@ def test_a_batch_that_does_not_fit_leaves_the_model_as_it_was(steps_before):
     run_confined(f"""
 def build():
     tf.keras.utils.set_random_seed(0)
-    model = tf.keras.Sequential([tf.keras.layers.Dense(n, "tanh") for n in (1000, 1000, 1000, 1)])
+    layers = [tf.keras.layers.Dense(n, "tanh") for n in (1000, 1000, 1000, 1)]
+    # It needs the whole batch, so a plan cannot take the step a few rows at a time.
+    model = tf.keras.Sequential([*layers[:3], tf.keras.layers.BatchNormalization(), layers[3]])
     model.compile("adam", "mse", metrics=["mae"])
     return model
 
