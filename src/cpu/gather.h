@@ -1,9 +1,10 @@
-// Moving slices to and from places that an integer tensor names. Indices are int32 or int64. One
-// that is out of range names no place: it gathers zeros, and scatters nothing.
+// Taking slices from places that an integer tensor names. Indices are int32 or int64. One that is
+// out of range names no place, and gathers zeros.
 #pragma once
 
 #include <cstdint>
 
+#include "eagerflow/core/function_ref.h"
 #include "eagerflow/core/view.h"
 
 namespace ef::cpu {
@@ -21,13 +22,18 @@ inline int64_t index_at(const View& indices, int64_t position) {
                                 : indices.as<const int64_t>()[position];
 }
 
+/// Calls `body` with the indices from `position` on, as their own type.
+template <class Body>
+void with_indices(const View& indices, int64_t position, const Body& body) {
+  if (indices.dtype == int32) return body(indices.as<const int32_t>() + position);
+  body(indices.as<const int64_t>() + position);
+}
+
+/// Divides [slabs, length] among threads. Calls `body(slab, begin, end)` for each slab's share.
+void for_each_stretch(int64_t slabs, int64_t length, double nanoseconds_each,
+                      FunctionRef<void(int64_t, int64_t, int64_t)> body);
+
 void gather(const GatherLayout& layout, const View& table, const View& indices, const View& picked);
-/// Sets `table` to zeros and adds each slice at its index, in the order of the indices.
-void scatter_sum(const GatherLayout& layout, const View& table, const View& indices,
-                 const View& picked);
-/// Overwrites the slices of `table` that the indices name, in their order.
-void scatter_replace(const GatherLayout& layout, const View& table, const View& indices,
-                     const View& picked);
 
 /// The position of the first index outside [lowest, limit), or -1.
 int64_t find_index_outside(const View& indices, int64_t lowest, int64_t limit);

@@ -1,9 +1,12 @@
 // Indexing by tensors. Coordinates become flat row numbers, so three primitives move all the data.
 #include "cpu/gather.h"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 
+#include "cpu/scatter.h"
+#include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
@@ -105,7 +108,8 @@ constexpr Primitive kSegmentSum{
     .kernel =
         [](const KernelCall& call) {
           const View &table = call.outputs[0], &indices = call.inputs[1];
-          cpu::scatter_sum(layout_for(table, indices, call.attrs), table, indices, call.inputs[0]);
+          cpu::scatter_reduce(cpu::Reducer::Sum, layout_for(table, indices, call.attrs), table,
+                              indices, call.inputs[0]);
         },
     .check_values =
         [](Inputs inputs, const Attrs& attrs) {
@@ -170,16 +174,36 @@ void replace_rows_gradient(Backward& backward) {
 
 void check_coordinates(Inputs inputs, const Attrs& sizes) {
   const View coordinates = inputs[0].view();
-  const int64_t count = coordinates.count();
-  for (int64_t i = 0, axis = 0; i < count; ++i, axis = axis + 1 < sizes.length() ? axis + 1 : 0) {
-    const int64_t index = cpu::index_at(coordinates, i);
-    if (index >= 0 && index < sizes.values()[axis]) continue;
+  const int64_t count = coordinates.count(), depth = sizes.length();
+  cpu::with_indices(coordinates, 0, [&](const auto* indices) {
+    int64_t first_outside = count;
+    for (int axis = 0; axis < depth; ++axis) {
+      const auto size = static_cast<uint64_t>(sizes[axis]);
+      int64_t i = 0;
+      while (i < first_outside && static_cast<uint64_t>(int64_t{indices[i + axis]}) < size)
+        i += depth;
+      first_outside = i;
+    }
+    if (first_outside == count) return;
     Shape point;
-    for (int k = 0; k < sizes.length(); ++k)
-      point.push_back(cpu::index_at(coordinates, i - axis + k));
+    for (int axis = 0; axis < depth; ++axis) point.push_back(indices[first_outside + axis]);
     fail("gather_nd or scatter_nd: the index {} is outside the shape {}.", point,
          sizes.shape(0, sizes.length()));
-  }
+  });
+}
+
+void flatten_coordinates(const KernelCall& call) {
+  const int depth = call.attrs.length();
+  int64_t* positions = call.outputs[0].as<int64_t>();
+  parallel_for(call.outputs[0].count(), 0.4 * depth, [&](int64_t begin, int64_t end) {
+    std::fill(positions + begin, positions + end, 0);
+    for (int axis = 0; axis < depth; ++axis) {
+      cpu::with_indices(call.inputs[0], axis, [=, size = call.attrs[axis]](const auto* indices) {
+        for (int64_t i = begin; i < end; ++i)
+          positions[i] = positions[i] * size + indices[i * depth];
+      });
+    }
+  });
 }
 
 /// Turns the coordinates along the input's last axis into row-major positions. Attrs: the sizes.
@@ -189,18 +213,7 @@ constexpr Primitive kFlatIndex{
         [](Inputs inputs, const Attrs&, OutputTypes& outputs) {
           outputs.emplace_back(int64, inputs[0].shape().subshape(0, inputs[0].rank() - 1));
         },
-    .kernel =
-        [](const KernelCall& call) {
-          const int depth = call.attrs.length();
-          const View& positions = call.outputs[0];
-          for (int64_t i = 0, count = positions.count(); i < count; ++i) {
-            int64_t position = 0;
-            for (int k = 0; k < depth; ++k) {
-              position = position * call.attrs[k] + cpu::index_at(call.inputs[0], i * depth + k);
-            }
-            positions.as<int64_t>()[i] = position;
-          }
-        },
+    .kernel = flatten_coordinates,
     .check_values = check_coordinates,
     .split = split_by_rows<>,
 };

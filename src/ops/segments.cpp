@@ -1,9 +1,8 @@
 #include "eagerflow/ops/segments.h"
 
-#include <cmath>
 #include <limits>
 
-#include "cpu/gather.h"
+#include "cpu/scatter.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
@@ -16,35 +15,13 @@
 namespace ef {
 namespace {
 
-template <class T>
 void combine_segments(const KernelCall& call) {
-  const View& out = call.outputs[0];
-  const int64_t width = out.count(1, out.rank());
-  const auto combine = [&](T start, const auto& step) {
-    for (int64_t i = 0, count = out.count(); i < count; ++i) out.as<T>()[i] = start;
-    const T* from = call.inputs[0].as<const T>();
-    const View ids = call.inputs[1];
-    T* const table = out.as<T>();
-    for (int64_t i = 0, count = ids.count(); i < count; ++i, from += width) {
-      const int64_t id = cpu::index_at(ids, i);
-      if (id < 0) continue;
-      if (width == 1) {
-        table[id] = step(table[id], *from);
-      } else {
-        T* to = table + id * width;
-        for (int64_t j = 0; j < width; ++j) to[j] = step(to[j], from[j]);
-      }
-    }
-  };
   const auto op = call.attrs.as<SegmentOp>(1);
-  using Limits = std::numeric_limits<T>;
-  if (op == SegmentOp::Max)
-    return combine(Limits::lowest(), [](T a, T b) { return std::isnan(b) ? b : a < b ? b : a; });
-  if (op == SegmentOp::Min)
-    return combine(Limits::max(), [](T a, T b) { return std::isnan(b) ? b : b < a ? b : a; });
-  // Integers wrap around.
-  using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
-  combine(1, [](T a, T b) { return static_cast<T>(Wrapping(a) * Wrapping(b)); });
+  const cpu::Reducer reducer = op == SegmentOp::Max   ? cpu::Reducer::Max
+                               : op == SegmentOp::Min ? cpu::Reducer::Min
+                                                      : cpu::Reducer::Product;
+  const View &table = call.outputs[0], &ids = call.inputs[1];
+  cpu::scatter_reduce(reducer, cpu::gather_layout(table, ids, 0, 0), table, ids, call.inputs[0]);
 }
 
 void segment_gradient(Backward& b) {
@@ -86,11 +63,7 @@ constexpr Primitive kCombineSegments{
           check_sizes("segments", "num_segments", attrs.shape(0, 1));
           outputs.emplace_back(inputs[0].dtype(), replace_axes(data, 0, ids.rank(), {attrs.at(0)}));
         },
-    .kernel =
-        [](const KernelCall& call) {
-          if (call.outputs[0].dtype == int64) return combine_segments<int64_t>(call);
-          visit_float(call.outputs[0].dtype, [&]<class T>(T) { combine_segments<T>(call); });
-        },
+    .kernel = combine_segments,
     .check_values =
         [](Inputs inputs, const Attrs& attrs) {
           check_ids_within("segments", inputs[1], std::numeric_limits<int64_t>::min(), attrs[0]);

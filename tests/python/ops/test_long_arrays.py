@@ -44,6 +44,23 @@ def test_single_elements_are_gathered_and_summed(dtype, index_type):
         tf.math.unsorted_segment_max(x, ids, 36)
 
 
+@pytest.mark.parametrize("name", ["sum", "max", "min", "prod"])
+def test_many_slices_are_reduced_into_few_segments(name):
+    x = rng.choice([-1.0, 1.0], (20_011, 3)) * rng.uniform(0.99, 1.01, (20_011, 3))
+    ids = rng.integers(-1, 5, len(x))
+    x[[7, -1], [0, 1]], ids[[7, -1]] = np.nan, [2, 3]
+    found = getattr(tf.math, f"unsorted_segment_{name}")(x, ids, 6)
+    np.testing.assert_allclose(found[:5], [getattr(x[ids == i], name)(0) for i in range(5)])
+    limits = np.finfo(x.dtype)
+    assert_array_equal(found[5], {"sum": 0, "max": limits.min, "min": limits.max, "prod": 1}[name])
+
+
+def test_the_first_point_outside_is_named():
+    points = [[0, 0], [1, 3], [-1, 0]]
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"index \(1, 3\)"):
+        tf.gather_nd(tf.ones([2, 3]), points)
+
+
 @pytest.mark.parametrize("share", [0, 0.02, 0.5, 1])
 @pytest.mark.parametrize("shape", [(), (64,), (333,), (333, 1), (5, 130), (7, 3, 2, 9), (3, 0, 2)])
 def test_where(shape, share):
