@@ -9,9 +9,10 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include <array>
 #include <numbers>
 
-#include "cpu/vector_math-inl.h"
+#include "cpu/vector_loop-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ef::cpu::HWY_NAMESPACE {
@@ -102,24 +103,29 @@ class Threefry {
 
 /// a * b + c with one rounding, on every instruction set. The compiler may fuse a product with a
 /// sum on some and not on others, so the code below leaves it no such pair.
-HWY_INLINE Floats fused(Floats a, Floats b, Floats c) {
+template <class V>
+HWY_INLINE V fused(V a, V b, V c) {
 #if HWY_NATIVE_FMA
   return hn::MulAdd(a, b, c);
 #else
-  HWY_ALIGN float lanes[3][kLanes];
-  hn::Store(a, DF(), lanes[0]);
-  hn::Store(b, DF(), lanes[1]);
-  hn::Store(c, DF(), lanes[2]);
-  for (int i = 0; i < kLanes; ++i) lanes[0][i] = std::fma(lanes[0][i], lanes[1][i], lanes[2][i]);
-  return hn::Load(DF(), lanes[0]);
+  const hn::DFromV<V> d;
+  HWY_ALIGN hn::TFromV<V> lanes[3][hn::MaxLanes(d)];
+  hn::Store(a, d, lanes[0]);
+  hn::Store(b, d, lanes[1]);
+  hn::Store(c, d, lanes[2]);
+  for (size_t i = 0; i < hn::MaxLanes(d); ++i)
+    lanes[0][i] = std::fma(lanes[0][i], lanes[1][i], lanes[2][i]);
+  return hn::Load(d, lanes[0]);
 #endif
 }
 
-template <size_t N>
-HWY_INLINE Floats fused_polynomial(Floats x, const float (&coefficients)[N]) {
-  Floats total = hn::Set(DF(), coefficients[N - 1]);
+template <class V, class Coefficients>
+HWY_INLINE V fused_polynomial(V x, const Coefficients& coefficients) {
+  const hn::DFromV<V> d;
+  V total = hn::Set(d, coefficients[std::size(coefficients) - 1]);
   HWY_UNROLL(16)
-  for (size_t i = N - 1; i > 0; --i) total = fused(total, x, hn::Set(DF(), coefficients[i - 1]));
+  for (size_t i = std::size(coefficients) - 1; i > 0; --i)
+    total = fused(total, x, hn::Set(d, coefficients[i - 1]));
   return total;
 }
 
@@ -153,7 +159,50 @@ HWY_INLINE void store_normal_pair(Words radial, Words angular, float* first, flo
   hn::StoreU(hn::IfThenElse(swap, along, across), d, second);
 }
 
+/// The Taylor series of cos(t * pi / 2), or of sin(t * pi / 2) / t, in powers of t^2.
+constexpr std::array<double, 9> quarter_turn_series(bool sine) {
+  constexpr double kQuarterTurn = std::numbers::pi / 2;
+  std::array<double, 9> terms{sine ? kQuarterTurn : 1};
+  for (int i = 1, power = sine ? 3 : 2; i < std::ssize(terms); ++i, power += 2) {
+    terms[i] = -terms[i - 1] * kQuarterTurn * kQuarterTurn / (power * (power - 1));
+  }
+  return terms;
+}
+
 }  // namespace
+
+/// Box and Muller's transform in float64, of whole blocks: each pair of uniform numbers, for the
+/// radius and the angle, becomes two normal ones.
+void uniform_to_normal(double* values, int64_t count) {
+  static constexpr auto kSine = quarter_turn_series(true), kCosine = quarter_turn_series(false);
+  // log(1 + f) / s in powers of s^2, where s = f / (f + 2).
+  static constexpr double kAtanh[] = {2,       2. / 3,  2. / 5,  2. / 7,  2. / 9, 2. / 11,
+                                      2. / 13, 2. / 15, 2. / 17, 2. / 19, 2. / 21};
+  using D = hn::ScalableTag<double>;
+  const D d;
+  for (int64_t i = 0; i < count; i += 2 * hn::MaxLanes(d)) {
+    hn::Vec<D> radial, angular;
+    hn::LoadInterleaved2(d, values + i, radial, angular);
+    const LogParts<D> parts(d, hn::Sub(hn::Set(d, 1), radial));
+    const auto s = hn::Div(parts.fraction, hn::Add(parts.fraction, hn::Set(d, 2)));
+    const auto logarithm = fused(parts.exponent, hn::Set(d, std::numbers::ln2),
+                                 hn::Mul(s, fused_polynomial(hn::Mul(s, s), kAtanh)));
+    const auto radius = hn::Sqrt(hn::Mul(logarithm, hn::Set(d, -2)));
+
+    // The angle is t quarter turns past the nearest half axis. Both are exact.
+    const auto quarters = hn::Mul(angular, hn::Set(d, 4)), axis = hn::Round(quarters);
+    const auto t = hn::Sub(quarters, axis), t2 = hn::Mul(t, t);
+    const auto across = hn::Mul(hn::Mul(radius, t), fused_polynomial(t2, kSine));
+    const auto along = hn::Mul(radius, fused_polynomial(t2, kCosine));
+    const auto is_axis = [&](double number)
+                             EF_LOOP_BODY { return hn::Eq(axis, hn::Set(d, number)); };
+    const auto vertical = hn::Or(is_axis(1), is_axis(3)), opposite = hn::Or(is_axis(2), is_axis(3));
+    const auto x = hn::IfThenElse(vertical, hn::Neg(across), along);
+    const auto y = hn::IfThenElse(vertical, along, across);
+    hn::StoreInterleaved2(hn::IfThenElse(opposite, hn::Neg(x), x),
+                          hn::IfThenElse(opposite, hn::Neg(y), y), d, values + i);
+  }
+}
 
 void bit_blocks(RandomKey key, int64_t first_block, int64_t blocks, uint32_t* out) {
   constexpr int kTogether = HWY_TARGET == HWY_AVX3 ? 4 : 2;
@@ -207,6 +256,7 @@ HWY_EXPORT(bit_blocks);
 HWY_EXPORT(words_to_uniform);
 HWY_EXPORT(words_to_normal);
 HWY_EXPORT(words_to_signs);
+HWY_EXPORT(uniform_to_normal);
 
 namespace {
 
@@ -293,12 +343,7 @@ void fill_uniform(RandomKey key, int64_t first, int64_t count, double* out) {
 void fill_normal(RandomKey key, int64_t first, int64_t count, double* out) {
   fill_by_blocks(first, count, out, [&](int64_t begin, int64_t length, double* to) {
     fill_uniform(key, begin, length, to);
-    for (int64_t i = 0; i < length; i += 2) {
-      const double radius = std::sqrt(-2 * std::log(1 - to[i]));
-      const double angle = 2 * std::numbers::pi * to[i + 1];
-      to[i] = radius * std::cos(angle);
-      to[i + 1] = radius * std::sin(angle);
-    }
+    HWY_DYNAMIC_DISPATCH(uniform_to_normal)(to, length);
   });
 }
 

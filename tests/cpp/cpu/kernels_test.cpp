@@ -1,5 +1,7 @@
 // The vector kernels, other than products and element-wise loops, against the baseline. Sizes lie
 // below, at and between whole vectors.
+#include <numbers>
+
 #include "agreement.h"
 #include "cpu/mean_field.h"
 #include "eagerflow/autodiff/tape.h"
@@ -242,6 +244,19 @@ TEST_P(Kernels, RandomNumbersHaveTheSameBitsOnEveryProcessor) {
   EXPECT_EQ(checksum(random_uniform({5001}, 0, 1, float32, key_number(2))), 13169803255679864);
   EXPECT_EQ(checksum(random_normal({5001}, 0, 1, float32, key_number(3))), -459041283249054);
   EXPECT_EQ(checksum(random_rademacher({5001}, float32, key_number(4))), -135488878936064);
+  const Tensor doubles = random_normal({5000}, 0, 1, float64, key_number(5));
+  EXPECT_EQ(reduce_sum(cast(bitcast(doubles, int32), int64)).item<int64_t>(), -46454007584);
+}
+
+TEST_P(Kernels, Float64NormalsAreBoxAndMullersTransformOfTheUniformNumbers) {
+  const auto uniform = random_uniform({5000}, 0, 1, float64, key_number(5)).to_vector<double>();
+  const auto normal = random_normal({5000}, 0, 1, float64, key_number(5)).to_vector<double>();
+  for (size_t i = 0; i < normal.size(); i += 2) {
+    const double radius = std::sqrt(-2 * std::log(1 - uniform[i]));
+    const double angle = 2 * std::numbers::pi * uniform[i + 1];
+    ASSERT_NEAR(normal[i], radius * std::cos(angle), 2e-15 * radius);
+    ASSERT_NEAR(normal[i + 1], radius * std::sin(angle), 2e-15 * radius);
+  }
 }
 
 EF_FOR_EACH_INSTRUCTION_SET(Kernels);
