@@ -125,9 +125,10 @@ Tensor mean_squared_logarithmic_error(const Tensor& y_true, const Tensor& y_pred
 }
 
 Tensor huber(const Tensor& y_true, const Tensor& y_pred, double delta) {
+  if (delta < 0) fail(ErrorKind::Value, "huber: `delta` cannot be negative, but is {}.", delta);
   const auto [truth, guess] = paired(y_true, y_pred);
-  const Tensor error = abs(guess - truth);
-  return mean_over(where(error <= delta, 0.5 * square(error), delta * (error - 0.5 * delta)));
+  const Tensor error = guess - truth, clipped = clip_by_value(error, -delta, delta);
+  return mean_over(clipped * (error - 0.5 * clipped));
 }
 
 Tensor log_cosh(const Tensor& y_true, const Tensor& y_pred) {

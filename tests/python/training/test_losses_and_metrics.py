@@ -250,3 +250,18 @@ def test_thresholds_may_repeat_and_come_in_any_order():
     ]:
         counts = metric(thresholds)(labels, scores, weights)
         np.testing.assert_allclose(counts, counted @ weights, rtol=1e-6)
+
+
+def test_huber_has_its_curvature_at_zero_and_refuses_a_negative_delta():
+    error = tf.constant([-3.0, 0.0, 0.5, float("inf")])[:, None]
+    with tf.GradientTape() as outer:
+        outer.watch(error)
+        with tf.GradientTape() as inner:
+            inner.watch(error)
+            loss = losses.huber(tf.zeros_like(error), error)
+        slope = inner.gradient(loss, error)
+    assert loss.numpy().tolist() == [2.5, 0, 0.125, float("inf")]
+    assert slope[:, 0].numpy().tolist() == [-1, 0, 0.5, 1]
+    assert outer.gradient(slope, error)[:3, 0].numpy().tolist() == [0, 1, 1]
+    with pytest.raises(ValueError, match="delta"):
+        losses.huber(error, error, delta=-1)
