@@ -213,15 +213,20 @@ void layer_norm_rows(ChannelRows<T> in, const T* offset, const T* scale, T epsil
     // Summing distances from the first value keeps a large mean accurate.
     const auto pivot = hn::Set(d, width > 0 ? x[0] : T{0});
     auto sum = hn::Zero(d);
-    for_each_vector(d, width, [&](int64_t i, auto part) EF_LOOP_BODY {
-      sum = hn::Add(sum, part.or_zero(hn::Sub(part.load(x + i), pivot)));
-    });
+    sum_over_vectors(
+        d, width,
+        [&](int64_t i, auto part)
+            EF_LOOP_BODY { sum = hn::Add(sum, part.or_zero(hn::Sub(part.load(x + i), pivot))); },
+        sum);
     const auto mean = hn::MulAdd(hn::SumOfLanes(d, sum), share, pivot);
     auto squares = hn::Zero(d);
-    for_each_vector(d, width, [&](int64_t i, auto part) EF_LOOP_BODY {
-      const auto centred = part.or_zero(hn::Sub(part.load(x + i), mean));
-      squares = hn::MulAdd(centred, centred, squares);
-    });
+    sum_over_vectors(
+        d, width,
+        [&](int64_t i, auto part) EF_LOOP_BODY {
+          const auto centred = part.or_zero(hn::Sub(part.load(x + i), mean));
+          squares = hn::MulAdd(centred, centred, squares);
+        },
+        squares);
     const T inverse = 1 / std::sqrt(sum_of_lanes(d, squares) * hn::GetLane(share) + epsilon);
     row_statistics[2 * row] = hn::GetLane(mean);
     row_statistics[2 * row + 1] = inverse;
@@ -252,15 +257,18 @@ void layer_norm_gradient_rows(ChannelRows<T> in, const T* scale, const T* row_st
     };
     auto level = hn::Zero(d);
     auto slope = hn::Zero(d);
-    for_each_vector(d, width, [&](int64_t i, auto part) EF_LOOP_BODY {
-      const auto normal = normalized(i, part);
-      const auto gradient = part.load(dy + start + i);
-      const auto scaled = hn::Mul(gradient, part.load(scale + i));
-      add_to(d_offset + i, gradient);
-      add_product_to(d_scale + i, gradient, normal);
-      level = hn::Add(level, scaled);
-      slope = hn::MulAdd(scaled, normal, slope);
-    });
+    sum_over_vectors(
+        d, width,
+        [&](int64_t i, auto part) EF_LOOP_BODY {
+          const auto normal = normalized(i, part);
+          const auto gradient = part.load(dy + start + i);
+          const auto scaled = hn::Mul(gradient, part.load(scale + i));
+          add_to(d_offset + i, gradient);
+          add_product_to(d_scale + i, gradient, normal);
+          level = hn::Add(level, scaled);
+          slope = hn::MulAdd(scaled, normal, slope);
+        },
+        level, slope);
     level = hn::Mul(hn::SumOfLanes(d, level), share);
     slope = hn::Mul(hn::SumOfLanes(d, slope), share);
     for_each_vector(d, width, [&](int64_t i, auto part) EF_LOOP_BODY {

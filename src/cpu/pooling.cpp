@@ -93,17 +93,24 @@ void max_run(const PoolRun& run, const Line<T> line) {
 template <class T>
 void sum_run(const PoolRun& run, const Line<T> line, bool picking) {
   const hn::ScalableTag<T> d;
-  const Taps<T, 0> taps(run);
-  const auto divisor = hn::Set(d, static_cast<T>(picking ? 1 : run.taps.size()));
+  const std::span<const PoolTap> taps = run.taps;
+  const auto divisor = hn::Set(d, static_cast<T>(picking ? 1 : taps.size()));
+  // Sums of blocks keep the mean of a huge window accurate.
+  constexpr size_t kBlock = 4096;
   for_each_in_run<T>(run, [&](int64_t input, int64_t output, auto part) EF_LOOP_BODY {
     auto sum = hn::Zero(d);
-    taps.for_each(0, [&](int64_t offset, auto position) EF_LOOP_BODY {
-      auto value = part.load(line.full + offset + input);
-      if (picking) {
-        value = hn::IfThenElseZero(hn::Eq(part.load(line.positions + output), position), value);
+    for (size_t first = 0; first < taps.size(); first += kBlock) {
+      auto of_block = hn::Zero(d);
+      for (const PoolTap& tap : taps.subspan(first, HWY_MIN(kBlock, taps.size() - first))) {
+        auto value = part.load(line.full + tap.offset + input);
+        if (picking) {
+          const auto position = hn::Set(d, static_cast<T>(tap.position));
+          value = hn::IfThenElseZero(hn::Eq(part.load(line.positions + output), position), value);
+        }
+        of_block = hn::Add(of_block, value);
       }
-      sum = hn::Add(sum, value);
-    });
+      sum = hn::Add(sum, of_block);
+    }
     part.store(hn::Div(sum, divisor), line.pooled + output);
   });
 }

@@ -88,11 +88,14 @@ class RowGroup {
     });
     if (!transposed_) top = hn::MaxOfLanes(d, top);
     V sum = hn::Zero(d);
-    for_each_vector(d, length(), [&](int64_t i, auto part) EF_LOOP_BODY {
-      const V term = vector_exp_of_negative(d, hn::Sub(part.load(x + i), top));
-      if (terms) part.store(term, terms + i);
-      sum = hn::Add(sum, part.or_zero(term));
-    });
+    sum_over_vectors(
+        d, length(),
+        [&](int64_t i, auto part) EF_LOOP_BODY {
+          const V term = vector_exp_of_negative(d, hn::Sub(part.load(x + i), top));
+          if (terms) part.store(term, terms + i);
+          sum = hn::Add(sum, part.or_zero(term));
+        },
+        sum);
     return {top, total(sum)};
   }
 
@@ -113,9 +116,11 @@ class RowGroup {
 
   void softmax_gradient(const T* y, const T* dy, T* dx) const {
     V dot = hn::Zero(d);
-    for_each_vector(d, length(), [&](int64_t i, auto part) EF_LOOP_BODY {
-      dot = hn::MulAdd(part.load(y + i), part.load(dy + i), dot);
-    });
+    sum_over_vectors(
+        d, length(),
+        [&](int64_t i, auto part)
+            EF_LOOP_BODY { dot = hn::MulAdd(part.load(y + i), part.load(dy + i), dot); },
+        dot);
     dot = total(dot);
     for_each_vector(d, length(), [&](int64_t i, auto part) EF_LOOP_BODY {
       part.store(hn::Mul(part.load(y + i), hn::Sub(part.load(dy + i), dot)), dx + i);
@@ -132,10 +137,13 @@ class RowGroup {
       loss = hn::Add(hn::Sub(e.shift, per_row(picked)), log_sum);
     } else {
       const T* labels = read(inputs[1], 1);
-      for_each_vector(d, length(), [&](int64_t i, auto part) EF_LOOP_BODY {
-        const V surprise = hn::Add(hn::Sub(e.shift, part.load(x + i)), log_sum);
-        loss = hn::MulAdd(part.load(labels + i), surprise, loss);
-      });
+      sum_over_vectors(
+          d, length(),
+          [&](int64_t i, auto part) EF_LOOP_BODY {
+            const V surprise = hn::Add(hn::Sub(e.shift, part.load(x + i)), log_sum);
+            loss = hn::MulAdd(part.load(labels + i), surprise, loss);
+          },
+          loss);
       loss = total(loss);
     }
     store_partial(loss, d, output.as<T>() + first_, rows_);
@@ -152,9 +160,10 @@ class RowGroup {
     }
     const T* labels = read(inputs[1], 1);
     V mass = hn::Zero(d);
-    for_each_vector(d, length(), [&](int64_t i, auto part) EF_LOOP_BODY {
-      mass = hn::Add(mass, part.load(labels + i));
-    });
+    sum_over_vectors(
+        d, length(),
+        [&](int64_t i, auto part) EF_LOOP_BODY { mass = hn::Add(mass, part.load(labels + i)); },
+        mass);
     const V factor = hn::Div(total(mass), e.sum);
     for_each_vector(d, length(), [&](int64_t i, auto part) EF_LOOP_BODY {
       const V excess = hn::MulSub(part.load(dx + i), factor, part.load(labels + i));

@@ -61,6 +61,31 @@ HWY_INLINE void for_each_vector(D /*d*/, int64_t count, const Body& body) {
   }
 }
 
+/// for_each_vector() for a body that adds to `sums`. In a long loop they are set aside now and
+/// then, so that no term is added to a total that dwarfs it.
+template <class D, class Body, class... V>
+HWY_INLINE void sum_over_vectors(D d, int64_t count, const Body& body, V&... sums) {
+  constexpr int64_t kBlock = 512 * hn::MaxLanes(D()), kGroup = 512 * kBlock;
+  hn::Vec<D> of_blocks[] = {(static_cast<void>(sums), hn::Zero(d))...};
+  hn::Vec<D> of_groups[] = {(static_cast<void>(sums), hn::Zero(d))...};
+  const auto move = [&](auto& from, auto& to) EF_LOOP_BODY {
+    to = hn::Add(to, from);
+    from = hn::Zero(d);
+  };
+  for (int64_t first = 0;; first += kBlock) {
+    for_each_vector(d, HWY_MIN(kBlock, count - first),
+                    [&](int64_t i, auto part) EF_LOOP_BODY { body(first + i, part); });
+    if (first + kBlock >= count) break;
+    size_t index = 0;
+    (move(sums, of_blocks[index++]), ...);
+    if (first % kGroup != 0) continue;
+    for (size_t i = 0; i < sizeof...(V); ++i) move(of_blocks[i], of_groups[i]);
+  }
+  if (count <= kBlock) return;
+  size_t index = 0;
+  ((sums = hn::Add(hn::Add(sums, of_blocks[index]), of_groups[index]), ++index), ...);
+}
+
 }  // namespace ef::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

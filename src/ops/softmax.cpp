@@ -173,22 +173,31 @@ bool is_last_axis(std::string_view op, const Tensor& x, int axis) {
   return axis == -1 || normalize_axis(op, axis, x.rank()) == x.rank() - 1;
 }
 
-Tensor softmax_along(const Primitive& primitive, const Tensor& logits, int axis) {
-  check_logits(primitive.name, logits);
-  if (is_last_axis(primitive.name, logits, axis)) return dispatch_widened(primitive, {logits});
-  return swap_axes(dispatch_widened(primitive, {swap_axes(logits, axis, -1)}), axis, -1);
+/// For an axis other than the last, along which whole vectors of columns reduce at once. That beats
+/// transposing to the rows that the kernels take, and back.
+Tensor below_greatest(const Tensor& logits, int axis) {
+  const Tensor x = widened(logits);
+  return x - stop_gradient(reduce_max(x, axis, true));
 }
 
 }  // namespace
 
 Tensor softmax(const Tensor& logits, int axis) {
-  Tensor result = softmax_along(kSoftmax, logits, axis);
-  if (is_last_axis("softmax", logits, axis)) result.annotate(Annotation::SoftmaxLogits, logits);
+  check_logits("softmax", logits);
+  if (!is_last_axis("softmax", logits, axis)) {
+    const Tensor terms = exp(below_greatest(logits, axis));
+    return cast(terms / reduce_sum(terms, axis, true), logits.dtype());
+  }
+  Tensor result = dispatch_widened(kSoftmax, {logits});
+  result.annotate(Annotation::SoftmaxLogits, logits);
   return result;
 }
 
 Tensor log_softmax(const Tensor& logits, int axis) {
-  return softmax_along(kLogSoftmax, logits, axis);
+  check_logits("log_softmax", logits);
+  if (is_last_axis("log_softmax", logits, axis)) return dispatch_widened(kLogSoftmax, {logits});
+  const Tensor shifted = below_greatest(logits, axis);
+  return cast(shifted - log(reduce_sum(exp(shifted), axis, true)), logits.dtype());
 }
 
 Tensor softmax_cross_entropy_with_logits(const Tensor& labels, const Tensor& logits, int axis) {

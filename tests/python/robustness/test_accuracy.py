@@ -43,3 +43,21 @@ def test_a_running_sum_and_a_metric(row, values):
     mean = row.mean(dtype="float64")
     assert float(tf.cumsum(values)[-1]) / SIDE**2 == pytest.approx(mean, rel=1e-6)
     assert float(tf.keras.metrics.Mean()(values)) == pytest.approx(mean, rel=1e-6)
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_segments(row, values, width):
+    rows = tf.reshape(values, [-1, width])
+    means = tf.math.unsorted_segment_mean(rows, tf.zeros([len(rows)], tf.int32), 1)
+    np.testing.assert_allclose(means[0], row.astype("float64").reshape(-1, width).mean(0), 1e-5)
+
+
+def test_one_long_row(row, values):
+    exact = row.astype("float64")
+    terms = np.exp(exact - exact.max())
+    np.testing.assert_allclose(tf.nn.softmax(values)[:SIDE], terms / terms.sum() / SIDE, 1e-5)
+    normal = tf.keras.layers.LayerNormalization(epsilon=0.0)(values[None])
+    assert float(tf.math.reduce_std(normal)) == pytest.approx(1, rel=1e-5)
+    window = 2**22 // SIDE * SIDE
+    mean = tf.nn.avg_pool1d(values[None, :window, None], window, 1, "VALID")
+    assert float(mean[0, 0, 0]) == pytest.approx(exact.mean(), rel=1e-4)
