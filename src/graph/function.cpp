@@ -85,8 +85,7 @@ Nest ConcreteFunction::call(Inputs arguments) const {
                                 ->add(arguments, types_of(program_->outputs()));
     return outputs_.pack(Inputs(results).first(program_->outputs().size()));
   }
-  const Step step(log_.get());
-  return outputs_.pack(program_->run(values));
+  return call_inside<Step>([&] { return outputs_.pack(program_->run(values)); }, log_.get());
 }
 
 }  // namespace ef

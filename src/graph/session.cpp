@@ -82,8 +82,8 @@ std::vector<Tensor> Session::run(const std::vector<Tensor>& fetches, const std::
   for (size_t i = 0; i < fed.size(); ++i) check_feed(fed[i], values[i]);
   const std::shared_ptr<SessionEntry> entry = cache_->entry_for(fed, fetches);
   const UnobservedScope unobserved;
-  const Step step(&entry->log);
-  const Outputs results = entry->program.run(values);
+  const Outputs results =
+      call_inside<Step>([&] { return entry->program.run(values); }, &entry->log);
   return {results.begin(), results.end()};
 }
 

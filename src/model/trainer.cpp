@@ -108,11 +108,13 @@ Nest TrainingState::run_step(Trainer& model, Phase phase, const Nest& data,
   std::optional<TrainableScope> as_compiled;
   if (phase == Phase::Train && trainable_changed_) as_compiled.emplace(model, trainable_at_compile);
   last_log.store(&sites_[index].log(), std::memory_order_relaxed);
-  const StepSite::Open step(sites_[index],
-                            model.run_eagerly ? Step::Mode::Immediate : Step::Mode::Record);
-  const SymbolicBindings bindings;
-  if (!portion) return run_in_step(model, phase, data);
-  return run_as_replica(phase, *portion, [&] { return run_in_step(model, phase, data); });
+  const auto run = [&] {
+    const SymbolicBindings bindings;
+    if (!portion) return run_in_step(model, phase, data);
+    return run_as_replica(phase, *portion, [&] { return run_in_step(model, phase, data); });
+  };
+  const Step::Mode mode = model.run_eagerly ? Step::Mode::Immediate : Step::Mode::Record;
+  return call_inside<StepSite::Open>(run, sites_[index], mode);
 }
 
 Nest TrainingState::run_in_step(Trainer& model, Phase phase, const Nest& data) {

@@ -91,8 +91,8 @@ class Function {
 
   template <class... Args>
   auto operator()(Args&&... args) {
-    const FunctionScope scope(log_.get());
-    return body_(std::forward<Args>(args)...);
+    return call_inside<FunctionScope>([&] { return body_(std::forward<Args>(args)...); },
+                                      log_.get());
   }
 
   /// Traces the body, which has to take tensors and return a Tensor, a vector of them or a Nest.

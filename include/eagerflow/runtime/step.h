@@ -1,7 +1,10 @@
 // Steps: ops are recorded instead of run, and the trace is compiled when it repeats.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "eagerflow/runtime/context.h"
@@ -47,6 +50,24 @@ class Step {
   bool was_recording_;
   int exceptions_in_flight_;
 };
+
+/// Returns `body()`, called inside `Scope(arguments...)`. Use it instead of returning from a Step's
+/// scope: if the step then throws as it ends, Clang never destroys the value that was returned.
+template <class Scope, class Body, class... Arguments>
+auto call_inside(const Body& body, Arguments&&... arguments) {
+  using Result = std::decay_t<decltype(body())>;
+  if constexpr (std::is_void_v<Result>) {
+    const Scope scope(std::forward<Arguments>(arguments)...);
+    body();
+  } else {
+    std::optional<Result> result;
+    {
+      const Scope scope(std::forward<Arguments>(arguments)...);
+      result.emplace(body());
+    }
+    return Result(std::move(*result));
+  }
+}
 
 /// Whether a Step, in either mode, is open on this thread.
 bool inside_step();

@@ -158,8 +158,8 @@ PyObject* call_function_object(PyObject* self, PyObject* args, PyObject* kwargs)
       return wrap(ConcreteFunction({}, [&](Inputs) { return to_carried(call()); }).call({}));
     }
     const CallPathRoot root;
-    const FunctionScope scope(function.log);
-    return with_results_as_tensors(call());
+    return call_inside<FunctionScope>([&] { return with_results_as_tensors(call()); },
+                                      function.log);
   });
 }
 

@@ -209,8 +209,10 @@ Outputs SavedFunction::call(Inputs arguments) const {
     fail("The saved function takes '{}' as {} with shape {}, but was given {} with shape {}.",
          spec.name, spec.dtype, spec.shape, arguments[i].dtype(), arguments[i].shape());
   }
-  const FunctionScope scope(log_.get());
-  return stored::run_graph(function_->graph, arguments, *function_->resources);
+  const auto run = [&] {
+    return stored::run_graph(function_->graph, arguments, *function_->resources);
+  };
+  return call_inside<FunctionScope>(run, log_.get());
 }
 
 }  // namespace ef

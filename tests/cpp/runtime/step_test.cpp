@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <memory>
+#include <stdexcept>
 #include <thread>
 
 #include "eagerflow/autodiff/tape.h"
@@ -124,6 +126,15 @@ TEST(Step, ALongChainIsDifferentiatedInSeveralFlushes) {
   })[0];
   EXPECT_NEAR(slope.item(), std::pow(1.0001, 20000), 1e-6);
   EXPECT_GT(explain(log).flush_count, 1);
+}
+
+TEST(Step, AResultIsReleasedIfItsScopeThrowsAsItEnds) {
+  struct Failing {
+    ~Failing() noexcept(false) { throw std::runtime_error("the step failed"); }
+  };
+  const auto shared = std::make_shared<int>();
+  EXPECT_THROW(call_inside<Failing>([&] { return shared; }), std::runtime_error);
+  EXPECT_EQ(shared.use_count(), 1);
 }
 
 }  // namespace
