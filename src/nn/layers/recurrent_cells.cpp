@@ -30,6 +30,13 @@ std::vector<Tensor> each_gate(const Tensor& masks) {
 
 constinit Method kStepCallMethod{"call"};
 
+/// Runs a cell of a stack, whose states may be one bare tensor.
+RecurrentCell::Step run_stacked_cell(Layer& cell, const Nest& inputs, const Nest& states) {
+  RecurrentCell::Step result =
+      run_cell(cell, inputs, states.is_tensor() ? Nest::list({states}) : states);
+  return {std::move(result.output), states.pack(result.states.flatten())};
+}
+
 }  // namespace
 
 std::vector<int64_t> RecurrentCell::state_sizes() const {
@@ -193,12 +200,20 @@ void StackedRNNCells::configure() {
 }
 
 void StackedRNNCells::build_for(const Value& shapes, const CallOptions& /*options*/) {
-  // A cell's output tells the size of the next one's input, so one step on zeros builds them all.
-  const Shape shape = shapes.as_shape();
-  Shape one_row = shape;
+  // A cell's output tells the size of the next one's input, so each takes one step on zeros. Its
+  // weights come first, since their sizes are checked when a file is loaded.
+  Shape one_row = shapes.as_shape();
   one_row.set(0, 1);
   const TrainingScope inference(false);
-  step(zeros(one_row, dtype()), initial_states(1));
+  Nest output;
+  for (const Handle<Layer>& cell : options_.cells) {
+    {
+      const NameScope scope(&cell->label());
+      cell->ensure_built(output.is_none() ? Value(one_row) : shapes_of(output));
+    }
+    if (output.is_none()) output = zeros(one_row, dtype());
+    output = run_stacked_cell(*cell, output, initial_states_of(*this, *cell, 1)).output;
+  }
 }
 
 Nest StackedRNNCells::initial_states(const Dim& batch) {
@@ -217,10 +232,9 @@ RecurrentCell::Step StackedRNNCells::step(const Nest& inputs, const Nest& states
   Nest output = inputs;
   std::vector<Nest> next;
   for (const Handle<Layer>& cell : options_.cells) {
-    const Nest& own = states[next.size()];
-    Step result = run_cell(*cell, output, own.is_tensor() ? Nest::list({own}) : own);
+    Step result = run_stacked_cell(*cell, output, states[next.size()]);
     output = std::move(result.output);
-    next.push_back(own.pack(result.states.flatten()));
+    next.push_back(std::move(result.states));
   }
   return {output, Nest::list(std::move(next))};
 }

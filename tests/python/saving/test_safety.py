@@ -204,6 +204,14 @@ def test_a_config_that_asks_for_absurd_weights():
     layers.Dense(1 << 12, kernel_initializer="zeros").build((None, 5000))  # the limit has ended
 
 
+def test_absurd_stacked_cells_are_refused_before_their_states_are_made():
+    stacked = layers.serialize(layers.RNN([layers.GRUCell(2), layers.GRUCell(2**40)]))
+    sequence = layers.serialize(layers.Reshape((-1, 1)))
+    path = rewritten(lambda stack: stack.extend([sequence, stacked]))
+    with pytest.raises(ValueError, match="more weights than its file holds"):
+        keras.models.load_model(path)
+
+
 @pytest.mark.parametrize(
     "planted",
     [
