@@ -9,6 +9,7 @@
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
 #include "nn/builtin_classes.h"
+#include "nn/layer_state.h"
 #include "nn/layers/cell_protocol.h"
 #include "nn/option_checks.h"
 #include "ops/shape_arithmetic.h"
@@ -78,7 +79,11 @@ class CellLoop {
 
   CellStep run(const Nest& states) const {
     const SequenceKeys keys;
-    return in_.steps.value_or(0) > 0 ? unrolled(states) : scanned(states);
+    // Finding the outputs' shapes should not take longer for a longer sequence.
+    constexpr int64_t kMostStepsProbed = 256;
+    const int64_t steps = in_.steps.value_or(0);
+    const bool unrolls = steps > 0 && (steps <= kMostStepsProbed || !ProbeScope::active());
+    return unrolls ? unrolled(states) : scanned(states);
   }
 
  private:
@@ -111,7 +116,7 @@ class CellLoop {
             current.states};
   }
 
-  /// For a graph that does not know the number of steps, and for no steps at all.
+  /// For a graph that does not know the number of steps, for a probe, and for no steps at all.
   CellStep scanned(const Nest& states) const {
     const auto time_first = [](const Tensor& x) { return swap_axes(x, 0, 1); };
     // A step on zeros shows what the cell's output is like.

@@ -96,8 +96,9 @@ void VocabularyLayer::index_vocabulary() {
   for (const Value& reserved : {o.mask_token, o.invert ? o.oov_token : Value()}) {
     if (reserved.is_none() || index.find(token_tensor(reserved, token_type_)).item() < 0) continue;
     fail(ErrorKind::Value,
-         "{}: {} is reserved. A vocabulary may start with {}, but hold them nowhere else.",
-         class_name(), to_string(reserved), format_elements(special_tokens()));
+         "{}: {} is reserved. A vocabulary may start with the mask token, if it has an index, and "
+         "then the OOV token {} times, but hold them nowhere else.",
+         class_name(), to_string(reserved), o.num_oov_indices);
   }
   const int64_t size = special + tokens.size();
   check_option(*this, size <= o.max_tokens.value_or(size), "max_tokens",

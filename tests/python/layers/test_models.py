@@ -314,3 +314,9 @@ def test_keras_is_the_same_without_eager_execution():
     """
     result = run_python("-c", textwrap.dedent(program))
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("steps", [300, 2**31])
+def test_the_shapes_of_a_long_recurrence_are_found_without_unrolling_it(steps):
+    layer = L.RNN([L.GRUCell(3), L.LSTMCell(4)], return_sequences=True)
+    assert layer(keras.Input((steps, 2))).shape == (None, steps, 4)
