@@ -59,10 +59,8 @@ void GradientRecord::add_entry(const Primitive* primitive, Ref<GradientRule> rul
   }
   const auto is_float = [](const Tensor& tensor) { return is_floating(tensor.dtype()); };
   if (!tracked || std::none_of(outputs.begin(), outputs.end(), is_float)) return;
-  labels_.set(entries_.size(), NameScope::innermost());
-  entries_.emplace_back(primitive, std::move(rule), operands_.size(), attrs_.size(),
-                        static_cast<int>(inputs.size()), static_cast<int>(outputs.size()),
-                        attrs.length());
+  // The entry comes last, so that a lack of memory never leaves half of one.
+  const size_t first_operand = operands_.size(), first_attr = attrs_.size();
   for (int64_t attr : attrs.values()) attrs_.push_back(attr);
   const auto add_operand = [&](const Tensor& tensor, int node, bool typed, bool saved) {
     Operand& operand = operands_.emplace_back(node);
@@ -80,16 +78,20 @@ void GradientRecord::add_entry(const Primitive* primitive, Ref<GradientRule> rul
     add_operand(outputs[i], is_float(outputs[i]) ? track(outputs[i].id()) : -1, !primitive,
                 primitive && has_operand(primitive->saved_outputs, i));
   }
+  labels_.set(entries_.size(), NameScope::innermost());
+  entries_.emplace_back(primitive, std::move(rule), first_operand, first_attr,
+                        static_cast<int>(inputs.size()), static_cast<int>(outputs.size()),
+                        attrs.length());
 }
 
 void GradientRecord::on_alias(uint64_t from_id, uint64_t to_id) {
   const int from = node_of(from_id);
   if (from < 0) return;
-  labels_.set(entries_.size(), nullptr);
-  entries_.emplace_back(&kIdentityPrimitive, Ref<GradientRule>(), operands_.size(), attrs_.size(),
-                        1, 1, 0);
   operands_.emplace_back(from);
   operands_.emplace_back(track(to_id));
+  labels_.set(entries_.size(), nullptr);
+  entries_.emplace_back(&kIdentityPrimitive, Ref<GradientRule>(), operands_.size() - 2,
+                        attrs_.size(), 1, 1, 0);
 }
 
 void GradientRecord::on_op(const Primitive& primitive, Inputs inputs, const Attrs& attrs,

@@ -10,7 +10,7 @@ namespace ef {
 namespace {
 
 /// While a node is being freed, where the nodes that it was the last to own wait for their turn.
-thread_local std::vector<Ref<const Node>>* nodes_to_free = nullptr;
+thread_local Ref<const Node>* nodes_to_free = nullptr;
 
 void collect_size_sources(const Dim& dim, std::vector<Tensor>& sources) {
   if (!dim.expression()) return;
@@ -71,17 +71,20 @@ Tensor add_placeholder(const TensorType& type, std::string name, std::vector<Ten
 
 NodeOutput::~NodeOutput() {
   node_->live_outputs[index_] = nullptr;
-  // Freeing by recursion would overflow the stack on a long chain.
+  // Freeing by recursion would overflow the stack on a long chain. The list takes no memory, since
+  // a graph may be freed because that has run out.
   if (nodes_to_free) {
-    nodes_to_free->push_back(std::move(node_));
+    if (node_->use_count() > 1) return;
+    node_->next_to_free = std::move(*nodes_to_free);
+    *nodes_to_free = std::move(node_);
     return;
   }
-  std::vector<Ref<const Node>> waiting;
+  Ref<const Node> waiting;
   nodes_to_free = &waiting;
   node_ = {};
-  while (!waiting.empty()) {
-    const Ref<const Node> next = std::move(waiting.back());
-    waiting.pop_back();
+  while (waiting) {
+    const Ref<const Node> next = std::move(waiting);
+    waiting = std::move(next->next_to_free);
   }
   nodes_to_free = nullptr;
 }

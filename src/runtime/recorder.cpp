@@ -135,6 +135,7 @@ void Recorder::record(const Primitive& primitive, Inputs inputs, const Attrs& at
   Sequel sequel;
   {
     const SpinGuard guard(lock_);
+    trace_.make_room(inputs.size(), attrs, outputs.size());
     sequel = append(primitive, inputs, attrs, outputs);
   }
   if (sequel.wants_line || sequel.full) follow_up(sequel);
@@ -165,6 +166,7 @@ bool Recorder::record_update(const Primitive& primitive, std::span<const Variabl
       outputs[i].storage()->in_variable.store(true, std::memory_order_relaxed);
     }
     if (bytes > kLargestPendingBytes) return false;
+    trace_.make_room(inputs.size(), attrs, outputs.size(), variables.size());
     for (const Variable* variable : variables) trace_.take_value(*variable);
     sequel = append(primitive, inputs, attrs, outputs);
     for (size_t i = 0; i < variables.size(); ++i) {
@@ -184,6 +186,8 @@ void Recorder::note_write(const Variable& variable, const Tensor& previous, cons
 void Recorder::note_detour(const Primitive* primitive, Ref<GradientRule> rule, Inputs inputs,
                            const Attrs& attrs, Inputs outputs) {
   const size_t position = trace_length_.load(std::memory_order_relaxed);
+  detours_.tensors.make_room(inputs.size() + outputs.size());
+  detours_.attrs.make_room(attrs.length());
   detours_.ops.push_back({position, primitive, std::move(rule), inputs.size(), outputs.size(),
                           static_cast<size_t>(attrs.length())});
   for (const Tensor& input : inputs) detours_.tensors.push_back(input);

@@ -72,8 +72,8 @@ class Recorder final : public Producer {
   };
   struct Detours {
     std::vector<Detour> ops;
-    std::vector<Tensor> tensors;
-    std::vector<int64_t> attrs;
+    SmallVector<Tensor, 8> tensors;
+    SmallVector<int64_t, 8> attrs;
   };
 
   /// What is left to do after an op was appended, once the lock is given up.

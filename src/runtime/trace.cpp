@@ -37,7 +37,6 @@ void Trace::add_input(int32_t& entry, Ref<Storage> storage) {
   slots_.emplace_back(std::move(storage), uint64_t{0}, true);
   entry = static_cast<int32_t>(slots_.size());
   used_entries_.push_back(static_cast<int32_t>(&entry - input_table_.data()));
-  if (4 * used_entries_.size() >= input_table_.size()) grow_table();
 }
 
 inline int64_t Trace::slot_of_input(const Tensor& input) {
@@ -46,6 +45,18 @@ inline int64_t Trace::slot_of_input(const Tensor& input) {
   if (entry != 0) return entry - 1;
   add_input(entry, input.storage());
   return static_cast<int64_t>(slots_.size()) - 1;
+}
+
+void Trace::make_room(size_t inputs, const Attrs& attrs, size_t outputs, size_t variables) {
+  writes_.make_room(variables);
+  key_.make_room(2 + attrs.length() + inputs * (2 + kMaxRank));
+  ops_.make_room(1);
+  slots_.make_room(inputs + outputs);
+  input_ids_.make_room(inputs);
+  input_slots_.make_room(inputs);
+  used_entries_.make_room(inputs);
+  while (4 * (used_entries_.size() + inputs) >= input_table_.size()) grow_table();
+  labels_.set(ops_.size(), NameScope::innermost());
 }
 
 void Trace::take_value(const Variable& variable) {
@@ -59,11 +70,9 @@ void Trace::take_value(const Variable& variable) {
 void Trace::append(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs,
                    Producer* producer) {
   const size_t input_count = inputs.size();
-  SmallVector<int64_t, 8> input_slots;
-  int64_t* slot = input_slots.extend(input_count);
-  for (const Tensor& input : inputs) *slot++ = slot_of_input(input);
+  int64_t* const input_slots = input_slots_.data();
+  for (size_t i = 0; i < input_count; ++i) input_slots[i] = slot_of_input(inputs[i]);
 
-  labels_.set(ops_.size(), NameScope::innermost());
   *ops_.extend(1) = {.primitive = &primitive,
                      .inputs_at = static_cast<uint32_t>(key_.size() + 2),
                      .input_count = static_cast<uint32_t>(input_count),

@@ -38,6 +38,9 @@ class Trace {
     uint32_t input_ids_at;
   };
 
+  /// Comes before each op, and take_value() for its variables. It sets aside all the memory that
+  /// they need, so that a lack of it never leaves half an op.
+  void make_room(size_t inputs, const Attrs& attrs, size_t outputs, size_t variables = 0);
   /// Inputs are concrete or are outputs of this trace. The outputs, which no other thread has seen,
   /// become pending on `producer`.
   void append(const Primitive& primitive, Inputs inputs, const Attrs& attrs, Inputs outputs,
@@ -94,6 +97,7 @@ class Trace {
   SmallVector<Op, 8> ops_;
   SmallVector<Slot, 16> slots_;
   SmallVector<uint64_t, 16> input_ids_;
+  SmallVector<int64_t, 8> input_slots_;  // append() works in its spare room
   LabelList labels_;
   /// Open addressing from an input's storage to its slot + 1. Inputs are shared between threads, so
   /// the slot cannot be noted in the storage as it is for outputs.

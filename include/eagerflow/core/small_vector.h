@@ -57,7 +57,7 @@ class SmallVector {
   void push_back(T item) { emplace_back(std::move(item)); }
   /// Appends `count` elements of a trivial type, for the caller to write.
   T* extend(size_t count) {
-    if (size_ + count > capacity_) grow(2 * (size_ + count));
+    make_room(count);
     return data_ + std::exchange(size_, size_ + count);
   }
   void pop_back() { data_[--size_].~T(); }
@@ -74,6 +74,10 @@ class SmallVector {
   }
   void reserve(size_t capacity) {
     if (capacity > capacity_) grow(capacity);
+  }
+  /// After this, appending `count` elements cannot run out of memory.
+  void make_room(size_t count) {
+    if (size_ + count > capacity_) grow(2 * (size_ + count));
   }
 
  private:

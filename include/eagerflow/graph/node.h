@@ -49,6 +49,8 @@ struct Node final : RefCounted {
   std::vector<uint64_t> output_ids;
   /// For each output, the value that its tensors share; null while there is no such tensor.
   mutable std::vector<SymbolicValue*> live_outputs;
+  /// Links the nodes that are waiting to be freed.
+  mutable Ref<const Node> next_to_free;
 
   const Primitive* primitive = nullptr;
   Attrs attrs;

@@ -42,11 +42,16 @@ nb::object exception_for(ErrorKind kind, const char* text) {
 }
 
 void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](ErrorKind kind, const char* message) {
+    const nb::object exception = exception_for(kind, message);
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  };
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object exception = exception_for(error.kind(), error.what());
-    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    raise(error.kind(), error.what());
+  } catch (const std::bad_alloc&) {
+    raise(ErrorKind::ResourceExhausted, "out of memory.");
   } catch (const nb::cast_error&) {
     PyErr_SetString(PyExc_TypeError, "a value does not have the type that is needed here.");
   } catch (nb::python_error& error) {

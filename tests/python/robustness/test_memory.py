@@ -58,6 +58,31 @@ assert float(total()) == 250
 """)
 
 
+@linux_only
+@pytest.mark.parametrize(
+    "work",
+    [
+        "tf.function(grow).get_concrete_function(tf.TensorSpec([2]))",
+        "with tf.GradientTape() as tape: tape.watch(x := tf.ones([2])), grow(x)",
+        "for n in range(1, 99): tf.function(tf.unstack)(tf.ones([n * 400_000]))",
+    ],
+)
+def test_bookkeeping_that_runs_out_of_memory_raises_and_work_goes_on(work):
+    run_confined(f"""
+def grow(x):
+    while True:
+        x = tf.tanh(x) * 2 + x
+
+ballast = np.empty(450 << 20, "uint8")
+try:
+    {work}
+    raise SystemExit("it fitted")
+except tf.errors.ResourceExhaustedError:
+    del ballast
+assert float(tf.function(lambda: tf.ones([]) + 1)()) == 2
+""")
+
+
 def test_a_million_ops_are_differentiated_and_freed():
     @tf.function
     def slope(x):
