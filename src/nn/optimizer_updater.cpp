@@ -73,8 +73,8 @@ void Optimizer::Updater::add(const Variable& variable) {
   Entry entry{variable, entries.size()};
   entry.decays = !is_exempt(variable);
   fit_slots(entry);
-  positions_[variable.id()] = entry.index;
   entries.push_back(std::move(entry));
+  positions_[variable.id()] = entries.back().index;
 }
 
 void Optimizer::Updater::fit_slots(Entry& entry) {

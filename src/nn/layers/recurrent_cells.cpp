@@ -1,6 +1,7 @@
 #include "eagerflow/nn/layers/recurrent_cells.h"
 
 #include "core/fail.h"
+#include "eagerflow/graph/graph.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/dropout.h"
 #include "eagerflow/ops/shape.h"
@@ -200,18 +201,17 @@ void StackedRNNCells::configure() {
 }
 
 void StackedRNNCells::build_for(const Value& shapes, const CallOptions& /*options*/) {
-  // A cell's output tells the size of the next one's input, so each takes one step on zeros. Its
+  // A cell's output tells the size of the next one's input, so each takes a symbolic step. Its
   // weights come first, since their sizes are checked when a file is loaded.
   Shape one_row = shapes.as_shape();
   one_row.set(0, 1);
   const TrainingScope inference(false);
-  Nest output;
+  Nest output = placeholder({dtype(), one_row});
   for (const Handle<Layer>& cell : options_.cells) {
     {
       const NameScope scope(&cell->label());
-      cell->ensure_built(output.is_none() ? Value(one_row) : shapes_of(output));
+      cell->ensure_built(shapes_of(output));
     }
-    if (output.is_none()) output = zeros(one_row, dtype());
     output = run_stacked_cell(*cell, output, initial_states_of(*this, *cell, 1)).output;
   }
 }
