@@ -1,5 +1,8 @@
 // Finds the types of a layer's outputs by running it: on symbolic tensors if it allows that, and
 // on zeros if it reads a value.
+#include <algorithm>
+
+#include "core/fail.h"
 #include "eagerflow/graph/function.h"
 #include "eagerflow/graph/graph.h"
 #include "eagerflow/ops/create.h"
@@ -68,16 +71,16 @@ Shape shape_of_zeros(const Shape& given, int variant) {
 }
 
 /// A damaged file may claim any shape for a layer's input.
-bool zeros_would_be_huge(const Nest& inputs) {
-  constexpr double kMostElements = 1 << 26;
+double most_zeros_needed(const Nest& inputs) {
+  double most = 0;
   for (const Tensor& input : inputs.flatten()) {
     if (!input.defined()) continue;
     const Shape shape = shape_of_zeros(input.shape(), 1);
     double elements = 1;
     for (const int64_t size : shape.values()) elements *= static_cast<double>(size);
-    if (elements > kMostElements) return true;
+    most = std::max(most, elements);
   }
-  return false;
+  return most;
 }
 
 Nest run_on_zeros(Layer& layer, const Nest& inputs, const CallOptions& options, int variant) {
@@ -112,7 +115,14 @@ Nest probe_layer(Layer& layer, const Nest& inputs, const CallOptions& options) {
     return run_on_placeholders(layer, inputs, options);
   } catch (const std::exception&) {
     // A fault that has nothing to do with reading a value comes again on zeros.
-    if (!layer.built() || (!take_failed_read() && zeros_would_be_huge(inputs))) throw;
+    if (!layer.built() || (!take_failed_read() && most_zeros_needed(inputs) > 0x1p26)) throw;
+  }
+  if (most_zeros_needed(inputs) > 0x1p30) {
+    fail(ErrorKind::Value,
+         "'{}' reads values, so its outputs' shapes are found by running it on zeros, but its "
+         "inputs "
+         "{} have more than 2^30 elements. Leave large sizes as None.",
+         layer.name(), to_string(inputs));
   }
   const Nest first = run_on_zeros(layer, inputs, options, 0);
   const std::vector<Tensor> second = run_on_zeros(layer, inputs, options, 1).flatten();

@@ -1,5 +1,6 @@
 """What is freed, and what happens when memory runs out."""
 
+import os
 import sys
 
 import pytest
@@ -59,6 +60,7 @@ assert float(total()) == 250
 
 
 @linux_only
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="its small blocks escape the limit")
 @pytest.mark.parametrize(
     "work",
     [
