@@ -11,6 +11,7 @@
 #include "nn/layer_state.h"
 #include "nn/layers/categories.h"
 #include "nn/layers/support.h"
+#include "ops/shape_arithmetic.h"
 
 namespace ef {
 
@@ -72,6 +73,8 @@ Tensor VocabularyLayer::special_tokens() const {
 Tensor VocabularyLayer::as_tokens(const Tensor& x) const {
   if ((x.dtype() == DType::String) == (token_type_ == DType::String)) return cast(x, token_type_);
   // A layer that is built from shapes alone is tried on floats.
+  if (ProbeScope::active() && x.is_symbolic())
+    return placeholder({token_type_, without_expressions(x.shape())});
   if (ProbeScope::active() || x.shape().size() == Dim(0)) return zeros(x.shape(), token_type_);
   fail(ErrorKind::Value, "{} takes tokens of dtype {}, but got {}.", class_name(), token_type_,
        x.dtype());

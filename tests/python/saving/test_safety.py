@@ -195,6 +195,8 @@ def test_a_config_of_the_wrong_form_names_its_file(damage):
 def test_a_layer_that_fails_is_not_tried_on_huge_zeros():
     with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match="axis"):
         layers.Softmax(axis=7)(keras.Input((2**40,)))
+    vectorize = layers.TextVectorization(output_sequence_length=3)
+    assert vectorize(keras.Input(batch_shape=(2**40,))).shape == (2**40, 3)
     with pytest.raises(ValueError, match="running it on zeros"):
         layers.Lambda(lambda x: x * float(tf.reduce_max(x)))(keras.Input((2**40,)))
 
