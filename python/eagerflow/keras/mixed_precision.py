@@ -15,7 +15,8 @@ __all__ = [
 class Policy:
     """A floating-point dtype, in which layers both compute and keep their weights."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str | None = None) -> None:
+        name = _core.floatx() if name is None else name
         if name in ("mixed_float16", "mixed_bfloat16"):
             raise NotImplementedError(
                 f"The policy {name!r} is not implemented. Leave it out: float32 is fastest here."

@@ -27,6 +27,7 @@ def test_policies():
         assert policies.global_policy().name == tf.keras.layers.Dense(1).dtype == "float64"
     finally:
         policies.set_global_policy("float32")
+    assert policies.Policy().name == "float32"
 
 
 def test_a_backend_function_reads_inner_tensors():
