@@ -3,11 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind 3.1 CONFIG REQUIRED)
 
-# Glue is compiled with -O1, which builds in the least time and inlines what matters.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 unity_build_by_folder(_core)
-target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
 target_include_directories(_core PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(_core PRIVATE eagerflow_internal)
 

@@ -54,6 +54,9 @@ void vector_loop(LoopOperands operands, void* out, size_t count) {
   const hn::ScalableTag<typename Body::Lane> d;
   const size_t lanes = hn::Lanes(d);
   size_t i = 0;
+  if constexpr (requires { requires Body::kInterleaves; }) {
+    if (count >= 4 * lanes) i = Body::run_in_fours(d, in, out, count);
+  }
   for (; i + lanes <= count; i += lanes) Body::template run<true>(d, in, out, i, lanes);
   if constexpr (hn::MaxLanes(decltype(d)()) > 1) {
     if (i < count) Body::template run<false>(d, in, out, i, count - i);
@@ -64,20 +67,45 @@ template <ElementOp Op, class T, int OperandCount>
 struct FunctionBody {
   using Lane = T;
   static constexpr int kOperands = OperandCount;
+  static constexpr bool kInterleaves = HWY_NATIVE_FMA && evaluates_polynomial(Op);
+
+  template <bool Whole, class D>
+  static HWY_INLINE auto result(D d, const LoopOperand* in, size_t i, size_t count) {
+    const auto a = load_operand<Whole>(d, in[0], i, count);
+    if constexpr (kOperands == 1) {
+      return element_function<Op>(d, a);
+    } else if constexpr (kOperands == 2) {
+      return element_function<Op>(d, a, load_operand<Whole>(d, in[1], i, count));
+    } else {
+      const auto b = load_operand<Whole>(d, in[1], i, count);
+      return element_function<Op>(d, a, b, load_operand<Whole>(d, in[2], i, count));
+    }
+  }
 
   template <bool Whole, class D>
   static HWY_INLINE void run(D d, const LoopOperand* in, void* out, size_t i, size_t count) {
-    const auto a = load_operand<Whole>(d, in[0], i, count);
-    if constexpr (kOperands == 1) {
-      store_result<Whole>(element_function<Op>(d, a), d, out, i, count);
-    } else if constexpr (kOperands == 2) {
-      const auto b = load_operand<Whole>(d, in[1], i, count);
-      store_result<Whole>(element_function<Op>(d, a, b), d, out, i, count);
-    } else {
-      const auto b = load_operand<Whole>(d, in[1], i, count);
-      const auto c = load_operand<Whole>(d, in[2], i, count);
-      store_result<Whole>(element_function<Op>(d, a, b, c), d, out, i, count);
+    store_result<Whole>(result<Whole>(d, in, i, count), d, out, i, count);
+  }
+
+  /// A polynomial's terms wait for one another, so four vectors at a time keep a core busier.
+  /// Returns how many elements it did.
+  template <class D>
+  static EF_INTERLEAVED size_t run_in_fours(D d, const LoopOperand* operands, void* out,
+                                            size_t count) {
+    const LoopOperand in[] = {operands[0], operands[1], operands[2]};
+    const size_t lanes = hn::Lanes(d);
+    size_t i = 0;
+    for (; i + 4 * lanes <= count; i += 4 * lanes) {
+      const auto first = result<true>(d, in, i, lanes);
+      const auto second = result<true>(d, in, i + lanes, lanes);
+      const auto third = result<true>(d, in, i + 2 * lanes, lanes);
+      const auto fourth = result<true>(d, in, i + 3 * lanes, lanes);
+      store_result<true>(first, d, out, i, lanes);
+      store_result<true>(second, d, out, i + lanes, lanes);
+      store_result<true>(third, d, out, i + 2 * lanes, lanes);
+      store_result<true>(fourth, d, out, i + 3 * lanes, lanes);
     }
+    return i;
   }
 };
 

@@ -27,6 +27,19 @@ enum class ElementOp : uint8_t {
   SoftplusGrad, SiluGrad, GeluGrad, GeluTanhGrad,   // the operand
   Count,
 };
+
+/// Whether the op's loop spends its time on one or two polynomials.
+constexpr bool evaluates_polynomial(ElementOp op) {
+  using enum ElementOp;
+  switch (op) {
+    case Exp: case Expm1: case Log: case Log1p: case Sin: case Cos: case Tanh: case Erf: case Elu:
+    case Sigmoid: case Softplus: case Silu: case Gelu: case GeluTanh:
+    case SoftplusGrad: case SiluGrad: case GeluGrad: case GeluTanhGrad:
+      return true;
+    default:
+      return false;
+  }
+}
 // clang-format on
 
 // (1 + tanh(z)) / 2 is sigmoid(2 * z), so approximate GELU's gate is the sigmoid of a cubic.

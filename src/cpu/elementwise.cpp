@@ -25,12 +25,9 @@ int item_shift(DType dtype) { return std::countr_zero(item_size(dtype)); }
 /// Single-core nanoseconds for an element, roughly.
 float op_cost(ElementOp op, DType dtype) {
   using enum ElementOp;
+  if (evaluates_polynomial(op)) return dtype == float64 ? 0.8F : 0.2F;
   // clang-format off
   switch (op) {
-    case Exp: case Expm1: case Log: case Log1p: case Sin: case Cos: case Tanh: case Erf: case Elu:
-    case Sigmoid: case Softplus: case Silu: case Gelu: case GeluTanh:
-    case SoftplusGrad: case SiluGrad: case GeluGrad: case GeluTanhGrad:
-      return dtype == float64 ? 0.8F : 0.2F;
     case FloorMod: case TruncateDivide: case TruncateMod: case Pow: case Atan2: case Polygamma:
     case Tan: case Asin: case Acos: case Atan: case Sinh: case Cosh: case Asinh: case Acosh:
     case Atanh: case Erfc: case Erfinv: case Lgamma:

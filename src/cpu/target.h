@@ -18,6 +18,14 @@
   ((HWY_AVX3 - 1) | HWY_SSE4 | HWY_SSSE3 | \
    ((HWY_NEON - 1) & ~((2LL << HWY_HIGHEST_TARGET_BIT_X86) - 1)))
 
+// Has GCC alternate the instructions of a function's independent computations, which on x86 it
+// would leave in the order of the source.
+#ifdef __clang__
+#define EF_INTERLEAVED
+#else
+#define EF_INTERLEAVED __attribute__((optimize("schedule-insns", "sched-pressure")))
+#endif
+
 namespace ef::cpu {
 
 /// Obeys EAGERFLOW_INSTRUCTION_SET.

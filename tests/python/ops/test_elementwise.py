@@ -227,3 +227,17 @@ def test_errors_are_raised_at_the_call(call, error, message):
     step()
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("function", [function for function, _ in FUNCTIONS])
+def test_an_element_has_the_same_bits_wherever_it_lies(function, dtype):
+    def value_and_gradient(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x := tf.constant(x))
+            y = function(x)
+        return np.stack([y, tape.gradient(y, x, unconnected_gradients="zero")], axis=1)
+
+    x = np.random.default_rng(0).normal(0, 3, 150).astype(dtype)
+    alone = np.concatenate([value_and_gradient(part) for part in np.split(x, len(x))])
+    np.testing.assert_array_equal(value_and_gradient(x), alone)
