@@ -131,6 +131,13 @@ struct SelectBody {
   }
 };
 
+/// As in the scalar loop, whatever is out of range becomes the lowest integer.
+template <class D>
+HWY_INLINE auto to_int32(D d, hn::Vec<D> x) {
+  const auto fits = hn::Lt(hn::Abs(x), hn::Set(d, 0x1p31F));
+  return converted(hn::Rebind<int32_t, D>(), hn::IfThenElse(fits, x, hn::Set(d, -0x1p31F)));
+}
+
 template <class From, class To>
 struct CastBody {
   using Lane = std::conditional_t<(sizeof(From) >= sizeof(To)), From, To>;
@@ -143,6 +150,8 @@ struct CastBody {
     hn::Vec<decltype(to)> result;
     if constexpr (sizeof(From) == 1) {
       result = converted(to, hn::PromoteTo(hn::Rebind<int32_t, D>(), x));
+    } else if constexpr (std::is_same_v<To, uint8_t>) {
+      result = hn::TruncateTo(to, hn::BitCast(hn::RebindToUnsigned<D>(), to_int32(D(), x)));
     } else if constexpr (sizeof(From) == 4 * sizeof(To)) {
       result = converted(to, converted(hn::Rebind<float, D>(), x));
     } else if constexpr (std::is_same_v<To, hwy::bfloat16_t>) {
@@ -155,9 +164,7 @@ struct CastBody {
       const auto nan = hn::Set(D(), std::numeric_limits<float>::quiet_NaN());
       result = hn::DemoteTo(to, hn::IfThenElse(hn::Eq(x, x), hn::BitCast(D(), rounded), nan));
     } else if constexpr (std::is_same_v<To, int32_t>) {
-      // As in the scalar loop, whatever is out of range becomes the lowest integer.
-      const auto fits = hn::Lt(hn::Abs(x), hn::Set(D(), 0x1p31F));
-      result = converted(to, hn::IfThenElse(fits, x, hn::Set(D(), -0x1p31F)));
+      result = to_int32(D(), x);
     } else {
       result = converted(to, x);
     }
@@ -267,12 +274,15 @@ ElementLoops make_loops() {
   add_special_loops(loops);
   add_loops<float, 2, Pow>(loops);
   add_loops<int32_t, 2, Add, Subtract, Multiply, Maximum, Minimum, Equal, NotEqual, Less>(loops);
-  add_loops<int64_t, 2, Add, Subtract, Equal, NotEqual, Less>(loops);
+  add_loops<int64_t, 2, Add, Subtract, Maximum, Minimum, Equal, NotEqual, Less>(loops);
   loops.cast(bool_, float32) = loops.cast(uint8, float32) = vector_loop<CastBody<uint8_t, float>>;
+  loops.cast(bool_, int32) = loops.cast(uint8, int32) = vector_loop<CastBody<uint8_t, int32_t>>;
+  loops.cast(bool_, int64) = loops.cast(uint8, int64) = vector_loop<CastBody<uint8_t, int64_t>>;
   loops.cast(int32, float32) = vector_loop<CastBody<int32_t, float>>;
   loops.cast(float32, int32) = vector_loop<CastBody<float, int32_t>>;
+  loops.cast(float32, uint8) = vector_loop<CastBody<float, uint8_t>>;
   loops.cast(float32, bfloat16) = vector_loop<CastBody<float, hwy::bfloat16_t>>;
-  loops.cast(bool_, float64) = vector_loop<CastBody<uint8_t, double>>;
+  loops.cast(bool_, float64) = loops.cast(uint8, float64) = vector_loop<CastBody<uint8_t, double>>;
   loops.cast(int32, float64) = vector_loop<CastBody<int32_t, double>>;
   loops.cast(float64, int32) = vector_loop<CastBody<double, int32_t>>;
   loops.cast(float64, float16) = vector_loop<CastBody<double, hwy::float16_t>>;

@@ -96,7 +96,7 @@ struct ElementLoops {
 /// For the instruction set in use.
 const ElementLoops& element_loops();
 const ElementLoops& baseline_element_loops();
-/// The loops that are compiled once, without vectors: all casts, integer ops and rare functions.
+/// The loops that are compiled once, in plain C++: all casts, integer ops and rare functions.
 void add_scalar_loops(ElementLoops& loops);
 
 }  // namespace ef::cpu

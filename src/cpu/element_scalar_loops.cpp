@@ -1,4 +1,4 @@
-// Element-wise loops without vectors. Where speed matters, element_loops.cpp replaces them.
+// Element-wise loops in plain C++. Where speed matters, element_loops.cpp replaces them.
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -15,15 +15,27 @@ using enum ElementOp;
 
 template <class T, class Function>
 void scalar_loop(LoopOperands operands, void* out, size_t count) {
-  const LoopOperand a = operands[0];
-  if constexpr (std::is_invocable_v<Function, T>) {
-    auto* results = static_cast<std::invoke_result_t<Function, T>*>(out);
-    for (size_t i = 0; i < count; ++i) results[i] = Function()(*a.at<T>(i));
-  } else {
-    const LoopOperand b = operands[1];
-    auto* results = static_cast<std::invoke_result_t<Function, T, T>*>(out);
-    for (size_t i = 0; i < count; ++i) results[i] = Function()(*a.at<T>(i), *b.at<T>(i));
+  constexpr bool kUnary = std::is_invocable_v<Function, T>;
+  const auto result = [](const T* a, const T* b, size_t i) {
+    if constexpr (kUnary) {
+      return Function()(a[i]);
+    } else {
+      return Function()(a[i], b[i]);
+    }
+  };
+  using Result = decltype(result(nullptr, nullptr, 0));
+  constexpr size_t kBlock = kMaxVectorBytes / sizeof(T);
+  const LoopOperand a = operands[0], b = operands[kUnary ? 0 : 1];
+  auto* results = static_cast<Result*>(out);
+  size_t begin = 0;
+  // Compilers vectorise blocks of a fixed length whose results go to a local array. The baseline
+  // has too few instructions on 64-bit lanes for those to gain.
+  for (; sizeof(T) < 8 && begin + kBlock <= count; begin += kBlock) {
+    Result block[kBlock];
+    for (size_t i = 0; i < kBlock; ++i) block[i] = result(a.at<T>(begin), b.at<T>(begin), i);
+    std::memcpy(results + begin, block, sizeof(block));
   }
+  for (size_t i = begin; i < count; ++i) results[i] = result(a.at<T>(i), b.at<T>(i), 0);
 }
 
 template <class T>

@@ -22,7 +22,8 @@ Tensor reduce_any(const Tensor& x, const Axes& axes, bool keepdims) {
 
 Tensor count_nonzero(const Tensor& x, const Axes& axes, bool keepdims, DType dtype) {
   const Operand zero = x.dtype() == DType::String ? Operand(constant("")) : Operand(0);
-  return cast(reduce_sum(cast(not_equal(x, zero), int64), axes, keepdims), dtype);
+  const Tensor is_counted = x.dtype() == bool_ ? x : not_equal(x, zero);
+  return cast(reduce_sum(cast(is_counted, int64), axes, keepdims), dtype);
 }
 
 Tensor reduce_variance(const Tensor& x, const Axes& axes, bool keepdims) {

@@ -134,7 +134,8 @@ def test_casts_to_16_bits_round_to_nearest_even():
 
 def test_casts_out_of_range():
     assert tf.cast([np.nan, np.inf, 3e9, -1.5], tf.int32).numpy().tolist() == [-(2**31)] * 3 + [-1]
-    assert tf.cast([-1.5, 300.0], tf.uint8).numpy().tolist() == [255, 44]
+    bytes_ = tf.cast([-1.5, 300.0, 255.9, 3e9, np.nan] * 15, tf.uint8)
+    assert bytes_.numpy().tolist() == [255, 44, 255, 0, 0] * 15
     assert tf.cast([np.nan, 0.0, -0.1], tf.bool).numpy().tolist() == [True, False, True]
 
 
@@ -241,3 +242,21 @@ def test_an_element_has_the_same_bits_wherever_it_lies(function, dtype):
     x = np.random.default_rng(0).normal(0, 3, 150).astype(dtype)
     alone = np.concatenate([value_and_gradient(part) for part in np.split(x, len(x))])
     np.testing.assert_array_equal(value_and_gradient(x), alone)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "uint16", "int32", "uint32", "int64"])
+@pytest.mark.parametrize(
+    ("op", "reference"),
+    [
+        (tf.multiply, np.multiply),
+        (tf.maximum, np.maximum),
+        (tf.minimum, np.minimum),
+        (tf.less_equal, np.less_equal),
+        (tf.bitwise.bitwise_xor, np.bitwise_xor),
+    ],
+)
+def test_integers_of_any_size_with_arrays_and_scalars(op, reference, dtype):
+    limits = np.iinfo(dtype)
+    x, y = np.random.default_rng(0).integers(limits.min, limits.max, (2, 1301), dtype)
+    for a, b in [(x, y), (x, y[0]), (x[0], y)]:
+        np.testing.assert_array_equal(op(a, b).numpy(), reference(a, b), strict=True)
