@@ -399,9 +399,13 @@ void run_elementwise(std::span<const ElementInstruction> program, std::span<cons
   TiledProgram(program, inputs, outputs, output_values).run();
 }
 
+void combine_into(ElementOp op, DType dtype, void* total, const void* terms, int64_t count) {
+  const LoopOperand operands[] = {{terms, kArray}, {total, kArray}};
+  element_loops().of(op, dtype)(operands, total, count);
+}
+
 void accumulate(DType dtype, void* total, const void* addend, int64_t count) {
-  const LoopOperand operands[] = {{total, kArray}, {addend, kArray}};
-  element_loops().of(ElementOp::Add, dtype)(operands, total, count);
+  combine_into(ElementOp::Add, dtype, total, addend, count);
 }
 
 }  // namespace ef::cpu

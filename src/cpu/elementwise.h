@@ -29,6 +29,8 @@ inline constexpr int kMaxElementValues = 64;
 void run_elementwise(std::span<const ElementInstruction> program, std::span<const View> inputs,
                      std::span<const View> outputs, std::span<const uint8_t> output_values);
 
+/// total[i] = op(terms[i], total[i]), on this thread, for a dtype that has a loop of its own.
+void combine_into(ElementOp op, DType dtype, void* total, const void* terms, int64_t count);
 /// total[i] += addend[i], on this thread, for float32 or float64.
 void accumulate(DType dtype, void* total, const void* addend, int64_t count);
 

@@ -10,19 +10,55 @@
 namespace ef::cpu {
 namespace {
 
+/// Adds a * b to `c`. A few columns of `b` at a time are copied side by side, and their sums stay
+/// in registers.
+template <class T>
+void add_by_panels(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
+  constexpr int64_t kColumns = 8, kTerms = 256;
+  T panel[kTerms][kColumns];
+  for (int64_t column = 0; column < size.n; column += kColumns) {
+    const int64_t width = std::min(kColumns, size.n - column);
+    for (int64_t term = 0; term < size.k; term += kTerms) {
+      const int64_t terms = std::min(kTerms, size.k - term);
+      for (int64_t k = 0; k < terms; ++k) {
+        for (int64_t j = 0; j < kColumns; ++j) {
+          panel[k][j] = j < width ? *b.from(term + k, column + j).data : 0;
+        }
+      }
+      for (int64_t i = 0; i < size.m; ++i) {
+        T sums[kColumns] = {};
+        for (int64_t k = 0; k < terms; ++k) {
+          const T factor = *a.from(i, term + k).data;
+#pragma GCC unroll 8
+          for (int64_t j = 0; j < kColumns; ++j) sums[j] += factor * panel[k][j];
+        }
+        for (int64_t j = 0; j < width; ++j) c.data[i * c.row_stride + column + j] += sums[j];
+      }
+    }
+  }
+}
+
+/// The same for so few rows that a copy would not pay.
+template <class T>
+void add_by_rows(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
+  for (int64_t i = 0; i < size.m; ++i) {
+    T* row = c.data + i * c.row_stride;
+    for (int64_t k = 0; k < size.k; ++k) {
+      const T factor = *a.from(i, k).data;
+      for (int64_t j = 0; j < size.n; ++j) row[j] += factor * *b.from(k, j).data;
+    }
+  }
+}
+
 /// T is unsigned, so that overflow wraps.
 template <class T>
 void integer_product(GemmSize size, Matrix<T> a, Matrix<T> b, Product<T> c) {
-  const double row_nanoseconds = 0.3 * static_cast<double>(size.n * size.k);
+  const double row_nanoseconds = 0.2 * static_cast<double>(size.n * size.k);
   parallel_for(size.m, row_nanoseconds, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      T* row = c.data + i * c.row_stride;
-      std::fill_n(row, size.n, T{0});
-      for (int64_t k = 0; k < size.k; ++k) {
-        const T factor = *a.from(i, k).data;
-        for (int64_t j = 0; j < size.n; ++j) row[j] += factor * *b.from(k, j).data;
-      }
-    }
+    for (int64_t i = begin; i < end; ++i) std::fill_n(c.data + i * c.row_stride, size.n, T{0});
+    const auto add = end - begin < 4 ? add_by_rows<T> : add_by_panels<T>;
+    add({end - begin, size.n, size.k}, a.from(begin, 0), b,
+        {c.data + begin * c.row_stride, c.row_stride});
   });
 }
 

@@ -6,6 +6,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
+
 #include "cpu/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -132,23 +134,31 @@ HWY_AFTER_NAMESPACE();
 namespace ef::cpu {
 namespace {
 
+/// Each product takes its terms in order, which decides what overflows. Several are made at once,
+/// so that a multiplication need not wait for the one before it.
+template <class T, int64_t Together = 8>
+void multiply_runs(const T* x, T* out, int64_t runs, int64_t run_step, int64_t terms,
+                   int64_t term_step) {
+  for (; runs >= Together; runs -= Together, x += Together * run_step, out += Together) {
+    Accumulator<T> products[Together];
+    std::fill_n(products, Together, 1);
+    for (int64_t term = 0; term < terms; ++term) {
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < Together; ++i) products[i] *= x[i * run_step + term * term_step];
+    }
+    for (int64_t i = 0; i < Together; ++i) out[i] = static_cast<T>(products[i]);
+  }
+  if constexpr (Together > 1) multiply_runs<T, 1>(x, out, runs, run_step, terms, term_step);
+}
+
 template <class T>
 void multiply_columns(const void* x, void* out, int64_t rows, int64_t width, int64_t stride) {
-  for (int64_t column = 0; column < width; ++column) {
-    Accumulator<T> product = 1;
-    for (int64_t row = 0; row < rows; ++row) {
-      product *= static_cast<const T*>(x)[row * stride + column];
-    }
-    static_cast<T*>(out)[column] = static_cast<T>(product);
-  }
+  multiply_runs(static_cast<const T*>(x), static_cast<T*>(out), width, 1, rows, stride);
 }
 
 template <class T>
 void multiply_rows(const void* x, void* out, int64_t rows, int64_t width) {
-  for (int64_t row = 0; row < rows; ++row) {
-    multiply_columns<T>(static_cast<const T*>(x) + row * width, static_cast<T*>(out) + row, width,
-                        1, 1);
-  }
+  multiply_runs(static_cast<const T*>(x), static_cast<T*>(out), rows, width, width, 1);
 }
 
 }  // namespace

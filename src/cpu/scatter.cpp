@@ -7,6 +7,7 @@
 
 #include "core/allocator.h"
 #include "cpu/copy.h"
+#include "cpu/element_op.h"
 #include "cpu/elementwise.h"
 #include "eagerflow/core/threads.h"
 
@@ -112,7 +113,7 @@ void scatter_combine(Reducer reducer, const GatherLayout& layout, T* table, cons
                      const T* slices) {
   const auto rows = static_cast<uint64_t>(layout.rows);
   const int64_t width = layout.inner, count = layout.picks;
-  const auto combine = [&](T start, const auto& update) {
+  const auto combine = [&](ElementOp op, T start, const auto& update) {
     std::fill_n(table, rows * width, start);
     with_indices(indices, 0, [&](const auto* own) {
       for (int64_t pick = 0; pick < count; ++pick) {
@@ -121,23 +122,22 @@ void scatter_combine(Reducer reducer, const GatherLayout& layout, T* table, cons
         if (width == 1) {
           update(table[row], slices[pick]);
         } else {
-          for (int64_t i = 0; i < width; ++i)
-            update(table[row * width + i], slices[pick * width + i]);
+          combine_into(op, dtype_of<T>(), table + row * width, slices + pick * width, width);
         }
       }
     });
   };
   // A NaN wins, and is then never replaced.
   if (reducer == Reducer::Max) {
-    combine(std::numeric_limits<T>::lowest(), [](T& best, T x) {
+    combine(ElementOp::Maximum, std::numeric_limits<T>::lowest(), [](T& best, T x) {
       if (x > best || std::isnan(x)) best = x;
     });
   } else if (reducer == Reducer::Min) {
-    combine(std::numeric_limits<T>::max(), [](T& best, T x) {
+    combine(ElementOp::Minimum, std::numeric_limits<T>::max(), [](T& best, T x) {
       if (x < best || std::isnan(x)) best = x;
     });
   } else {
-    combine(1, [](T& product, T x) {
+    combine(ElementOp::Multiply, 1, [](T& product, T x) {
       product = static_cast<T>(Wrapping<T>(product) * Wrapping<T>(x));
     });
   }

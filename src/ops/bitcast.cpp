@@ -1,7 +1,6 @@
 #include "eagerflow/ops/bitcast.h"
 
-#include <cstring>
-
+#include "cpu/copy.h"
 #include "eagerflow/ops/math.h"
 #include "ops/array_support.h"
 
@@ -34,7 +33,7 @@ constexpr Primitive kBitcast{
     .kernel =
         [](const KernelCall& call) {
           const View& out = call.outputs[0];
-          std::memcpy(out.data, call.inputs[0].data, out.count() * item_size(out.dtype));
+          cpu::copy_elements(out.data, call.inputs[0].data, item_size(out.dtype), out.count());
         },
 };
 

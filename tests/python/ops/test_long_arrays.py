@@ -134,3 +134,29 @@ def test_many_strings():
     replaced = tf.strings.regex_replace(texts, "[1.]", "")
     assert replaced.numpy().tolist() == [text.translate(None, b"1.") for text in printed]
     assert_array_equal(tf.strings.length(texts), [len(text) for text in printed])
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+@pytest.mark.parametrize("transpose", [False, True])
+def test_integer_products_wrap_over_many_terms(dtype, transpose):
+    limits, rng = np.iinfo(dtype), np.random.default_rng(0)
+    a, b = (rng.integers(limits.min, limits.max, (rows, 601), dtype) for rows in (37, 21))
+    product = tf.matmul(a, b if transpose else b.T, transpose_b=transpose)
+    assert_array_equal(product.numpy(), a @ b.T, strict=True)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_products_of_many_rows_and_columns(axis):
+    x = np.random.default_rng(0).integers(-9, 9, (43, 29)) | 1
+    assert_array_equal(tf.reduce_prod(x, axis), x.prod(axis))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
+@pytest.mark.parametrize("name", ["max", "min", "prod"])
+def test_segments_of_wide_rows(name, dtype):
+    x, ids = np.random.default_rng(0).integers(-3, 4, (12, 71)).astype(dtype), np.arange(12) % 3
+    if x.dtype.kind == "f":
+        x[0, 5] = x[11, 70] = np.nan
+    expected = [getattr(x[ids == segment], name)(0) for segment in range(3)]
+    result = getattr(tf.math, f"unsorted_segment_{name}")(x, ids, 3)
+    assert_array_equal(result, expected)
