@@ -6,7 +6,6 @@
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
-#include "eagerflow/ops/indexed_slices.h"
 #include "ops/image_operands.h"
 #include "ops/shape_arithmetic.h"
 
@@ -59,6 +58,11 @@ inline void interpolate_inside(const T* image, int64_t width, int64_t channels, 
   }
 }
 
+/// Which of the plain images a warped one is taken from.
+int64_t source_of(const KernelCall& call, int64_t image) {
+  return call.inputs.size() > 2 ? call.inputs[2].as<const int64_t>()[image] : image;
+}
+
 /// With `Adjoint`, adds each pixel of `warped` to those of `plain` that it would be taken from.
 template <class T, bool Adjoint>
 void warp_row(const KernelCall& call, int64_t image, int64_t y) {
@@ -69,7 +73,7 @@ void warp_row(const KernelCall& call, int64_t image, int64_t y) {
   const bool nearest = call.attrs[2] != 0;
   const auto mode = call.attrs.as<FillMode>(3);
   const auto filler = static_cast<T>(call.attrs.real(4));
-  T* const source = plain.as<T>() + image * plain.count(1, 4);
+  T* const source = plain.as<T>() + source_of(call, image) * plain.count(1, 4);
   T* pixel = warped.as<T>() + (image * warped.dim(1) + y) * warped.count(2, 4);
   const auto row = static_cast<float>(y);
   const auto last_x = static_cast<float>(width - 1), last_y = static_cast<float>(height - 1);
@@ -111,31 +115,45 @@ void warp_kernel(const KernelCall& call) {
   const bool wide = warped.dtype == float64;
   const auto warp = adjoint ? (wide ? warp_row<double, true> : warp_row<float, true>)
                             : (wide ? warp_row<double, false> : warp_row<float, false>);
-  if (adjoint) std::memset(call.outputs[0].data, 0, call.outputs[0].bytes());
-  // The rows of one image may add to the same pixel.
-  const int64_t together = adjoint && height > 0 ? height : 1;
-  const auto cost = static_cast<double>(together * warped.dim(2) * (8 + warped.dim(3)));
-  parallel_for(warped.count(0, 2) / together, cost, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin * together; i < end * together; ++i) warp(call, i / height, i % height);
+  const auto row_cost = static_cast<double>(warped.dim(2) * (8 + warped.dim(3)));
+  const int64_t rows = warped.count(0, 2);
+  if (!adjoint) {
+    return parallel_for(rows, row_cost, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) warp(call, i / height, i % height);
+    });
+  }
+  const View& plain = call.outputs[0];
+  if (plain.count() == 0) return;
+  std::memset(plain.data, 0, plain.bytes());
+  // Several rows may add to one pixel, so each plain image belongs to one thread.
+  const double cost = row_cost * static_cast<double>(rows) / static_cast<double>(plain.dim(0));
+  parallel_for(plain.dim(0), cost, [&](int64_t begin, int64_t end) {
+    for (int64_t image = 0; image < warped.dim(0); ++image) {
+      if (source_of(call, image) < begin || source_of(call, image) >= end) continue;
+      for (int64_t y = 0; y < height; ++y) warp(call, image, y);
+    }
   });
 }
 
-Tensor warped_images(const Tensor& images, const Tensor& transforms, const Attrs& attrs);
+Tensor warped_images(const Tensor& images, const Tensor& transforms, const Tensor& sources,
+                     const Attrs& attrs);
 
-/// Attrs: the height, the width, whether to take the nearest pixel, the fill mode, the fill value,
-/// and whether this is the adjoint.
+/// Inputs: the images, the transforms, and perhaps a valid int64 index of a plain image for each
+/// warped one. Attrs: the height, the width, whether to take the nearest pixel, the fill mode, the
+/// fill value, whether this is the adjoint, and the number of images in the result.
 constexpr Primitive kProjectiveTransform{
     .name = "projective_transform",
     .infer =
         [](Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
           const Shape& given = inputs[1].shape();
-          if (!compatible(given, {1, 8}) && !compatible(given, {inputs[0].dim(0), 8})) {
+          const Dim count = inputs[inputs.size() > 2 ? 2 : 0].dim(0);
+          if (!compatible(given, {1, 8}) && !compatible(given, {count, 8})) {
             fail("projective_transform: images {} need 8 numbers, or 8 for each, but got {}.",
                  inputs[0].shape(), given);
           }
           check_sizes("projective_transform", "the size", attrs.shape(0, 2));
           outputs.emplace_back(inputs[0].dtype(),
-                               replace_axes(inputs[0].shape(), 1, 3, attrs.shape(0, 2)));
+                               Shape{attrs.at(6), attrs.at(0), attrs.at(1), inputs[0].dim(3)});
         },
     .kernel = warp_kernel,
     .gradient =
@@ -143,17 +161,36 @@ constexpr Primitive kProjectiveTransform{
           if (!b.needs(0)) return;
           const Attrs& attrs = b.attrs();
           const Shape& shape = b.input_shape(0);
-          b.set(0, warped_images(
-                       b.grad(), b.input(1),
-                       {shape[1], shape[2], attrs[2], attrs[3], real_attr(0), attrs[5] == 0}));
+          b.set(0, warped_images(b.grad(), b.input(1), b.input_count() > 2 ? b.input(2) : Tensor(),
+                                 {shape[1], shape[2], attrs[2], attrs[3], real_attr(0),
+                                  attrs[5] == 0, shape[0]}));
         },
-    .saved_inputs = 0b10,
+    .saved_inputs = 0b110,
 };
 
-Tensor warped_images(const Tensor& images, const Tensor& transforms, const Attrs& attrs) {
-  const Tensor real = images.dtype() == float64 ? images : cast(images, float32);
-  const Tensor result = dispatch(kProjectiveTransform, {real, transforms}, attrs);
+Tensor warped_images(const Tensor& images, const Tensor& transforms, const Tensor& sources,
+                     const Attrs& attrs) {
+  const Tensor inputs[] = {images.dtype() == float64 ? images : cast(images, float32), transforms,
+                           sources};
+  const Tensor result =
+      dispatch(kProjectiveTransform, Inputs(inputs, sources.defined() ? 3 : 2), attrs);
   return cast(is_integer(images.dtype()) ? round(result) : result, images.dtype());
+}
+
+/// Without `sources`, there is one result for each image.
+Tensor transformed(const Tensor& batch, const Tensor& transforms, const Tensor& sources,
+                   const TransformOptions& options) {
+  if (options.interpolation > ResizeMethod::Nearest) {
+    fail(ErrorKind::Value, "projective_transform: the interpolation must be bilinear or nearest.");
+  }
+  const auto size = [&](const Dim& given, int axis) {
+    return is_given(given) ? given : batch.dim(axis);
+  };
+  return warped_images(
+      batch, stop_gradient(transforms), sources,
+      {size(options.height, 1), size(options.width, 2),
+       options.interpolation == ResizeMethod::Nearest, enum_attr(options.fill_mode),
+       real_attr(options.fill_value), false, (sources.defined() ? sources : batch).dim(0)});
 }
 
 }  // namespace
@@ -170,26 +207,17 @@ FillMode fill_mode_named(std::string_view name) {
 
 Tensor projective_transform(const Tensor& images, const Tensor& transforms,
                             const TransformOptions& options) {
-  if (options.interpolation > ResizeMethod::Nearest) {
-    fail(ErrorKind::Value, "projective_transform: the interpolation must be bilinear or nearest.");
-  }
   const Tensor rows =
       cast(transforms.rank() == 1 ? expand_dims(transforms, 0) : transforms, float32);
-  return as_batch("projective_transform", images, [&](const Tensor& batch) {
-    const auto size = [&](const Dim& given, int axis) {
-      return is_given(given) ? given : batch.dim(axis);
-    };
-    return warped_images(batch, stop_gradient(rows),
-                         {size(options.height, 1), size(options.width, 2),
-                          options.interpolation == ResizeMethod::Nearest,
-                          enum_attr(options.fill_mode), real_attr(options.fill_value), false});
-  });
+  return as_batch("projective_transform", images,
+                  [&](const Tensor& batch) { return transformed(batch, rows, Tensor(), options); });
 }
 
 Tensor crop_and_resize(const Tensor& images, const Tensor& boxes, const Tensor& box_indices,
                        const TransformOptions& options) {
   check_rank("crop_and_resize", "image", images, 4);
   check_rank("crop_and_resize", "boxes", boxes, 2);
+  check_rank("crop_and_resize", "box_indices", box_indices, 1);
   const std::vector<Tensor> edges = unstack(stop_gradient(cast(boxes, float32)), 1, 4);
   struct Line {
     Tensor start, step, inside;
@@ -206,9 +234,11 @@ Tensor crop_and_resize(const Tensor& images, const Tensor& boxes, const Tensor& 
   const Tensor zero = zeros_like(down.step);
   TransformOptions clamped = options;
   clamped.fill_mode = FillMode::Nearest;
-  const Tensor crops = projective_transform(
-      cast(gather_with_dense_gradient(images, box_indices), float32),
-      stack({across.step, zero, across.start, zero, down.step, down.start, zero, zero}, 1),
+  // The gather checks the indices.
+  const Tensor sources = gather(range(0, images.dim(0), 1, int64), box_indices);
+  const Tensor crops = transformed(
+      cast(images, float32),
+      stack({across.step, zero, across.start, zero, down.step, down.start, zero, zero}, 1), sources,
       clamped);
   const Tensor inside = expand_dims(down.inside, 2) & expand_dims(across.inside, 1);
   return where(expand_dims(inside, 3), crops, options.fill_value);

@@ -19,6 +19,7 @@ OPS = {
     },
     "resize_with_pad": lambda x: tf.image.resize_with_pad(x, 4, 9),
     "crop_and_resize": lambda x: tf.image.crop_and_resize(x, BOXES, [1, 0], [3, 4]),
+    "crops of one image": lambda x: tf.image.crop_and_resize(x, BOXES * 2, [1] * 4, [3, 4]),
     "affine_transform": lambda x: tf.keras.ops.image.affine_transform(x, [SKEW] * 2),
     "yuv_to_rgb": tf.image.yuv_to_rgb,
     "yiq_to_rgb": tf.image.yiq_to_rgb,

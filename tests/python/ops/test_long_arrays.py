@@ -160,3 +160,17 @@ def test_segments_of_wide_rows(name, dtype):
     expected = [getattr(x[ids == segment], name)(0) for segment in range(3)]
     result = getattr(tf.math, f"unsorted_segment_{name}")(x, ids, 3)
     assert_array_equal(result, expected)
+
+
+def test_many_crops_share_their_image():
+    """A copy for each box would take 800 GB."""
+    images = tf.ones((2, 1000, 1000, 1)) * [[[[3.0]]], [[[5.0]]]]
+    boxes, which = np.float32([[0.1, 0.2, 0.7, 0.9]] * 200_000), np.arange(200_000) % 2
+    with tf.GradientTape() as tape:
+        tape.watch(images)
+        crops = tf.image.crop_and_resize(images, boxes, which, (2, 2))
+    assert_allclose(crops[:, 1, 1, 0], 3 + 2 * which, rtol=1e-6)
+    assert_allclose(tf.reduce_sum(tape.gradient(crops, images), [1, 2, 3]), 400_000, rtol=1e-2)
+    for wrong in (2, -1):
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            tf.image.crop_and_resize(images, boxes[:1], [wrong], (2, 2))
