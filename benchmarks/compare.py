@@ -118,12 +118,11 @@ class Comparison:
         }
 
     def fixed_costs(self):
-        return {
-            contestant.label: self.environments.run(
-                contestant.framework, "latency.py", [contestant.api]
-            )
-            for contestant in (EAGERFLOW, TF_GRAPH, TORCH, JAX)
-        }
+        def costs(framework):
+            start = self.environments.start
+            return peers.finish(start(framework, "latency.py", [framework], as_tensorflow=False))
+
+        return {each.label: costs(each.framework) for each in (EAGERFLOW, TF_GRAPH, TORCH, JAX)}
 
     def beside_tensorflow(self, script):
         return {

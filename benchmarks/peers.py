@@ -98,10 +98,11 @@ class Environments:
             environment.pop("PYTHONPATH", None)
         return environment
 
-    def start(self, framework, script, arguments, settings=None):
+    def start(self, framework, script, arguments, settings=None, as_tensorflow=True):
+        """`as_tensorflow` has Eagerflow imported under that name before the script starts."""
         environment = self.variables(framework)
         command = [self.python(framework), WORKLOADS / script, *map(str, arguments)]
-        if framework == "eagerflow":
+        if framework == "eagerflow" and as_tensorflow:
             command[1:1] = ["-m", "eagerflow", "run"]
         elif "flipout_cnn" in arguments:  # TensorFlow Probability needs Keras 2
             environment["TF_USE_LEGACY_KERAS"] = "1"

@@ -1,8 +1,9 @@
 """Fixed costs that users feel, in microseconds, as one JSON line.
 
-python latency.py tf|torch|jax
+python latency.py eagerflow|tf|torch|jax
 """
 
+import importlib
 import json
 import sys
 import time
@@ -18,9 +19,8 @@ row, table = np.ones((1, 64), np.float32), np.ones((20000, 32), np.float32)
 imported_at = time.perf_counter()
 
 
-def tf_cases():
-    import tensorflow as tf
-
+def tf_cases(package):
+    tf = importlib.import_module(package)
     a, b, w = tf.constant(small), tf.constant(big), tf.Variable(small)
     yield "import_and_first_op", (a + a).numpy()
 
@@ -94,8 +94,14 @@ def jax_cases():
     yield "matmul_2048", lambda: (b @ b).block_until_ready()
 
 
+cases = {
+    "eagerflow": tf_cases("eagerflow"),
+    "tf": tf_cases("tensorflow"),
+    "torch": torch_cases(),
+    "jax": jax_cases(),
+}
 results = {}
-for name, case in {"tf": tf_cases, "torch": torch_cases, "jax": jax_cases}[sys.argv[1]]():
+for name, case in cases[sys.argv[1]]:
     if callable(case):
         case()
         calls, _ = timeit.Timer(case).autorange()
