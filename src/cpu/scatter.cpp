@@ -77,12 +77,14 @@ void scatter_items(const GatherLayout& layout, const View& table, const View& in
 template <class T>
 using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
 
+/// A shorter row is done before a call would have found its vector loop.
+constexpr int64_t kWorthVectors = 8;
+
 using AddSlice = void (*)(void* total, const void* addend, int64_t count);
 
 template <class T>
 void add_slice(void* total, const void* addend, int64_t count) {
   if constexpr (std::is_floating_point_v<T>) {
-    constexpr int64_t kWorthVectors = 8;
     if (count >= kWorthVectors) return accumulate(dtype_of<T>(), total, addend, count);
   }
   T* sums = static_cast<T*>(total);
@@ -121,6 +123,9 @@ void scatter_combine(Reducer reducer, const GatherLayout& layout, T* table, cons
         if (row >= rows) continue;
         if (width == 1) {
           update(table[row], slices[pick]);
+        } else if (width < kWorthVectors) {
+          for (int64_t i = 0; i < width; ++i)
+            update(table[row * width + i], slices[pick * width + i]);
         } else {
           combine_into(op, dtype_of<T>(), table + row * width, slices + pick * width, width);
         }
