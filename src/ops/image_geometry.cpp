@@ -205,9 +205,7 @@ Tensor rot90(const Tensor& images, const Tensor& quarters) {
   const auto turned = [&](int64_t count) {
     if (count == 0) return identity(images);
     if (count == 2) return reverse(images, {-3, -2});
-    // Whole rows are quicker to reverse than columns.
-    return count == 1 ? reverse(image::transpose(images), {-3})
-                      : image::transpose(reverse(images, {-3}));
+    return reverse(image::transpose(images), {count == 1 ? -3 : -2});
   };
   if (!quarters.is_symbolic()) return turned(quarters.item<int64_t>() & 3);
   // A graph does not know the count yet, so it picks among all four.
