@@ -29,6 +29,11 @@ if(CMAKE_UNITY_BUILD)
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endif()
 include(cmake/sanitizers.cmake)
+# A small step is thousands of short calls on handles and shapes, which GCC leaves as calls at -O2.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT EAGERFLOW_SANITIZE)
+  add_compile_options(--param=max-inline-insns-auto=60 --param=max-inline-insns-single=300
+                      --param=early-inlining-insns=14 --param=inline-unit-growth=100)
+endif()
 
 # In a unity build each folder is one translation unit, so which files meet does not change as files
 # are added. The folders named after the target share one, which lets calls between them be inlined.

@@ -112,6 +112,7 @@ using TensorObjects = SmallVector<nb::object, 4>;
 Nest to_nest(nb::handle object, unsigned leaves = kArrays | kVariables,
              TensorObjects* seen = nullptr);
 nb::object wrap(const Nest& nest, const TensorObjects* seen = nullptr);
+nb::object wrap(Nest&& nest, const TensorObjects* seen);
 /// The structure, with what `leaf` makes of each tensor.
 nb::object wrap(const Nest& nest, FunctionRef<nb::object(const Tensor&)> leaf);
 

@@ -122,10 +122,10 @@ std::vector<Tensor> GradientRecord::backward(Inputs targets, Inputs output_gradi
                                              Inputs stops) {
   const size_t entry_count = entries_.size();
   const NodeFlags needed = descendants_of(sources);
-  NodeFlags kept(needed.size());
+  SmallVector<int, 128> requests(needed.size());  // how often each node is among the sources
   SmallVector<int, 64> source_nodes;
   for (const Source& source : sources) {
-    if (source_nodes.emplace_back(node_of(source.id())) >= 0) kept[source_nodes.back()] = true;
+    if (source_nodes.emplace_back(node_of(source.id())) >= 0) ++requests[source_nodes.back()];
   }
 
   NodeGradients gradients(needed.size());
@@ -157,12 +157,12 @@ std::vector<Tensor> GradientRecord::backward(Inputs targets, Inputs output_gradi
     if (is_needed && entries_[index].primitive == &kIdentityPrimitive) {  // or a variable's read
       Tensor& gradient = gradients[outputs[0].node];
       add_gradient(gradients[inputs[0].node],
-                   kept[outputs[0].node] ? Tensor(gradient) : std::move(gradient));
+                   requests[outputs[0].node] > 0 ? Tensor(gradient) : std::move(gradient));
     } else if (is_needed) {
       Frame(*this, index, needed, gradients, consume).run();
     }
     for (const Operand& output : outputs_of(entries_[index])) {
-      if (output.node >= 0 && !kept[output.node]) gradients[output.node] = {};
+      if (output.node >= 0 && requests[output.node] == 0) gradients[output.node] = {};
     }
   }
 
@@ -171,7 +171,14 @@ std::vector<Tensor> GradientRecord::backward(Inputs targets, Inputs output_gradi
   }
   std::vector<Tensor> results;
   results.reserve(sources.size());
-  for (int node : source_nodes) results.push_back(node < 0 ? Tensor() : gradients[node]);
+  for (int node : source_nodes) {
+    if (node < 0) {
+      results.emplace_back();
+    } else {
+      results.push_back(--requests[node] > 0 ? Tensor(gradients[node])
+                                             : std::move(gradients[node]));
+    }
+  }
   return results;
 }
 

@@ -104,7 +104,9 @@ void GradientRecord::on_custom_op(Inputs inputs, Inputs outputs, const Ref<Gradi
 }
 
 void GradientRecord::on_variable_read(const Variable& variable) {
-  if (watch_accessed_variables && variable.trainable()) watch(variable);
+  if (!watch_accessed_variables || !variable.trainable() || tracks(variable.id())) return;
+  track(variable.id());
+  variables_.push_back(variable);
 }
 
 void GradientRecord::on_value_escape(const Tensor& tensor) {

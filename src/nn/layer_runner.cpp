@@ -155,7 +155,7 @@ Nest LayerRunner::apply(Layer& layer, const Nest& inputs, const CallOptions& opt
 }
 
 Tensor Layer::operator()(const Tensor& input, const CallOptions& options) {
-  return (*this)(Nest(input), options).tensor();
+  return (*this)(Nest(input), options).take_tensor();
 }
 
 Nest LayerRunner::run(Layer& layer, const Nest& inputs, const CallOptions& options) {

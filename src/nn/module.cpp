@@ -15,14 +15,10 @@ std::unordered_map<std::string, int64_t> unique_name_counts;
 
 std::vector<Variable> variables_where(const Module& root, std::optional<bool> trainable) {
   const Ref<const ModuleTree> tree = ModuleTree::of(root);
-  const bool root_trains = root.trainable();
+  const ModuleTree::Variables chosen = tree->variables_where(trainable);
   std::vector<Variable> result;
-  result.reserve(tree->weights.size());
-  for (const ModuleTree::Weight& weight : tree->weights) {
-    if (!trainable || *trainable == (root_trains && weight.trainable())) {
-      result.push_back(weight.variable);
-    }
-  }
+  result.reserve(chosen.size());
+  for (const Variable* variable : chosen) result.push_back(*variable);
   return result;
 }
 

@@ -85,6 +85,17 @@ bool ModuleTree::is_current() const {
   return true;
 }
 
+ModuleTree::Variables ModuleTree::variables_where(std::optional<bool> trainable) const {
+  const bool root_trains = modules.front()->trainable();
+  Variables chosen;
+  for (const Weight& weight : weights) {
+    if (!trainable || *trainable == (root_trains && weight.trainable())) {
+      chosen.push_back(&weight.variable);
+    }
+  }
+  return chosen;
+}
+
 void ModuleTree::invalidate(const Module& module) {
   if (module.members_->in_a_tree) ++module_structure_version;
 }

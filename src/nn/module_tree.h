@@ -44,6 +44,9 @@ class ModuleTree final : public RefCounted {
   };
 
   static Ref<const ModuleTree> of(const Module& root);
+  /// They last as long as the tree.
+  using Variables = SmallVector<const Variable*, 64>;
+  Variables variables_where(std::optional<bool> trainable) const;
   /// Outdates every tree that `module` is in.
   static void invalidate(const Module& module);
   static Module::Members& members_of(const Module& module) { return *module.members_; }

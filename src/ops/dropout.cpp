@@ -93,8 +93,9 @@ Tensor dropout(const Tensor& x, double rate, const Tensor& key, const Shape& noi
   check_dropout_input(x);
   check_dropout_rate("dropout", rate);
   if (rate == 0) return identity(x);
-  return dropout_at_rate(x, constant(rate), key.defined() ? key : next_random_key({}, {x}),
-                         noise_shape);
+  if (!key.defined())
+    return dropout_at_rate(x, constant(rate), next_random_key({}, {x}), noise_shape);
+  return dropout_at_rate(x, constant(rate), key, noise_shape);
 }
 
 Tensor dropout(const Tensor& x, const Tensor& rate, const Tensor& key, const Shape& noise_shape) {

@@ -43,6 +43,12 @@ class Nest {
     return tensor_;
   }
   operator const Tensor&() const { return tensor(); }
+  /// tensor(), moved out.
+  Tensor take_tensor() && {
+    if (!is_tensor()) fail_not_a_tensor();
+    kind_ = Kind::None;
+    return std::move(tensor_);
+  }
   /// The host's leaf, or the host's class of a container; may be null.
   const Ref<HostValue>& host_value() const { return host_; }
 

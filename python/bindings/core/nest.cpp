@@ -36,10 +36,14 @@ std::string name_for_key(nb::handle key) {
 Nest dict_to_nest(nb::handle object, unsigned leaves, TensorObjects* seen) {
   std::vector<std::pair<std::string, Nest>> items;
   bool plain = PyDict_CheckExact(object.ptr());
-  for (nb::handle item : checked(PyMapping_Items(object.ptr()))) {
-    const nb::object key = item[0];
+  const auto add = [&](const nb::object& key, const nb::object& value) {
     plain = plain && PyUnicode_Check(key.ptr());
-    items.emplace_back(name_for_key(key), to_nest(item[1], leaves, seen));
+    items.emplace_back(name_for_key(key), to_nest(value, leaves, seen));
+  };
+  if (plain) {
+    for (auto [key, value] : nb::borrow<nb::dict>(object)) add(nb::borrow(key), nb::borrow(value));
+  } else {
+    for (nb::handle item : checked(PyMapping_Items(object.ptr()))) add(item[0], item[1]);
   }
   if (plain) return Nest::dict(std::move(items));
   return Nest::dict(std::move(items), hold(EF_IMPORTED("eagerflow.nest", "_emptied")(object)));
@@ -58,6 +62,19 @@ nb::object wrap_dict(const Nest& nest, nb::handle values) {
 
 bool same_mask(const Tensor& a, const Tensor& b) {
   return a.annotation(Annotation::Mask).id() == b.annotation(Annotation::Mask).id();
+}
+
+/// The object that the tensor came from, if it is among `seen`, or else a new one.
+nb::object object_for(Tensor tensor, const TensorObjects* seen) {
+  if (!seen) return wrap(std::move(tensor));
+  for (const nb::object& object : *seen) {
+    const Tensor& original = unbox<Tensor>(object);
+    if (original.id() == tensor.id() && original.storage() == tensor.storage() &&
+        same_mask(original, tensor)) {
+      return object;
+    }
+  }
+  return wrap(std::move(tensor));
 }
 
 Nest composite_to_nest(nb::handle object, TensorObjects* seen) {
@@ -119,17 +136,11 @@ nb::object wrap(const Nest& nest, FunctionRef<nb::object(const Tensor&)> leaf) {
 }
 
 nb::object wrap(const Nest& nest, const TensorObjects* seen) {
-  return wrap(nest, [seen](const Tensor& tensor) {
-    if (!seen) return wrap(tensor);
-    for (const nb::object& object : *seen) {
-      const Tensor& original = unbox<Tensor>(object);
-      if (original.id() == tensor.id() && original.storage() == tensor.storage() &&
-          same_mask(original, tensor)) {
-        return object;
-      }
-    }
-    return wrap(tensor);
-  });
+  return wrap(nest, [seen](const Tensor& tensor) { return object_for(tensor, seen); });
+}
+
+nb::object wrap(Nest&& nest, const TensorObjects* seen) {
+  return nest.is_tensor() ? object_for(std::move(nest).take_tensor(), seen) : wrap(nest, seen);
 }
 
 }  // namespace ef::python

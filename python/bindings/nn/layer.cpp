@@ -3,6 +3,7 @@
 #include "eagerflow/nn/backend.h"
 #include "eagerflow/nn/layers/activation.h"
 #include "eagerflow/ops/activation.h"
+#include "nn/module_tree.h"
 #include "nn/peer.h"
 
 namespace ef::python {
@@ -32,14 +33,15 @@ void set_input_spec(Layer& layer, nb::handle items) {
 }
 
 nb::typed<nb::list, Variable> trainable_variables_of(const Module& module) {
-  const std::vector<Variable> variables = module.trainable_variables();
+  const Ref<const ModuleTree> tree = ModuleTree::of(module);
+  const ModuleTree::Variables variables = tree->variables_where(true);
   PyObject*& known = as_peer(peer_handle(module)).trainable_variables;
   bool same = known && PyTuple_GET_SIZE(known) == std::ssize(variables);
   for (size_t i = 0; same && i < variables.size(); ++i) {
-    same = unbox<Variable>(PyTuple_GET_ITEM(known, i)).is(variables[i]);
+    same = unbox<Variable>(PyTuple_GET_ITEM(known, i)).is(*variables[i]);
   }
   if (!same) {
-    const nb::object list = Convert<std::vector<Variable>>::to(variables);
+    const nb::object list = Convert<std::vector<Variable>>::to(module.trainable_variables());
     Py_XSETREF(known, checked(PyList_AsTuple(list.ptr())).release().ptr());
   }
   return nb::borrow<nb::list>(checked(PySequence_List(known)));

@@ -69,15 +69,35 @@ bool is_list_of_tensors(nb::handle value) {
   return true;
 }
 
+/// The borrowed arguments of a call, by either of Python's two protocols.
+struct CallArguments {
+  CallArguments(PyObject* tuple, PyObject* dict)
+      : positional(PySequence_Fast_ITEMS(tuple), PyTuple_GET_SIZE(tuple)) {
+    PyObject* key = nullptr;
+    PyObject* value = nullptr;
+    for (Py_ssize_t position = 0; dict && PyDict_Next(dict, &position, &key, &value);) {
+      keywords.emplace_back(key, value);
+    }
+  }
+  CallArguments(PyObject* const* stack, size_t count, PyObject* names) : positional(stack, count) {
+    for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); ++i) {
+      keywords.emplace_back(PyTuple_GET_ITEM(names, i), stack[count + i]);
+    }
+  }
+
+  std::span<PyObject* const> positional;
+  SmallVector<std::pair<nb::handle, nb::handle>, 4> keywords;
+};
+
 /// One call from Python, sorted into what the skeleton takes.
 class PythonCall {
  public:
-  PythonCall(const Layer& layer, const CallSignature& signature, bool to_python, PyObject* args,
-             PyObject* kwargs)
+  PythonCall(const Layer& layer, const CallSignature& signature, bool to_python,
+             const CallArguments& arguments)
       : layer_(layer), to_python_(to_python) {
     options.host_call = this;
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(args); ++i) {
-      const nb::handle value = PyTuple_GET_ITEM(args, i);
+    for (Py_ssize_t i = 0; i < std::ssize(arguments.positional); ++i) {
+      const nb::handle value = arguments.positional[i];
       if (i == 0) {
         take_inputs(value);
       } else if (i == signature.training_at()) {
@@ -88,11 +108,7 @@ class PythonCall {
         take_argument(signature.name_at(i), value, true);
       }
     }
-    PyObject* key = nullptr;
-    PyObject* value = nullptr;
-    for (Py_ssize_t position = 0; kwargs && PyDict_Next(kwargs, &position, &key, &value);) {
-      take_keyword(signature, key, value);
-    }
+    for (const auto& [key, value] : arguments.keywords) take_keyword(signature, key, value);
     if (!to_python && !has_inputs) fail(ErrorKind::Type, "'{}' needs an input.", layer.name());
   }
 
@@ -182,13 +198,34 @@ Layer& layer_of(nb::handle self) {
   return *layer;
 }
 
-PyObject* call_layer_slot(PyObject* self, PyObject* args, PyObject* kwargs) {
+nb::object call_layer_with(PyObject* self, const CallArguments& arguments) {
+  Layer& layer = layer_of(self);
+  const PythonCall call(layer, call_signature(self, layer), layer.overridden(kPythonCallMethod),
+                        arguments);
+  return wrap(layer(call.inputs, call.options), &call.tensors);
+}
+
+PyObject* call_layer_slot(PyObject* self, PyObject* args, PyObject* kwargs);
+
+PyObject* vectorcall_layer(PyObject* self, PyObject* const* stack, size_t count, PyObject* names) {
+  if (Py_TYPE(self)->tp_call != call_layer_slot) {  // the class has got a __call__ since
+    as_peer(self).vectorcall = nullptr;
+    return PyObject_Vectorcall(self, stack, count, names);
+  }
   return guarded([&] {
-    Layer& layer = layer_of(self);
-    const PythonCall call(layer, call_signature(self, layer), layer.overridden(kPythonCallMethod),
-                          args, kwargs);
-    return wrap(layer(call.inputs, call.options), &call.tensors);
+    return call_layer_with(self, {stack, static_cast<size_t>(PyVectorcall_NARGS(count)), names});
   });
+}
+
+/// Later calls are vectorcalls, which need no tuple or dict. Before Python 3.12, a class does not
+/// inherit that protocol.
+PyObject* call_layer_slot(PyObject* self, PyObject* args, PyObject* kwargs) {
+  if (PyTypeObject* type = Py_TYPE(self); type->tp_call == call_layer_slot) {
+    type->tp_vectorcall_offset = offsetof(Peer, vectorcall);
+    type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    as_peer(self).vectorcall = vectorcall_layer;
+  }
+  return guarded([&] { return call_layer_with(self, {args, kwargs}); });
 }
 
 /// Layer.call: the C++ class's computation, outside the skeleton.
@@ -196,7 +233,7 @@ nb::object call_builtin(Layer& layer, nb::handle args, nb::handle kwargs) {
   if (!PyTuple_Check(args.ptr()) || !PyDict_Check(kwargs.ptr())) {
     fail(ErrorKind::Type, "layer_call: expected a tuple and a dict.");
   }
-  PythonCall call(layer, builtin_signature(layer), false, args.ptr(), kwargs.ptr());
+  PythonCall call(layer, builtin_signature(layer), false, {args.ptr(), kwargs.ptr()});
   CallOptions& options = call.options;
   const TrainingScope mode(options.training);
   options.training = TrainingScope::current();

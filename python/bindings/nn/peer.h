@@ -25,6 +25,8 @@ struct Peer {
   /// A layer's last call() method, and what is known of its parameters: see layer_call.cpp.
   PyObject* call_method;
   PyObject* call_signature;
+  /// Null until a layer has been called.
+  vectorcallfunc vectorcall;
   /// A tuple of a module's trainable variables when they were last asked for, on every step
   /// perhaps.
   PyObject* trainable_variables;

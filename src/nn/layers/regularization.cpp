@@ -32,9 +32,10 @@ void Dropout::configure() {
 
 Tensor Dropout::forward(const Tensor& input) {
   if (!training() || options_.rate == 0) return input;
-  const Tensor x = is_floating(input.dtype()) ? input : cast(input, dtype());
-  if (options_.rate == 1) return multiply_no_nan(x, 0);
-  return dropout(x, options_.rate, stream_.next_key(), options_.noise_shape);
+  if (!is_floating(input.dtype()) && is_floating(dtype()))
+    return Dropout::forward(cast(input, dtype()));
+  if (options_.rate == 1) return multiply_no_nan(input, 0);
+  return dropout(input, options_.rate, stream_.next_key(), options_.noise_shape);
 }
 
 Tensor AlphaDropout::forward(const Tensor& input) {

@@ -19,6 +19,7 @@ def test_gradients_come_in_the_structure_of_the_sources():
     for zero in ("zero", tf.UnconnectedGradients.ZERO):
         assert tape.gradient(y, unused, unconnected_gradients=zero).numpy().tolist() == [0, 0]
     assert tape.gradient(y, []) == []
+    assert [float(each) for each in tape.gradient(y, [w, x, w, x])] == [4, 12, 4, 12]
 
 
 def test_several_targets_are_summed_with_their_weights():

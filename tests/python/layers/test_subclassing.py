@@ -174,6 +174,28 @@ def test_skipping_init_patching_and_overriding_dunder_call():
     assert np.all(model(X) == 4)
 
 
+def test_dunder_call_may_change_after_a_layer_was_called():
+    class Scaled(L.Layer):
+        def call(self, x, factor=2, *, shift=0):
+            return factor * x + shift
+
+    class Negated(Scaled):
+        def __call__(self, *args, **kwargs):
+            return -super().__call__(*args, **kwargs)
+
+    def results(layer):
+        return [float(layer(X, 3, shift=1)[0, 0]) for _ in range(3)]
+
+    layer = Scaled()
+    assert results(layer) == [4, 4, 4] and results(Negated()) == [-4, -4, -4]
+    Scaled.__call__ = lambda self, *args, **kwargs: 10 * L.Layer.__call__(self, *args, **kwargs)
+    assert results(layer) == [40, 40, 40]
+    del Scaled.__call__
+    assert results(layer) == [4, 4, 4]
+    layer.__class__ = Negated
+    assert results(layer) == [-4, -4, -4]
+
+
 def test_call_may_be_a_tf_function():
     class Compiled(Outer):
         @tf.function
