@@ -36,8 +36,19 @@ constexpr SizeClass size_class_of(size_t bytes) {
   return {(shift - 6) * 8 + static_cast<int>(steps), (steps + 1) << shift};
 }
 
+/// A small block gains little by waiting, and one that is not kept would never get them.
+bool can_wait_for_huge_pages(size_t bytes) {
+  return bytes > (size_t{32} << 20) && bytes <= kLargestCachedBlock;
+}
+
+void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+}
+
 /// Null on failure. Blocks of a huge page or more are aligned to one, which saves TLB misses.
-void* system_allocate(size_t bytes) {
+void* system_allocate(size_t bytes, HugePages huge_pages = HugePages::AtOnce) {
   if (bytes < kHugePage) return std::aligned_alloc(kAlignment, bytes);
   void* mapped =
       mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -46,9 +57,9 @@ void* system_allocate(size_t bytes) {
   char* start = static_cast<char*>(mapped) + skipped;
   if (skipped > 0) munmap(mapped, skipped);
   munmap(start + bytes, kHugePage - skipped);
-#ifdef MADV_HUGEPAGE
-  madvise(start, bytes, MADV_HUGEPAGE);
-#endif
+  if (huge_pages == HugePages::AtOnce || !can_wait_for_huge_pages(bytes)) {
+    ask_for_huge_pages(start, bytes);
+  }
   return start;
 }
 
@@ -78,18 +89,18 @@ class LargeBlockCache {
     return *cache;
   }
 
-  void* take(size_t bytes) {
+  void* take(size_t bytes, HugePages huge_pages) {
     const std::lock_guard lock(mutex_);
     void* memory = take_cached(bytes);
     if (!memory) {
       // Size classes do not share blocks, so a steady loop needs more than its peak.
       const size_t allowed = 2 * std::max(peak_in_use_, in_use_ + bytes);
       shrink_to(allowed - in_use_ - bytes);
-      memory = system_allocate(bytes);
+      memory = system_allocate(bytes, huge_pages);
     }
     if (!memory) {
       shrink_to(0);
-      memory = system_allocate(bytes);
+      memory = system_allocate(bytes, huge_pages);
     }
     if (!memory) fail_to_allocate(bytes);
     in_use_ += bytes;
@@ -101,6 +112,7 @@ class LargeBlockCache {
     const std::lock_guard lock(mutex_);
     in_use_ -= bytes;
     if (bytes > kLargestCachedBlock) return system_free(memory, bytes);
+    if (can_wait_for_huge_pages(bytes)) ask_for_huge_pages(memory, bytes);
     if (blocks_.size() == kMostBlocks) free_oldest();
     blocks_.push_back({memory, bytes});
     cached_ += bytes;
@@ -213,11 +225,11 @@ void deallocate_scratch(void* memory, size_t bytes) noexcept {
   if (--stack.blocks == 0) stack.top = 0;
 }
 
-void* allocate(size_t bytes) {
+void* allocate(size_t bytes, HugePages huge_pages) {
   if (bytes > kLargestBlock) fail_to_allocate(bytes);
   if (kAddressSanitizer) return allocate_exactly(bytes);
   const SizeClass size = size_class_of(bytes);
-  if (bytes > kLargestSmallBlock) return LargeBlockCache::instance().take(size.bytes);
+  if (bytes > kLargestSmallBlock) return LargeBlockCache::instance().take(size.bytes, huge_pages);
   SmallBlockCache& cache = small_blocks;
   if (FreeBlock* block = cache.lists[size.index]) {
     cache.lists[size.index] = block->next;

@@ -9,8 +9,18 @@ namespace ef {
 
 inline constexpr size_t kAlignment = 64;
 
+/// When a new, large block gets huge pages, which make passes over it a few percent faster.
+enum class HugePages : uint8_t {
+  /// On most machines they are also the quickest to fault in.
+  AtOnce,
+  /// If it is over 32 MiB, in the background after its first use. This is for memory that every
+  /// step uses again. A virtual machine that has returned free huge pages to its host may take 2 ms
+  /// for each megabyte of them, which would make the first step last as long as seven.
+  Gradually,
+};
+
 /// Aligned to kAlignment. Throws ResourceExhausted.
-void* allocate(size_t bytes);
+void* allocate(size_t bytes, HugePages huge_pages = HugePages::AtOnce);
 /// `bytes` is what was asked for. Any thread may free any block.
 void deallocate(void* memory, size_t bytes) noexcept;
 

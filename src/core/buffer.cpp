@@ -4,6 +4,7 @@
 
 #include "core/allocator.h"
 #include "core/poison.h"
+#include "core/storage.h"
 
 namespace ef {
 namespace {
@@ -29,9 +30,11 @@ static_assert(sizeof(AllocatedBuffer) <= kAlignment);
 
 }  // namespace
 
-Ref<Buffer> Buffer::allocate(size_t bytes) {
+Ref<Buffer> allocate_buffer(size_t bytes, HugePages huge_pages) {
   const size_t block_bytes = bytes + kAlignment < bytes ? bytes : bytes + kAlignment;
-  return Ref<Buffer>::adopt(new (ef::allocate(block_bytes)) AllocatedBuffer(block_bytes));
+  return Ref<Buffer>::adopt(new (allocate(block_bytes, huge_pages)) AllocatedBuffer(block_bytes));
 }
+
+Ref<Buffer> Buffer::allocate(size_t bytes) { return allocate_buffer(bytes, HugePages::AtOnce); }
 
 }  // namespace ef

@@ -1,6 +1,7 @@
 // Giving a TensorStorage its memory. For the code that makes tensors: Tensor and the runtime.
 #pragma once
 
+#include "core/allocator.h"
 #include "eagerflow/core/tensor.h"
 
 namespace ef {
@@ -20,6 +21,8 @@ inline size_t checked_bytes(DType dtype, const Shape& shape) {
   }
   return shape.has_rank() ? bytes : checked_bytes_of_odd_shape(dtype, shape);
 }
+
+Ref<Buffer> allocate_buffer(size_t bytes, HugePages huge_pages);
 
 /// Ignores whether the storage is pending.
 inline View view_of(const Storage& storage) {

@@ -70,7 +70,7 @@ class PlanRun {
 
  private:
   void reserve_memory() const {
-    progress_.arena = Buffer::allocate(plan_.arena_bytes);
+    progress_.arena = allocate_buffer(plan_.arena_bytes, HugePages::Gradually);
     for (const Plan::Result& result : plan_.results) {
       Storage& storage = *slots_[result.slot].storage;
       if (result.shares < 0) {
