@@ -106,14 +106,28 @@ Call object_call(const Json& description) {
   });
 }
 
+/// The workloads that train are all classifiers.
+Call training_call(const SavedModel& model, const Tensor& x, const Tensor& y) {
+  std::vector<Variable> weights = model.variables();
+  std::erase_if(weights, [](const Variable& variable) { return !variable.trainable(); });
+  const auto loss = make<losses::SparseCategoricalCrossentropy>({.from_logits = true});
+  return compiled([=, adam = make<Adam>()] {
+    GradientTape tape;
+    const Tensor value = loss(y, model.signature()(x)[0]);
+    adam->apply_gradients(tape.gradient(value, weights), weights);
+    return Nest(value);
+  });
+}
+
 /// Empty if the case has no C++ form.
 Call call_of(const std::string& key, const Json& description) {
   set_floatx(dtype_named(key.substr(key.rfind('/') + 1)));
   if (description.find("object")) return object_call(description);
   if (const Json* folder = description.find("model")) {
-    return [model = SavedModel(folder->as_text()), x = input_of(description, "x")] {
-      model.signature()(x);
-    };
+    const SavedModel model(folder->as_text());
+    const Tensor x = input_of(description, "x");
+    if (description.at("driver").as_text() == "inference") return [=] { model.signature()(x); };
+    return training_call(model, x, input_of(description, "y"));
   }
   const auto expressions = std::make_shared<Expressions>(
       [&](std::string_view name) { return input_of(description, name); });

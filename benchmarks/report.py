@@ -154,16 +154,18 @@ def features_table(results):
         chosen = [ratio for case, (ratio, _) in speedups.items() if re.fullmatch(pattern, case)]
         return f"{statistics.median(chosen):.1f}x" if chosen else ""
 
-    ends, rows = ["small/float32", "large/float32", "large/float64"], []
+    def both_medians(pattern):
+        return ", ".join(filter(None, (median(each, pattern) for each in (python, cpp))))
+
+    ends, rows = ["small/float32", "large/float32", "small/float64", "large/float64"], []
     for family in dict.fromkeys(case.split("/")[0] for case in python):
         ratios = [ratio for case, (ratio, _) in python.items() if case.startswith(family + "/")]
         rows.append(
             [family, str(len(ratios)), str(sum(ratio < 1 for ratio in ratios))]
-            + [median(python, f"{family}/.*/{end}") for end in ends]
-            + [median(cpp, f"{family}/.*/{end}") for end in ends]
+            + [both_medians(f"{family}/.*/{end}") for end in ends]
         )
-    columns = ["small", "large", "float64", "C++: small", "large", "float64"]
-    return table(["median speed-up", "cases", "slower", *columns], rows)
+    columns = [end.replace("/", " ") for end in ends]
+    return table(["median speed-up: Python, C++", "cases", "slower", *columns], rows)
 
 
 def slowest_features_table(results):

@@ -21,8 +21,7 @@ import numpy as np
 
 APIS = ["tf", "torch", "jax"]
 SIZES = ["small", "large"]
-# A small input times overheads, which do not depend on the dtype.
-CONDITIONS = [("small", "float32"), ("large", "float32"), ("large", "float64")]
+CONDITIONS = [(size, dtype) for dtype in ("float32", "float64") for size in SIZES]
 SECONDS_PER_CASE = 0.015
 WORDS = [f"word{number}" for number in range(4999)]
 
@@ -83,12 +82,12 @@ class Case:
 def cases(api, size, dtype, patterns):
     for family in [name for name in TABLE.sections() if name not in ("inputs", "derived")]:
         rows = dict(TABLE[family])
-        driver, only_dtype = rows.pop("driver", "op"), rows.pop("dtypes", None)
+        driver, dtypes = rows.pop("driver", "op"), rows.pop("dtypes", "").split()
         for name, row in rows.items():
             case = Case(f"{family}/{name}/{size}/{dtype}", driver, column(row, APIS.index(api)))
             usual = dtype == "float32" or has_floats(column(row, 0))
             chosen = all(re.search(pattern, case.key) for pattern in patterns)
-            if case.expression and chosen and (dtype == only_dtype if only_dtype else usual):
+            if case.expression and chosen and (dtype in dtypes if dtypes else usual):
                 yield case
 
 

@@ -41,11 +41,13 @@ def describe(case, scope, folder):
 
     description = {"driver": case.driver, "inputs": inputs(features.inputs_of(case.expression))}
     if case.driver in ("inference", "training"):
-        model, x, _, _ = features_tf.workload(*scope.evaluate(case.expression))
+        model, x, y, _ = features_tf.workload(*scope.evaluate(case.expression))
         path = folder / re.sub(r"\W", "-", case.key)
-        if case.driver == "inference":
-            description["model"] = features_tf.exported(model, x, str(path))
-        description["inputs"] = {"x": stored(x, path.with_suffix(".x"))}
+        description["model"] = features_tf.exported(model, x, str(path), case.driver == "training")
+        description["inputs"] = {
+            "x": stored(x, path.with_suffix(".x")),
+            "y": stored(y, path.with_suffix(".y")),
+        }
     elif case.driver not in ("op", "compiled"):
         modules = dict.fromkeys(["layers", "losses", "metrics", "optimizers", "tfp"], Classes())
         made, *operands = scope.evaluate(case.expression, **modules)

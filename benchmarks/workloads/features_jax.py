@@ -65,13 +65,18 @@ def optimizer(optimizer, *values):
     return stepping(jax.jit(step, donate_argnums=0), (values, optimizer.init(values)), values)
 
 
+def workload(name, batch):
+    forward, weights, x, y = workloads_jax.build(name, batch)
+    weights, x = jax.tree.map(lambda values: jnp.array(values, float), (weights, x))
+    return forward, weights, x, jnp.array(y)
+
+
 def inference(name, batch):
-    forward, weights, x, _ = workloads_jax.build(name, batch)
-    inputs = jax.device_put([weights, jax.random.split(workloads_jax.first_key(), 10), x])
+    forward, weights, x, _ = workload(name, batch)
+    inputs = [weights, jax.random.split(workloads_jax.first_key(), 10), x]
     return op(lambda *inputs: forward(*inputs, training=False), inputs)
 
 
 def training(name, batch):
-    forward, weights, x, y = workloads_jax.build(name, batch)
-    weights, x = jax.tree.map(lambda values: jnp.array(values, float), (weights, x))
-    return stepping(*workloads_jax.trainer(forward, weights), x, jnp.array(y))
+    forward, weights, x, y = workload(name, batch)
+    return stepping(*workloads_jax.trainer(forward, weights), x, y)

@@ -61,12 +61,12 @@ def saved(model, path):
     return path
 
 
-def exported(model, x, path=None):
+def exported(model, x, path=None, training=False):
     module, path = tf.Module(), path or new_path()
     module.weights = [
         weight if isinstance(weight, tf.Variable) else weight.value for weight in model.weights
     ]
-    serve = tf.function(lambda x: model(x, training=False))
+    serve = tf.function(lambda x: model(x, training=training))
     tf.saved_model.save(module, path, serve.get_concrete_function(tf.TensorSpec(x.shape, x.dtype)))
     return path
 
