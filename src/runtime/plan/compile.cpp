@@ -66,6 +66,7 @@ Ref<const Plan> compile(const Trace& trace) {
   remove_dead_code(flow);
   move_gates_past_pooling(flow);
   fuse_elementwise_chains(flow);
+  absorb_broadcasts(flow);
   tile_rows(flow, plan->threads);
   plan_memory(flow, *plan);
   plan_fetches(*plan);

@@ -50,6 +50,7 @@ void merge_common_subexpressions(Dataflow& flow);
 void remove_dead_code(Dataflow& flow);
 void move_gates_past_pooling(Dataflow& flow);
 void fuse_elementwise_chains(Dataflow& flow);
+void absorb_broadcasts(Dataflow& flow);
 void tile_rows(Dataflow& flow, int threads);
 void plan_memory(Dataflow& flow, Plan& plan);
 void plan_fetches(Plan& plan);

@@ -209,3 +209,25 @@ def test_an_embedding_is_updated_from_its_rows_alone(name, rows, width):
     plan = tf.explain(step).text
     assert "sparse_optimizer_update" in plan
     assert "segment_sum" not in plan
+
+
+@pytest.mark.parametrize("shape", [(6, 5, 4), (96, 70, 11)])
+@pytest.mark.parametrize("small", [np.s_[0, 0, 0], np.s_[0, 0], np.s_[:, :1], np.s_[:1, :, :1]])
+def test_a_chain_reads_what_was_broadcast(small, shape, tmp_path):
+    x = tf.random.stateless_uniform(shape, [1, 2])
+    part = x[small]
+
+    def step():
+        spread = tf.broadcast_to(part, shape)
+        return spread * x + 1, tf.exp(spread), tf.where(x < 0.5, spread, -spread)
+
+    def reshaping_step():
+        spread = tf.broadcast_to(part, shape)
+        return tf.reshape(spread, shape[::-1]) * 2, spread + x, spread
+
+    for function, copies in [(step, False), (reshaping_step, True)]:
+        compiled = tf.function(function)
+        for _ in range(RUNS):
+            for found, expected in zip(compiled(), function()):
+                np.testing.assert_array_equal(found, expected)
+        assert ("broadcast_to" in tf.explain(compiled, tmp_path / "plan.txt").text) == copies
