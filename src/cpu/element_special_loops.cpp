@@ -114,6 +114,81 @@ HWY_INLINE Partial<D> truncated_remainder(D d, V a, V b) {
           hn::And(is_below(d, quotient, by_lane<D>(0x1p23, 0x1p52)), is_below(d, b, kHuge))};
 }
 
+/// A number as the sum of two doubles, of which the second holds what rounding took from the first.
+/// Products that must be rounded are multiply-adds, since a compiler may fuse a plain one into what
+/// follows.
+template <class D, class V = hn::Vec<D>>
+struct Extended {
+  /// For `a` zero, or no smaller than `b`.
+  static HWY_INLINE Extended sum(V a, V b) {
+    const V high = hn::Add(a, b);
+    return {high, hn::Add(hn::Sub(a, high), b)};
+  }
+  /// The same condition holds.
+  HWY_INLINE Extended plus(Extended other) const {
+    const Extended total = sum(high, other.high);
+    return {total.high, hn::Add(total.low, hn::Add(low, other.low))};
+  }
+  HWY_INLINE Extended times(Extended other) const {
+    const V product = hn::MulAdd(high, other.high, hn::Zero(D()));
+    const V lost = hn::MulSub(high, other.high, product);
+    return {product, hn::MulAdd(high, other.low, hn::MulAdd(low, other.high, lost))};
+  }
+
+  V high, low;
+};
+
+/// For a normal x > 0, to about 63 bits.
+template <class D, class V>
+HWY_INLINE Extended<D> extended_log(D d, V x) {
+  using Number = Extended<D>;
+  const LogParts<D> parts(d, x);
+  // log(1 + f) = 2 atanh(s), for s = f / (2 + f).
+  const V f = parts.fraction;
+  const Number divisor = Number::sum(hn::Set(d, 2), f);
+  const V inverse = hn::Div(hn::Set(d, 1), divisor.high);
+  const V ratio = hn::MulAdd(f, inverse, hn::Zero(d));
+  const V remainder = hn::NegMulAdd(ratio, divisor.low, hn::NegMulAdd(ratio, divisor.high, f));
+  const Number s{ratio, hn::Mul(remainder, inverse)};
+  const Number square = s.times(s);
+  const V tail = polynomial(d, square.high, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13, 2. / 15,
+                            2. / 17, 2. / 19, 2. / 21, 2. / 23, 2. / 25);
+  const Number series = Number{hn::Set(d, 2. / 3), hn::Set(d, 3.700743415417188e-17)}.plus(
+      square.times({tail, hn::Zero(d)}));
+  const Number of_fraction =
+      Number{hn::Add(s.high, s.high), hn::Add(s.low, s.low)}.plus(square.times(s).times(series));
+  const Number log_two{hn::Set(d, 0.6931471805599453), hn::Set(d, 2.3190468138462996e-17)};
+  return log_two.times({parts.exponent, hn::Zero(d)}).plus(of_fraction);
+}
+
+/// For double lanes, within 1 ulp. Powers that a double can hold, such as 10^2, are exact.
+template <class D, class V>
+HWY_INLINE Partial<D> precise_power(D d, V base, V exponent) {
+  using Number = Extended<D>;
+  const V one = hn::Set(d, 1), zero = hn::Zero(d), size = hn::Abs(base);
+  const Number logarithm = extended_log(d, size).times({exponent, zero});
+  const V shifter = hn::Set(d, 0x1.8p52);
+  const V shifted = hn::MulAdd(logarithm.high, hn::Set(d, 1.4426950408889634), shifter);
+  const V whole = hn::Sub(shifted, shifter);
+  const V r = hn::MulAdd(whole, hn::Set(d, -0.6931471805599453), logarithm.high);
+  const V rest = hn::MulAdd(whole, hn::Set(d, -2.3190468138462996e-17), logarithm.low);
+  const V tail =
+      polynomial(d, r, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880,
+                 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800, 1. / 87178291200);
+  const Number curve = Number{r, zero}.times({r, zero}).times(
+      Number::sum(hn::Set(d, 0.5), hn::MulAdd(r, tail, zero)));
+  const Number rising = Number::sum(one, r).plus(curve);
+  const hn::RebindToSigned<D> di;
+  const V scale = power_of_two(d, hn::Sub(hn::BitCast(di, shifted), hn::BitCast(di, shifter)));
+  const V value = hn::Mul(hn::Add(rising.high, hn::MulAdd(rising.high, rest, rising.low)), scale);
+
+  const V half = hn::Mul(exponent, hn::Set(d, 0.5));
+  const auto is_normal = hn::And(hn::Ge(size, hn::Set(d, 0x1p-1022)), is_below(d, size, 0x1p1023));
+  const auto is_real = hn::Or(hn::Gt(base, zero), hn::Eq(hn::Floor(exponent), exponent));
+  return {hn::IfThenElse(hn::Eq(hn::Floor(half), half), value, hn::CopySignToAbs(value, base)),
+          hn::And(hn::And(is_normal, is_real), is_below(d, logarithm.high, 128))};
+}
+
 template <ElementOp Op, class D, class V>
 HWY_INLINE Partial<D> special_function(D d, V x) {
   [[maybe_unused]] const V one = hn::Set(d, 1), half = hn::Set(d, 0.5F), size = hn::Abs(x);
@@ -164,6 +239,7 @@ HWY_INLINE Partial<D> special_function(D d, V a, V b) {
     const Partial<D> result = digamma(d, b);
     return {result.value, hn::And(result.holds, hn::Eq(a, zero))};
   }
+  if constexpr (Op == Pow) return precise_power(d, a, b);
   if constexpr (Op == TruncateMod) return truncated_remainder(d, a, b);
   if constexpr (Op == FloorMod) {
     const auto [rest, holds] = truncated_remainder(d, a, b);
@@ -243,6 +319,7 @@ void add_special_loops(ElementLoops& loops) {
   replace_float_loops<float>(loops);
   replace_float_loops<double>(loops);
   replace_loops<float, double, 1, Lgamma>(loops);
+  if constexpr (HWY_NATIVE_FMA) replace_loops<double, double, 2, Pow>(loops);
   replace_loops<int32_t, double, 2, FloorDivide, TruncateDivide, FloorMod, TruncateMod>(loops);
 }
 

@@ -119,3 +119,28 @@ def test_int32_division_and_casts(dtype):
     np.testing.assert_array_equal(tf.cast(x, "int32"), fitting)
     with np.errstate(over="ignore"):
         np.testing.assert_array_equal(tf.cast(x, "float16"), x.astype("float32").astype("float16"))
+
+
+def test_powers(dtype):
+    rng = np.random.default_rng(1)
+    bases = operands(dtype)
+    grid = np.meshgrid(np.array(SPECIALS, dtype), np.array([*SPECIALS, 3, -3, 2**53], dtype))
+    with np.errstate(all="ignore"):
+        for x, y in (
+            grid,
+            (bases, operands(dtype, 1)),
+            (bases, rng.integers(-9, 9, len(bases)).astype(dtype)),
+            (abs(bases), (rng.uniform(-130, 130, len(bases)) / np.log(abs(bases))).astype(dtype)),
+        ):
+            assert_within(1, tf.pow(x, y), np.power(x.astype(float), y.astype(float)))
+
+
+def test_powers_that_a_float_can_hold_are_exact(dtype):
+    pairs = [(base, power) for base in range(-999, 999) for power in range(54) if base]
+    pairs = [pair for pair in pairs if abs(pow(*pair)) <= 2 / float(np.finfo(dtype).eps)]
+    bases, powers = np.array(pairs, dtype).T
+    np.testing.assert_array_equal(tf.pow(bases, powers), [pow(*pair) for pair in pairs])
+    roots = np.arange(1, 4000, dtype=dtype)
+    np.testing.assert_array_equal(tf.pow(roots * roots, 0.5), roots)
+    powers = np.arange(-120, 120, dtype=dtype)
+    np.testing.assert_array_equal(tf.pow(np.array(2, dtype), powers), np.exp2(powers))
