@@ -1,10 +1,12 @@
 #include "eagerflow/autodiff/tape.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "autodiff/jacobian_request.h"
 #include "autodiff/record.h"
 #include "core/fail.h"
+#include "core/storage.h"
 #include "eagerflow/core/host.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/shape.h"
@@ -34,6 +36,30 @@ void check_targets(Inputs targets, Inputs output_gradients) {
     }
   }
 }
+
+/// The tensors of one shape that hold a single 1. They are windows on one row, so they cost no op.
+class UnitTensors {
+ public:
+  UnitTensors(const Shape& shape, DType dtype)
+      : type_{dtype, shape},
+        half_bytes_(checked_bytes(dtype, shape)),
+        row_(Buffer::allocate(2 * half_bytes_ + item_size(dtype))) {
+    std::memset(row_->data(), 0, 2 * half_bytes_);
+    std::memcpy(middle(), Tensor::integer(1, dtype).view().data, item_size(dtype));
+  }
+
+  Tensor with_one_at(int64_t element) const {
+    return Tensor::share(type_.dtype, type_.shape, row_,
+                         middle() - element * item_size(type_.dtype));
+  }
+
+ private:
+  std::byte* middle() const { return static_cast<std::byte*>(row_->data()) + half_bytes_; }
+
+  TensorType type_;
+  size_t half_bytes_;
+  Ref<Buffer> row_;
+};
 
 /// A graph's gradients for the sources that are `wanted`; undefined for the others.
 std::vector<Tensor> symbolic_gradients(GraphBuilder& builder, Inputs targets,
@@ -153,10 +179,11 @@ class GradientTape::Impl {
     const Shape inner = target.shape().subshape(first_axis, target.rank());
     const int64_t count = inner.size().value();
     std::vector<std::vector<Tensor>> parts(sources.size());
+    const UnitTensors units(inner, target.dtype());
     for (int64_t element = 0; element < count; ++element) {
       host().check_interrupt();
-      const Tensor picked = one_hot(Tensor::integer(element, int64), count, target.dtype());
-      const Tensor seed = broadcast_to(reshape(picked, inner), target.shape());
+      Tensor seed = units.with_one_at(element);
+      if (first_axis > 0) seed = broadcast_to(seed, target.shape());
       std::vector<Tensor> gradients = differentiate({&target, 1}, {&seed, 1}, sources, false);
       if (element == 0) report_escapes(gradients, sources);
       for (size_t i = 0; i < sources.size(); ++i) parts[i].push_back(std::move(gradients[i]));
