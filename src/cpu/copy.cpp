@@ -182,6 +182,20 @@ void simplify(std::span<const CopyAxis> axes, int64_t item_bytes, Loops& loops) 
 void run_loops(std::byte* target, const std::byte* source, const CopyAxis* axes, int count,
                PlaneCopy copy_plane) {
   if (count == 2) return copy_plane(target, source, axes[0], axes[1]);
+  if (count == 3 && copy_plane == copy_runs && axes[1].size < 8 &&
+      axes[2].size * axes[2].target_stride <= 128) {
+    // Planes of a few runs would be mostly calls, so blocks of the outer loop become their rows.
+    constexpr int64_t kBlock = 64;
+    for (int64_t first = 0; first < axes->size; first += kBlock) {
+      const CopyAxis rows{std::min(kBlock, axes->size - first), axes->target_stride,
+                          axes->source_stride};
+      for (int64_t i = 0; i < axes[1].size; ++i) {
+        copy_runs(target + first * rows.target_stride + i * axes[1].target_stride,
+                  source + first * rows.source_stride + i * axes[1].source_stride, rows, axes[2]);
+      }
+    }
+    return;
+  }
   for (int64_t i = 0; i < axes->size; ++i) {
     run_loops(target + i * axes->target_stride, source + i * axes->source_stride, axes + 1,
               count - 1, copy_plane);

@@ -117,12 +117,13 @@ struct SelectBody {
   template <bool Whole, class D>
   static HWY_INLINE void run(D d, const LoopOperand* in, void* out, size_t i, size_t count) {
     const auto bytes = load_operand<Whole>(hn::Rebind<uint8_t, D>(), in[0], i, count);
-    const auto words = hn::PromoteTo(hn::Rebind<uint32_t, D>(), bytes);
     hn::Vec<D> flags;
-    if constexpr (sizeof(T) == 4) {
-      flags = words;
+    if constexpr (sizeof(T) == 1) {
+      flags = bytes;
+    } else if constexpr (sizeof(T) == 8) {
+      flags = hn::PromoteTo(d, hn::PromoteTo(hn::Rebind<uint32_t, D>(), bytes));
     } else {
-      flags = hn::PromoteTo(d, words);
+      flags = hn::PromoteTo(d, bytes);
     }
     const auto chosen =
         hn::IfThenElse(hn::Eq(flags, hn::Zero(d)), load_operand<Whole>(d, in[2], i, count),
@@ -140,7 +141,8 @@ HWY_INLINE auto to_int32(D d, hn::Vec<D> x) {
 
 template <class From, class To>
 struct CastBody {
-  using Lane = std::conditional_t<(sizeof(From) >= sizeof(To)), From, To>;
+  using Wider = std::conditional_t<(sizeof(From) >= sizeof(To)), From, To>;
+  using Lane = std::conditional_t<(sizeof(Wider) >= sizeof(float)), Wider, float>;
   static constexpr int kOperands = 1;
 
   template <bool Whole, class D>
@@ -151,7 +153,8 @@ struct CastBody {
     if constexpr (sizeof(From) == 1) {
       result = converted(to, hn::PromoteTo(hn::Rebind<int32_t, D>(), x));
     } else if constexpr (std::is_same_v<To, uint8_t>) {
-      result = hn::TruncateTo(to, hn::BitCast(hn::RebindToUnsigned<D>(), to_int32(D(), x)));
+      result = hn::TruncateTo(
+          to, hn::BitCast(hn::Rebind<uint32_t, D>(), to_int32(D(), converted(D(), x))));
     } else if constexpr (sizeof(From) == 4 * sizeof(To)) {
       result = converted(to, converted(hn::Rebind<float, D>(), x));
     } else if constexpr (std::is_same_v<To, hwy::bfloat16_t>) {
@@ -267,6 +270,8 @@ ElementLoops make_loops() {
   add_common_loops<double>(loops);
   add_other_float_loops<float>(loops);
   add_other_float_loops<double>(loops);
+  add_moving_loops<uint8_t>(loops);
+  add_moving_loops<uint16_t>(loops);
   add_moving_loops<uint32_t>(loops);
   add_moving_loops<uint64_t>(loops);
   add_loops<uint8_t, 2, And, Or, Xor>(loops);
@@ -281,6 +286,8 @@ ElementLoops make_loops() {
   loops.cast(int32, float32) = vector_loop<CastBody<int32_t, float>>;
   loops.cast(float32, int32) = vector_loop<CastBody<float, int32_t>>;
   loops.cast(float32, uint8) = vector_loop<CastBody<float, uint8_t>>;
+  loops.cast(float64, uint8) = vector_loop<CastBody<double, uint8_t>>;
+  loops.cast(float16, uint8) = vector_loop<CastBody<hwy::float16_t, uint8_t>>;
   loops.cast(float32, bfloat16) = vector_loop<CastBody<float, hwy::bfloat16_t>>;
   loops.cast(bool_, float64) = loops.cast(uint8, float64) = vector_loop<CastBody<uint8_t, double>>;
   loops.cast(int32, float64) = vector_loop<CastBody<int32_t, double>>;

@@ -22,8 +22,9 @@ IncompleteGamma by_series(double a, double x) {
   double sum = 1;
   double sum_slope = 0;
   for (int n = 1; n < kMaxTerms && term > kTolerance * sum; ++n) {
-    term *= x / (a + n);
-    term_slope = (term_slope * x - term) / (a + n);
+    const double inverse = 1 / (a + n);
+    term *= x * inverse;
+    term_slope = (term_slope * x - term) * inverse;
     sum += term;
     sum_slope += term_slope;
   }

@@ -1,5 +1,7 @@
 #include "cpu/pooling.h"
 
+#include <utility>
+
 #include "core/allocator.h"
 #include "cpu/target.h"
 #include "eagerflow/core/threads.h"
@@ -18,7 +20,9 @@ namespace {
 /// Calls `body(input, output, part)` for each vector of a run: `input` is to be added to a tap's
 /// offset, and `output` counts from the start of the line.
 template <class T, class Body>
-HWY_INLINE void for_each_in_run(const PoolRun run, const Body& body) {
+HWY_INLINE void for_each_in_run(PoolRun run, const Body& body) {
+  // With a stride of 1, vectors may span pixels.
+  if (run.input_step == run.channels) run.channels *= std::exchange(run.pixels, 1);
   for (int64_t pixel = 0; pixel < run.pixels; ++pixel) {
     const int64_t input = pixel * run.input_step;
     const int64_t output = run.first + pixel * run.channels;
@@ -69,6 +73,17 @@ struct Line {
   int64_t next;      // in `full`, to where the next line's windows are
 };
 
+/// The greatest value so far, or a NaN, and its position in the window.
+template <class V>
+struct Greatest {
+  HWY_INLINE void take(Greatest later) {
+    const auto stays = hn::AndNot(hn::Gt(later.value, value), hn::Eq(later.value, later.value));
+    value = hn::IfThenElse(stays, value, later.value);
+    where = hn::IfThenElse(stays, where, later.where);
+  }
+  V value, where;
+};
+
 template <class T, int Count>
 void max_run(const PoolRun& run, const Line<T> line) {
   const hn::ScalableTag<T> d;
@@ -76,39 +91,55 @@ void max_run(const PoolRun& run, const Line<T> line) {
   const T* first = line.full + run.taps[0].offset;
   const auto first_position = hn::Set(d, static_cast<T>(run.taps[0].position));
   for_each_in_run<T>(run, [&](int64_t input, int64_t output, auto part) EF_LOOP_BODY {
-    auto best = part.load(first + input);
-    auto where = first_position;
-    taps.for_each(1, [&](int64_t offset, auto position) EF_LOOP_BODY {
-      const auto value = part.load(line.full + offset + input);
-      const auto stays = hn::AndNot(hn::Gt(value, best), hn::Eq(value, value));
-      best = hn::IfThenElse(stays, best, value);
-      where = hn::IfThenElse(stays, where, position);
+    using Best = Greatest<hn::Vec<decltype(d)>>;
+    Best best{part.load(first + input), first_position};
+    size_t next = 1;
+    // Taps meet in fours first, so that a large window is not one chain of comparisons.
+    for (; Count == 0 && next + 4 <= run.taps.size(); next += 4) {
+      const auto at = [&](size_t i) EF_LOOP_BODY {
+        const PoolTap& tap = run.taps[next + i];
+        return Best{part.load(line.full + tap.offset + input),
+                    hn::Set(d, static_cast<T>(tap.position))};
+      };
+      Best low = at(0), high = at(2);
+      low.take(at(1));
+      high.take(at(3));
+      low.take(high);
+      best.take(low);
+    }
+    taps.for_each(next, [&](int64_t offset, auto position) EF_LOOP_BODY {
+      best.take({part.load(line.full + offset + input), position});
     });
-    part.store(best, line.pooled + output);
-    hn::StoreU(where, d, line.positions + output);
+    part.store(best.value, line.pooled + output);
+    hn::StoreU(best.where, d, line.positions + output);
   });
 }
 
 /// Average or Pick.
-template <class T>
-void sum_run(const PoolRun& run, const Line<T> line, bool picking) {
+template <class T, bool Picking>
+void sum_run(const PoolRun& run, const Line<T> line) {
   const hn::ScalableTag<T> d;
   const std::span<const PoolTap> taps = run.taps;
-  const auto divisor = hn::Set(d, static_cast<T>(picking ? 1 : taps.size()));
+  const auto divisor = hn::Set(d, static_cast<T>(Picking ? 1 : taps.size()));
   // Sums of blocks keep the mean of a huge window accurate.
   constexpr size_t kBlock = 4096;
   for_each_in_run<T>(run, [&](int64_t input, int64_t output, auto part) EF_LOOP_BODY {
     auto sum = hn::Zero(d);
     for (size_t first = 0; first < taps.size(); first += kBlock) {
+      const auto at = [&](size_t i) EF_LOOP_BODY {
+        const auto value = part.load(line.full + taps[i].offset + input);
+        if constexpr (!Picking) return value;
+        const auto position = hn::Set(d, static_cast<T>(taps[i].position));
+        return hn::IfThenElseZero(hn::Eq(part.load(line.positions + output), position), value);
+      };
+      const size_t end = HWY_MIN(first + kBlock, taps.size());
       auto of_block = hn::Zero(d);
-      for (const PoolTap& tap : taps.subspan(first, HWY_MIN(kBlock, taps.size() - first))) {
-        auto value = part.load(line.full + tap.offset + input);
-        if (picking) {
-          const auto position = hn::Set(d, static_cast<T>(tap.position));
-          value = hn::IfThenElseZero(hn::Eq(part.load(line.positions + output), position), value);
-        }
-        of_block = hn::Add(of_block, value);
+      size_t i = first;
+      for (; i + 4 <= end; i += 4) {
+        of_block =
+            hn::Add(of_block, hn::Add(hn::Add(at(i), at(i + 1)), hn::Add(at(i + 2), at(i + 3))));
       }
+      for (; i < end; ++i) of_block = hn::Add(of_block, at(i));
       sum = hn::Add(sum, of_block);
     }
     part.store(hn::Div(sum, divisor), line.pooled + output);
@@ -172,8 +203,9 @@ void pool_run(PoolKind kind, const PoolRun& run, const Line<T>& line) {
     case PoolKind::Max:
       return four ? max_run<T, kFour>(run, line) : max_run<T, 0>(run, line);
     case PoolKind::Average:
+      return sum_run<T, false>(run, line);
     case PoolKind::Pick:
-      return sum_run(run, line, kind == PoolKind::Pick);
+      return sum_run<T, true>(run, line);
     case PoolKind::SpreadPicked:
       return four && !line.overlapping ? spread_run<T, kFour, true>(run, line)
                                        : spread_run<T, 0, true>(run, line);

@@ -8,46 +8,40 @@
 namespace ef::cpu {
 namespace {
 
-/// `Channels` is `channels`, or 0 for any number.
-template <int Channels, class T>
-void resample_pixels(const T* __restrict row, const Taps& columns, int64_t channels,
-                     float* __restrict out) {
-  for (size_t x = 0; x + 1 < columns.ends.size(); ++x, out += channels) {
-    float sums[Channels + 1] = {};
-    if constexpr (Channels == 0) std::memset(out, 0, channels * sizeof(float));
-    for (const Taps::Tap& tap : columns.of(static_cast<int64_t>(x))) {
-      const T* pixel = row + tap.input * (Channels > 0 ? Channels : channels);
-      if constexpr (Channels == 0) {
-        for (int64_t c = 0; c < channels; ++c) out[c] += tap.weight * pixel[c];
-      }
-      for (int c = 0; c < Channels; ++c) sums[c] += tap.weight * pixel[c];
-    }
-    for (int c = 0; c < Channels; ++c) out[c] = sums[c];
-  }
-}
-
-/// A colour pixel fills three lanes of one vector.
-template <class T>
-void resample_colours(const T* __restrict row, const Taps& columns, float* __restrict out) {
+/// Resamples `Count` adjacent channels of a row, whose sums stay in registers.
+template <int Count, class T>
+void resample_channels(const T* __restrict row, const Taps& columns, int64_t channels,
+                       float* __restrict out) {
   using Lanes = float __attribute__((vector_size(16)));
+  constexpr int kVectors = (Count + 3) / 4;
   const Taps::Tap* tap = columns.taps.data();
   for (const int64_t end : std::span(columns.ends).subspan(1)) {
-    Lanes sum = {};
+    Lanes sums[kVectors] = {};
     for (const Taps::Tap* last = columns.taps.data() + end; tap != last; ++tap) {
-      const T* pixel = row + int64_t{tap->input} * 3;
-      sum += tap->weight * Lanes{static_cast<float>(pixel[0]), static_cast<float>(pixel[1]),
-                                 static_cast<float>(pixel[2]), 0};
+      const T* pixel = row + tap->input * channels;
+      const auto at = [&](int c) { return c < Count ? static_cast<float>(pixel[c]) : 0; };
+#pragma GCC unroll 4
+      for (int i = 0; i < kVectors; ++i) {
+        sums[i] += tap->weight * Lanes{at(4 * i), at(4 * i + 1), at(4 * i + 2), at(4 * i + 3)};
+      }
     }
-    std::memcpy(out, &sum, 3 * sizeof(float));
-    out += 3;
+    std::memcpy(out, sums, Count * sizeof(float));
+    out += channels;
   }
 }
 
 template <class T>
 void resample_row(const T* row, const Taps& columns, int64_t channels, float* out) {
-  if (channels == 1) return resample_pixels<1>(row, columns, 1, out);
-  if (channels == 3) return resample_colours(row, columns, out);
-  resample_pixels<0>(row, columns, channels, out);
+  int64_t done = 0;
+  const auto take_groups = [&]<int Count>() {
+    for (; done + Count <= channels; done += Count) {
+      resample_channels<Count>(row + done, columns, channels, out + done);
+    }
+  };
+  take_groups.template operator()<16>();
+  take_groups.template operator()<4>();
+  take_groups.template operator()<3>();
+  take_groups.template operator()<1>();
 }
 
 template <class T>
@@ -55,16 +49,19 @@ template <class T>
                                       float* __restrict out) {
   // Compilers vectorise a loop that leaves no remainder.
   const int64_t whole = count & -16;
-  for (int64_t i = 0; i < whole; ++i) out[i] += weight * row[i];
-  for (int64_t i = whole; i < count; ++i) out[i] += weight * row[i];
+  for (int64_t i = 0; i < whole; ++i) out[i] += weight * static_cast<float>(row[i]);
+  for (int64_t i = whole; i < count; ++i) out[i] += weight * static_cast<float>(row[i]);
 }
 
 template <class T>
 [[gnu::noinline]] void mix_two_rows(const T* __restrict a, float a_weight, const T* __restrict b,
                                     float b_weight, int64_t count, float* __restrict out) {
   const int64_t whole = count & -16;
-  for (int64_t i = 0; i < whole; ++i) out[i] = a_weight * a[i] + b_weight * b[i];
-  for (int64_t i = whole; i < count; ++i) out[i] = a_weight * a[i] + b_weight * b[i];
+  const auto mix = [&](int64_t i) {
+    return a_weight * static_cast<float>(a[i]) + b_weight * static_cast<float>(b[i]);
+  };
+  for (int64_t i = 0; i < whole; ++i) out[i] = mix(i);
+  for (int64_t i = whole; i < count; ++i) out[i] = mix(i);
 }
 
 template <class RowAt>
@@ -89,7 +86,7 @@ void resample_images(const View& images, const Taps& rows, const Taps& columns, 
   // most columns are never read.
   const auto reads = static_cast<int64_t>(columns.taps.size());
   const bool rows_first = height <= images.dim(1) && 2 * reads >= images.dim(2);
-  const double cost = 0.7 * static_cast<double>(reads * channels + out_row);
+  const double cost = 0.25 * static_cast<double>(reads * channels + out_row);
   parallel_for(out.count(0, 2), cost, [&](int64_t begin, int64_t end) {
     constexpr int64_t kCachedRows = 16;
     const Scratch<float> scratch(rows_first ? in_row : kCachedRows * out_row);
@@ -129,8 +126,9 @@ Taps Taps::transposed(int64_t inputs) const {
 }
 
 void resample(const View& images, const Taps& rows, const Taps& columns, const View& out) {
-  (images.dtype == uint8 ? resample_images<uint8_t> : resample_images<float>)(images, rows, columns,
-                                                                              out);
+  if (images.dtype == uint8) return resample_images<uint8_t>(images, rows, columns, out);
+  if (images.dtype == float64) return resample_images<double>(images, rows, columns, out);
+  resample_images<float>(images, rows, columns, out);
 }
 
 }  // namespace ef::cpu

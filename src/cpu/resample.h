@@ -23,7 +23,7 @@ struct Taps {
   Taps transposed(int64_t inputs) const;
 };
 
-/// `images` is uint8 or float32, and `out` is float32.
+/// `images` is uint8, float32 or float64, and `out` is float32.
 void resample(const View& images, const Taps& rows, const Taps& columns, const View& out);
 
 }  // namespace ef::cpu

@@ -51,8 +51,10 @@ int64_t tiles_per_image(const ConvolutionShape& shape) {
 }
 
 int worthwhile_parts_of(const ConvolutionShape& shape) {
+  // Threads that share an image pass its pixels between their cores, so they need more work to pay.
+  const double share = shape.batch == 1 ? 0.25 : 1;
   return worthwhile_parts(
-      multiply_add_nanoseconds<float>(shape.batch * winograd_cost(shape) * kRowMultiple));
+      share * multiply_add_nanoseconds<float>(shape.batch * winograd_cost(shape) * kRowMultiple));
 }
 
 /// Fetches images into cache a little at a time during the products, which leave the memory idle.

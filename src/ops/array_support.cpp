@@ -48,6 +48,19 @@ Attrs attrs_of(Attrs head, const Shape& sizes) {
   return head;
 }
 
+Shape shape_of_rank(std::string_view op, std::string_view argument, const Tensor& x, int rank) {
+  if (!x.shape().has_rank()) {
+    Shape shape;
+    for (int axis = 0; axis < rank; ++axis) shape.push_back(none);
+    return shape;
+  }
+  if (x.rank() != rank) {
+    fail("{}: {} must have an entry for each axis of {}, but has {}.", op, argument, x.shape(),
+         rank);
+  }
+  return x.shape();
+}
+
 void check_sizes(std::string_view op, std::string_view argument, const Shape& sizes) {
   for (const int64_t size : sizes.values()) {
     if (size < 0 && size != Dim::kUnknown) {

@@ -20,6 +20,8 @@ void check_no_none(const Shape& sizes);
 /// `head`, then `sizes`, which must pass that check.
 Attrs attrs_of(Attrs head, const Shape& sizes);
 
+/// The shape of an op's input, which must have one axis for each element of a per-axis argument.
+Shape shape_of_rank(std::string_view op, std::string_view argument, const Tensor& x, int rank);
 /// Throws if a size is negative. `argument` names the list in the error.
 void check_sizes(std::string_view op, std::string_view argument, const Shape& sizes);
 /// Throws unless `x` broadcasts to `shape`.

@@ -49,8 +49,9 @@ Tensor cast(const Tensor& x, DType dtype) {
 Tensor saturate_cast(const Tensor& x, DType dtype) {
   const DType source = x.dtype();
   if (!is_numeric(source) || !is_numeric(dtype)) return cast(x, dtype);
-  if (is_floating(source) && source != float64 && is_integer(dtype)) {
-    return saturate_cast(cast(x, float64), dtype);
+  const DType exact = item_size(dtype) <= 2 ? float32 : float64;
+  if (is_floating(source) && item_size(source) < item_size(exact) && is_integer(dtype)) {
+    return saturate_cast(cast(x, exact), dtype);
   }
   const NumberRange from(source);
   const NumberRange to(dtype);

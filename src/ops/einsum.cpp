@@ -72,7 +72,7 @@ struct LabelledTensor {
         ++first;
         continue;
       }
-      tensor = diag_part(move_axis(move_axis(tensor, static_cast<int>(second), -1), first, -1));
+      tensor = diag_part(move_axis(move_axis(tensor, static_cast<int>(second), -1), first, -2));
       labels.erase(second, 1).erase(first, 1).push_back(label);
     }
   }

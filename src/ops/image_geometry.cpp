@@ -5,6 +5,7 @@
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/random.h"
 #include "eagerflow/ops/reduce.h"
+#include "eagerflow/runtime/context.h"
 #include "ops/array_support.h"
 #include "ops/image_operands.h"
 #include "ops/late_sizes.h"
@@ -17,6 +18,31 @@ Tensor key_or_next(const Tensor& key, const Tensor& operand) {
 }
 
 bool is_negative(const Dim& size) { return size.value_or(0) < 0; }
+
+/// Attrs: the quarter turns, 1 or 3.
+constexpr Primitive kQuarterTurn{
+    .name = "rot90",
+    .infer =
+        [](Inputs inputs, const Attrs& /*attrs*/, OutputTypes& outputs) {
+          const Tensor& x = inputs[0];
+          outputs.emplace_back(x.dtype(), replace_axes(x.shape(), x.rank() - 3, x.rank() - 1,
+                                                       {x.dim(-2), x.dim(-3)}));
+        },
+    .kernel =
+        [](const KernelCall& call) {
+          const View& x = call.inputs[0];
+          const int rows = x.rank() - 3, columns = x.rank() - 2;
+          CopyAxes axes = dense_copy_axes(call.outputs[0].sizes);
+          axes[rows].source_stride = x.dim(-1);
+          axes[columns].source_stride = x.dim(-2) * x.dim(-1);
+          cpu::CopyAxis& reversed = axes[call.attrs[0] == 1 ? rows : columns];
+          const int64_t first = (reversed.size - 1) * reversed.source_stride;
+          reversed.source_stride = -reversed.source_stride;
+          const size_t item = item_size(x.dtype);
+          cpu::copy_strided(call.outputs[0].data, x.as<std::byte>() + first * item, item, axes);
+        },
+    .gradient = [](Backward& b) { b.set(0, rot90(b.grad(), Tensor::integer(4 - b.attrs()[0]))); },
+};
 
 Tensor flipped(std::string_view op, const Tensor& images, int axis) {
   check_images(op, images);
@@ -205,6 +231,8 @@ Tensor rot90(const Tensor& images, const Tensor& quarters) {
   const auto turned = [&](int64_t count) {
     if (count == 0) return identity(images);
     if (count == 2) return reverse(images, {-3, -2});
+    // A graph gets ops that can be saved and exported.
+    if (!builder_for(Outputs{images, quarters})) return dispatch(kQuarterTurn, {images}, {count});
     return reverse(image::transpose(images), {count == 1 ? -3 : -2});
   };
   if (!quarters.is_symbolic()) return turned(quarters.item<int64_t>() & 3);

@@ -102,14 +102,18 @@ constexpr Primitive kResizeImages{
         [](Backward& b) {
           const Attrs& attrs = b.attrs();
           const Shape& shape = b.input_shape(0);
-          b.set(0, resampled(b.grad(),
-                             {shape[1], shape[2], attrs[2], attrs[3], attrs[4], attrs[5] == 0}));
+          const Attrs adjoint{shape[1], shape[2], attrs[2], attrs[3], attrs[4], attrs[5] == 0};
+          b.set(0, cast(resampled(b.grad(), adjoint), b.input_type(0).dtype));
         },
 };
 
 Tensor resampled(const Tensor& images, const Attrs& attrs) {
   check_numeric("image.resize", images);
-  return dispatch(kResizeImages, {images.dtype() == uint8 ? images : cast(images, float32)}, attrs);
+  // A graph gets ops that can be saved and exported.
+  const bool readable =
+      images.dtype() == uint8 ||
+      (images.dtype() == float64 && !builder_for({&images, 1}) && attrs.all_known());
+  return dispatch(kResizeImages, {readable ? images : cast(images, float32)}, attrs);
 }
 
 /// Attrs: the number of inputs, that of outputs, and the alignment.

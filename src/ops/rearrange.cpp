@@ -1,4 +1,4 @@
-// Ops whose output is one strided copy of their input: transposes, broadcasts, tiles and pads.
+// Ops whose output is one strided copy of their input: transposes, broadcasts and tiles.
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/math.h"
@@ -12,20 +12,6 @@ namespace {
 void copy_input_to_output(const KernelCall& call, const CopyAxes& axes) {
   const View& output = call.outputs[0];
   cpu::copy_strided(output.data, call.inputs[0].data, item_size(output.dtype), axes);
-}
-
-/// The shape of an op's input, which must have one axis for each element of a per-axis argument.
-Shape shape_of_rank(std::string_view op, std::string_view argument, const Tensor& x, int rank) {
-  if (!x.shape().has_rank()) {
-    Shape shape;
-    for (int axis = 0; axis < rank; ++axis) shape.push_back(none);
-    return shape;
-  }
-  if (x.rank() != rank) {
-    fail("{}: {} must have an entry for each axis of {}, but has {}.", op, argument, x.shape(),
-         rank);
-  }
-  return x.shape();
 }
 
 /// A transpose's attrs are its permutation; none stands for the reversed order.
@@ -153,71 +139,6 @@ constexpr Primitive kTile{
     .split = [](const KernelCall& call) -> RowSplit { return {keeps_rows(call)}; },
 };
 
-/// Inputs: x and the scalar to pad with. Attrs: the counts before, then the counts after.
-void infer_pad(Inputs inputs, const Attrs& attrs, OutputTypes& outputs) {
-  const int rank = attrs.length() / 2;
-  check_same_dtype("pad", inputs[0], inputs[1]);
-  check_rank("pad", "the value", inputs[1], 0);
-  check_sizes("pad", "the padding before", attrs.shape(0, rank));
-  check_sizes("pad", "the padding after", attrs.shape(rank, rank));
-  Shape shape = shape_of_rank("pad", "the padding", inputs[0], rank);
-  for (int axis = 0; axis < rank; ++axis) {
-    shape.set(axis, attrs.at(axis) + shape.at(axis) + attrs.at(rank + axis));
-  }
-  outputs.emplace_back(inputs[0].dtype(), shape);
-}
-
-void pad_kernel(const KernelCall& call) {
-  const View &x = call.inputs[0], &padded = call.outputs[0];
-  const size_t item = item_size(x.dtype);
-  cpu::fill_elements(padded.data, call.inputs[1].data, item, padded.count());
-  const CopyAxes output = dense_copy_axes(padded.sizes);
-  CopyAxes axes = dense_copy_axes(x.sizes);
-  int64_t offset = 0;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    axes[axis].target_stride = output[axis].target_stride;
-    offset += call.attrs[axis] * output[axis].target_stride;
-  }
-  cpu::copy_strided(padded.as<std::byte>() + offset * item, x.data, item, axes);
-}
-
-void pad_gradient(Backward& backward) {
-  const Shape& shape = backward.input_shape(0);
-  const Tensor inside = slice(backward.grad(), backward.attrs().shape(0, shape.rank()), shape);
-  if (backward.needs(0)) backward.set(0, inside);
-  if (backward.needs(1)) backward.set(1, reduce_sum(backward.grad()) - reduce_sum(inside));
-}
-
-constexpr Primitive kPad{
-    .name = "pad",
-    .infer = infer_pad,
-    .kernel = pad_kernel,
-    .gradient = pad_gradient,
-    .split = [](const KernelCall& call) -> RowSplit {
-      return {keeps_rows(call), 0b10};
-    },
-};
-
-/// `skipped` is 1 if the edge element is not repeated.
-Tensor mirror_pad(const Tensor& x, const Shape& before, const Shape& after, int skipped) {
-  const Shape shape = shape_of_rank("pad", "the padding", x, before.rank());
-  check_sizes("pad", "the padding before", before);
-  check_sizes("pad", "the padding after", after);
-  Tensor result = identity(x);
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (before[axis] == 0 && after[axis] == 0) continue;
-    const Dim room = result.dim(axis) - skipped;
-    if (room.known() && max_dim(before[axis], after[axis]).value_or(0) > room.value()) {
-      fail("pad: axis {} of {} has {} elements to mirror, but the padding is {} and {}.", axis,
-           shape, room, before[axis], after[axis]);
-    }
-    const Tensor head = slice_axis(result, axis, skipped, before[axis]);
-    const Tensor tail = slice_axis(result, axis, room - after[axis], after[axis]);
-    result = concat({reverse(head, {axis}), result, reverse(tail, {axis})}, axis);
-  }
-  return result;
-}
-
 /// Input: how often each position is repeated. Attrs: the number of positions.
 Outputs repeated_positions(Inputs inputs, const Attrs& attrs) {
   const std::span<const int64_t> counts = inputs[0].values<int64_t>();
@@ -330,32 +251,6 @@ Tensor reverse(const Tensor& x, const Shape& axes) {
     step = -1;
   }
   return strided_slice(x, indices);
-}
-
-Tensor roll(const Tensor& x, const Shape& shifts, const Shape& axes) {
-  if (shifts.rank() != axes.rank()) {
-    fail("roll: there must be one shift for each axis, but they are {} and {}.", shifts, axes);
-  }
-  Tensor result = identity(x);
-  for (int i = 0; i < axes.rank(); ++i) {
-    const int axis = normalize_axis("roll", axes.at(i).value(), x.rank());
-    const Dim size = x.dim(axis);
-    const Dim period = max_dim(size, 1);
-    const Dim moved = shifts.at(i) - floor_div(shifts.at(i), period) * period;
-    const std::vector<Tensor> parts = split_sizes(result, {size - moved, moved}, axis);
-    result = concat({parts[1], parts[0]}, axis);
-  }
-  return ensure_shape(result, x.shape());
-}
-
-Tensor pad(const Tensor& x, const Shape& before, const Shape& after, PadMode mode,
-           const Tensor& value) {
-  if (before.rank() != after.rank()) {
-    fail("pad: the padding before, {}, and after, {}, differ in length.", before, after);
-  }
-  if (mode != PadMode::Constant) return mirror_pad(x, before, after, mode == PadMode::Reflect);
-  return dispatch(kPad, {x, value.defined() ? value : zero_scalar(x.dtype())},
-                  attrs_of(attrs_of({}, before), after));
 }
 
 }  // namespace ef

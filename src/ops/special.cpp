@@ -16,7 +16,7 @@ using cpu::IncompleteGamma;
 template <double IncompleteGamma::*Part>
 void run_incomplete_gamma(const KernelCall& call) {
   const View& out = call.outputs[0];
-  parallel_for(out.count(), 300, [&](int64_t begin, int64_t end) {
+  parallel_for(out.count(), 100, [&](int64_t begin, int64_t end) {
     visit_float(out.dtype, [&]<class T>(T) {
       const T* a = call.inputs[0].as<const T>();
       const T* x = call.inputs[1].as<const T>();

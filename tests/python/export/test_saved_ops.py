@@ -18,7 +18,7 @@ NOT_SAVED = r"""
     base64 decode_\w+ encode_\w+ is_jpeg matching_files parse_\w+ read_file text_of_file
     serialize_tensor write_file
     format_strings number_to_string unicode_characters
-    matmul_and_bias sparse_product bitcast keyed_hash_bucket
+    matmul_and_bias sparse_product mirror_pad roll rot90 bitcast keyed_hash_bucket
     draw_candidates gamma_quantile_slope projective_transform sample_crop
 """
 

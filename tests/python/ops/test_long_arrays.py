@@ -174,3 +174,80 @@ def test_many_crops_share_their_image():
     for wrong in (2, -1):
         with pytest.raises(tf.errors.InvalidArgumentError):
             tf.image.crop_and_resize(images, boxes[:1], [wrong], (2, 2))
+
+
+def eagerly_and_as_a_graph(function, x):
+    return function(tf.constant(x)), tf.function(function).get_concrete_function(x)(x)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(3, 4, 5, 2), (4, 61, 83, 3), (5, 7, 300, 40)])
+def test_pads_rolls_and_turns(shape, dtype):
+    x = rng.integers(0, 250, shape).astype(dtype)
+    widths = [(0, 2), (3, 0), (1, 4), (1, 0)]
+    cases = [
+        (lambda x: tf.pad(x, widths, constant_values=7), np.pad(x, widths, constant_values=7)),
+        (lambda x: tf.pad(x, widths, "REFLECT"), np.pad(x, widths, "reflect")),
+        (lambda x: tf.pad(x, widths, "SYMMETRIC"), np.pad(x, widths, "symmetric")),
+        (lambda x: tf.roll(x, [-2, 97, 0], [2, 0, 1]), np.roll(x, (-2, 97), (2, 0))),
+        (tf.image.rot90, np.rot90(x, 1, (1, 2))),
+        (lambda x: tf.image.rot90(x[0], 3), np.rot90(x[0], 3)),
+        (lambda x: tf.tile(x, [1, 1, 2, 3]), np.tile(x, (2, 3))),
+    ]
+    for function, expected in cases:
+        for found in eagerly_and_as_a_graph(function, x):
+            assert_array_equal(found, expected)
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("channels", [1, 3, 21])
+@pytest.mark.parametrize("stride", [1, 7])
+def test_long_windows_are_pooled(stride, channels, dtype):
+    x = rng.integers(0, 40, (2, 150, channels)).astype(dtype)
+    windows = np.lib.stride_tricks.sliding_window_view(x, 39, 1)[:, ::stride]
+    source = tf.constant(x)
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(source)
+        greatest = tf.nn.max_pool1d(source, 39, stride, "VALID")
+        mean = tf.nn.avg_pool1d(source, 39, stride, "VALID")
+    assert_array_equal(greatest, windows.max(-1))
+    assert_allclose(mean, windows.mean(-1), rtol=1e-6)
+    picks, uses = np.zeros_like(x), np.zeros_like(x)
+    for row, place, channel in np.ndindex(windows.shape[:3]):
+        picks[row, place * stride + windows[row, place, channel].argmax(), channel] += 1
+        uses[row, place * stride :, channel][:39] += 1 / 39
+    assert_array_equal(tape.gradient(greatest, source), picks)
+    assert_allclose(tape.gradient(mean, source), uses, rtol=1e-5)
+    x[:, 70] = np.nan
+    assert_array_equal(tf.nn.max_pool1d(x, 39, stride, "VALID"), windows.max(-1))
+
+
+@pytest.mark.parametrize("size", [(5, 9), (40, 31)])
+@pytest.mark.parametrize("channels", [2, 7, 24])
+def test_each_channel_is_resized_alike_from_any_dtype(channels, size):
+    x = rng.integers(0, 250, (2, 17, 23, channels))
+    planes = [tf.image.resize(x[..., [c]].astype("float32"), size) for c in range(channels)]
+    for dtype in ("uint8", "float32", "float64"):
+        for found in eagerly_and_as_a_graph(lambda x: tf.image.resize(x, size), x.astype(dtype)):
+            assert found.dtype == tf.float32
+            assert_allclose(found, np.concatenate(planes, -1), rtol=1e-6)
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "float16"])
+def test_narrow_elements_are_selected(dtype):
+    x, row = (rng.integers(0, 3, shape).astype(dtype) for shape in [(67, 131), (131,)])
+    for mask in (rng.random(x.shape) < 0.5, rng.random((67, 1)) < 0.5, np.array(True)):
+        for other in (row, row[0], x[:, :1]):
+            assert_array_equal(tf.where(mask, x, other), np.where(mask, x, other))
+
+
+@pytest.mark.usefixtures("instruction_set")
+@pytest.mark.parametrize("target", ["uint8", "int8", "uint16", "int16"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_floats_saturate_to_narrow_integers(dtype, target):
+    x = np.append(rng.uniform(-1, 1, 999) * np.logspace(0, 4.8, 999), [np.inf, -np.inf])
+    x, limits = x.astype(dtype), np.iinfo(target)
+    expected = np.clip(x.astype(float), limits.min, limits.max).astype(target)
+    assert_array_equal(tf.saturate_cast(x, target), expected)
