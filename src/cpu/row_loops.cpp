@@ -77,6 +77,31 @@ struct RowKernels {
     }
   }
 
+  static void add_picked(T* y, const T* weights, const int64_t* picks, int64_t pick_step,
+                         RowBlock<const T> rows, int64_t count, int64_t n) {
+    int64_t i = 0;
+    for (; i + kSums * kLanes <= n; i += kSums * kLanes) {
+      V sums[kSums];
+      EF_UNROLL for (int s = 0; s < kSums; ++s) sums[s] = load(y + i + s * kLanes);
+      for (int64_t pick = 0; pick < count; ++pick) {
+        const T* row = rows[picks[pick * pick_step]] + i;
+        EF_UNROLL for (int s = 0; s < kSums; ++s) {
+          sums[s] = hn::MulAdd(hn::Set(D(), weights[pick]), load(row + s * kLanes), sums[s]);
+        }
+      }
+      EF_UNROLL for (int s = 0; s < kSums; ++s) store(sums[s], y + i + s * kLanes);
+    }
+    for (; i < n; i += kLanes) {
+      const Part part(n - i);
+      V sum = part.load(y + i);
+      for (int64_t pick = 0; pick < count; ++pick) {
+        const V row = part.load(rows[picks[pick * pick_step]] + i);
+        sum = hn::MulAdd(hn::Set(D(), weights[pick]), row, sum);
+      }
+      part.store(sum, y + i);
+    }
+  }
+
   static void subtract(T* y, T a, const T* x, int64_t n) {
     const V va = hn::Set(D(), a);
     int64_t i = 0;
@@ -113,7 +138,8 @@ struct RowKernels {
     part.store(hn::NegMulAdd(vs, a, hn::Mul(vc, b)), y + i);
   }
 
-  static constexpr RowLoops<T> kLoops{dot, scale, eliminate, subtract, subtract_two, rotate};
+  static constexpr RowLoops<T> kLoops{dot,      scale,        eliminate, add_picked,
+                                      subtract, subtract_two, rotate};
 };
 
 }  // namespace

@@ -44,6 +44,9 @@ struct RowLoops {
   /// y = (y - the sum of weights[i * weight_step] * rows[i]) / divisor, over `count` rows.
   void (*eliminate)(T* y, const T* weights, int64_t weight_step, RowBlock<T> rows, int64_t count,
                     T divisor, int64_t n);
+  /// y += the sum of weights[i] * rows[picks[i * pick_step]], over `count` picks.
+  void (*add_picked)(T* y, const T* weights, const int64_t* picks, int64_t pick_step,
+                     RowBlock<const T> rows, int64_t count, int64_t n);
   /// y -= a * x.
   void (*subtract)(T* y, T a, const T* x, int64_t n);
   /// y -= a * x + b * z.

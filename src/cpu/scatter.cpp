@@ -134,13 +134,11 @@ void scatter_combine(Reducer reducer, const GatherLayout& layout, T* table, cons
   };
   // A NaN wins, and is then never replaced.
   if (reducer == Reducer::Max) {
-    combine(ElementOp::Maximum, std::numeric_limits<T>::lowest(), [](T& best, T x) {
-      if (x > best || std::isnan(x)) best = x;
-    });
+    combine(ElementOp::Maximum, std::numeric_limits<T>::lowest(),
+            [](T& best, T x) { best = std::isnan(x) ? x : std::max(best, x); });
   } else if (reducer == Reducer::Min) {
-    combine(ElementOp::Minimum, std::numeric_limits<T>::max(), [](T& best, T x) {
-      if (x < best || std::isnan(x)) best = x;
-    });
+    combine(ElementOp::Minimum, std::numeric_limits<T>::max(),
+            [](T& best, T x) { best = std::isnan(x) ? x : std::min(best, x); });
   } else {
     combine(ElementOp::Multiply, 1, [](T& product, T x) {
       product = static_cast<T>(Wrapping<T>(product) * Wrapping<T>(x));

@@ -34,15 +34,17 @@ template <class T>
 void multiply_sparse(const KernelCall& call) {
   const View &indices = call.inputs[0], &dense = call.inputs[2], &out = call.outputs[0];
   const int64_t count = indices.dim(0), width = out.dim(1);
-  const auto subtract = cpu::row_loops<T>().subtract;
+  const auto add_picked = cpu::row_loops<T>().add_picked;
   const double cost = (1.0 + 1.0 * count / out.dim(0)) * (3 + 0.05 * width);
   parallel_for(out.dim(0), cost, [&](int64_t begin, int64_t end) {
     std::memset(out.as<T>() + begin * width, 0, (end - begin) * width * sizeof(T));
-    const int64_t* point = indices.as<const int64_t>();
-    for (const T value : std::span(call.inputs[1].as<const T>(), count)) {
-      const int64_t row = *point++, column = *point++;
+    const int64_t* points = indices.as<const int64_t>();
+    for (int64_t first = 0, next = 0; first < count; first = next) {
+      const int64_t row = points[2 * first];
+      while (next < count && points[2 * next] == row) ++next;
       if (row < begin || row >= end) continue;
-      subtract(out.as<T>() + row * width, -value, dense.as<const T>() + column * width, width);
+      add_picked(out.as<T>() + row * width, call.inputs[1].as<const T>() + first,
+                 points + 2 * first + 1, 2, {dense.as<const T>(), width}, next - first, width);
     }
   });
 }

@@ -92,10 +92,12 @@ def test_repeats_of_any_length():
     assert_array_equal(tf.repeat(np.arange(300), counts), np.arange(300).repeat(counts))
 
 
+@pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_sparse_products_and_sums(dtype):
+@pytest.mark.parametrize("width", [19, 83])
+def test_sparse_products_and_sums(width, dtype):
     a, other = (rng.normal(size=(2, 150, 70)) * (rng.random((2, 150, 70)) < 0.2)).astype(dtype)
-    b, weights = (rng.normal(size=(rows, 19)).astype(dtype) for rows in (70, 150))
+    b, weights = (rng.normal(size=(rows, width)).astype(dtype) for rows in (70, 150))
     sparse, dense = tf.sparse.from_dense(a), tf.Variable(b)
     with tf.GradientTape() as tape:
         tape.watch(sparse.values)
