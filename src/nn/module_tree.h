@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "eagerflow/core/small_vector.h"
 #include "eagerflow/nn/module.h"
 #include "eagerflow/nn/object_host.h"
 #include "eagerflow/ops/random.h"

@@ -5,6 +5,7 @@
 #include "cpu/resample.h"
 #include "eagerflow/ops/create.h"
 #include "eagerflow/ops/index.h"
+#include "eagerflow/runtime/context.h"
 #include "ops/image_operands.h"
 #include "ops/late_sizes.h"
 

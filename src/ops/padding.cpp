@@ -5,7 +5,6 @@
 #include "eagerflow/ops/shape.h"
 #include "eagerflow/runtime/context.h"
 #include "ops/array_support.h"
-#include "ops/composed_gradient.h"
 
 namespace ef {
 namespace {
@@ -113,6 +112,29 @@ Tensor mirror_pad_by_axes(const Tensor& x, const Shape& before, const Shape& aft
   return result;
 }
 
+/// Folds the margins back onto what they mirror.
+void mirror_pad_gradient(Backward& backward) {
+  const Attrs& attrs = backward.attrs();
+  const Shape& shape = backward.input_shape(0);
+  Tensor sum = backward.grad();
+  for (int axis = 0, rank = shape.rank(); axis < rank; ++axis) {
+    const int64_t skipped = attrs[0], before = attrs[1 + axis], after = attrs[1 + rank + axis];
+    if (before == 0 && after == 0) continue;
+    const int64_t size = shape[axis].value();
+    const auto folded = [&](int64_t first, int64_t count, int64_t place) {
+      Shape ahead, behind;
+      for (int i = 0; i < rank; ++i) {
+        ahead.push_back(i == axis ? place : 0);
+        behind.push_back(i == axis ? size - place - count : 0);
+      }
+      return pad(reverse(slice_axis(sum, axis, first, count), {axis}), ahead, behind);
+    };
+    sum = slice_axis(sum, axis, before, size) + folded(0, before, skipped) +
+          folded(before + size, after, size - skipped - after);
+  }
+  backward.set(0, sum);
+}
+
 /// Attrs: `skipped`, the counts before, then the counts after.
 constexpr Primitive kMirrorPad{
     .name = "mirror_pad",
@@ -133,16 +155,7 @@ constexpr Primitive kMirrorPad{
                     {x.dim(axis) - 1 - skipped, call.attrs[1 + x.rank() + axis], -1}};
           });
         },
-    .gradient =
-        [](Backward& b) {
-          differentiate_as(b, 1, [&](Inputs x) -> Outputs {
-            const int rank = x[0].rank();
-            return {mirror_pad_by_axes(x[0], b.attrs().shape(1, rank),
-                                       b.attrs().shape(1 + rank, rank),
-                                       static_cast<int>(b.attrs()[0]))};
-          });
-        },
-    .saved_inputs = 0b1,
+    .gradient = mirror_pad_gradient,
 };
 
 Tensor mirror_pad(const Tensor& x, const Shape& before, const Shape& after, int skipped) {

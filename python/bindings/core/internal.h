@@ -118,4 +118,15 @@ Tensor escaping_value(nb::handle object);
 /// The class's name, for messages.
 inline const char* class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
+/// Counts towards Python's limit on recursion, which keeps the stack from overflowing.
+class RecursionGuard {
+ public:
+  explicit RecursionGuard(const char* where) {
+    if (Py_EnterRecursiveCall(where)) throw nb::python_error();
+  }
+  RecursionGuard(const RecursionGuard&) = delete;
+  RecursionGuard& operator=(const RecursionGuard&) = delete;
+  ~RecursionGuard() { Py_LeaveRecursiveCall(); }
+};
+
 }  // namespace ef::python

@@ -6,17 +6,6 @@
 namespace ef::python {
 namespace {
 
-/// Stops a container that holds itself from overflowing the stack.
-class NestingGuard {
- public:
-  NestingGuard() {
-    if (Py_EnterRecursiveCall(" in a nested structure")) throw nb::python_error();
-  }
-  NestingGuard(const NestingGuard&) = delete;
-  NestingGuard& operator=(const NestingGuard&) = delete;
-  ~NestingGuard() { Py_LeaveRecursiveCall(); }
-};
-
 bool is_python_scalar(PyObject* object) {
   return PyFloat_Check(object) || PyLong_Check(object) || PyUnicode_Check(object) ||
          PyBytes_Check(object);
@@ -100,7 +89,7 @@ Nest to_nest(nb::handle object, unsigned leaves, TensorObjects* seen) {
   if (object.is_none()) return {};
   PyObject* raw = object.ptr();
   if (PyList_Check(raw) || PyTuple_Check(raw)) {
-    const NestingGuard guard;
+    const RecursionGuard guard(" in a nested structure");
     std::vector<Nest> items;
     items.reserve(Py_SIZE(raw));
     for (Py_ssize_t i = 0; i < Py_SIZE(raw); ++i) {
@@ -111,7 +100,7 @@ Nest to_nest(nb::handle object, unsigned leaves, TensorObjects* seen) {
                        PyTuple_CheckExact(raw) ? Ref<HostValue>() : hold(object.type()));
   }
   if (PyDict_Check(raw)) {
-    const NestingGuard guard;
+    const RecursionGuard guard(" in a nested structure");
     return dict_to_nest(object, leaves, seen);
   }
   const bool converts = ((leaves & kVariables) && is_variable(object)) ||

@@ -213,6 +213,7 @@ PyObject* vectorcall_layer(PyObject* self, PyObject* const* stack, size_t count,
     return PyObject_Vectorcall(self, stack, count, names);
   }
   return guarded([&] {
+    const RecursionGuard guard(" while calling a layer");
     return call_layer_with(self, {stack, static_cast<size_t>(PyVectorcall_NARGS(count)), names});
   });
 }
