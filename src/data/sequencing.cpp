@@ -91,6 +91,7 @@ Dataset Dataset::repeat(int64_t count) const {
   int64_t& total = extent.cardinality;
   if (count == 0 || total == 0) {
     extent = 0;
+    count = std::min<int64_t>(count, 1);  // the other passes would be as empty
   } else if (count < 0) {
     total = kInfiniteCardinality;
   } else if (total > 0 && __builtin_mul_overflow(total, count, &total)) {

@@ -83,6 +83,11 @@ EF_BINDINGS(distributions) {
       [](nb::handle a, nb::handle b, bool allow_nan_stats) {
         return kl_divergence(*to_distribution(a), *to_distribution(b), allow_nan_stats);
       });
+  def(m, "sample_carrying(distribution)", "A sample that carries its distribution.",
+      [](nb::handle value) {
+        const Handle<Distribution> distribution = to_distribution(value);
+        return with_distribution(identity(distribution->sample()), distribution);
+      });
   def(m, "distribution_of(tensor)", "The distribution that a tensor carries, or None.",
       &distribution_of);
   def(m, "bernoulli_parameter(distribution, logits)", "Its logits, or its probabilities.",

@@ -395,6 +395,11 @@ def test_a_variational_autoencoder_learns():
     assert np.log(2) < np.mean(losses[-20:]) < 2
 
 
+def test_the_divergence_regularizer_takes_a_plain_distribution():
+    regularizer = layers.KLDivergenceRegularizer(tfd.Normal(0.0, 1.0), True, weight=3.0)
+    np.testing.assert_allclose(regularizer(tfd.Normal(2.0, 1.0)), 6)
+
+
 @pytest.mark.parametrize("kind", DENSE[:2])
 @pytest.mark.parametrize("shape", [(3, 7), (700, 90)])
 def test_the_fused_default_equals_the_composed_form(kind, shape):

@@ -3,13 +3,14 @@
     python bad_inputs.py [SEED [ROUNDS [NAME_PATTERN]]]
 
 The calls run in forked processes with little memory and CPU time. One line is printed for each
-process that dies, with the call that it was making, and a last line counts the calls.
+process that dies, with the call that it was making, and for each subject that accepts no arguments
+(valid_arguments.py then needs some). A last line counts the calls.
 """
 
 import contextlib
-import dataclasses
 import functools
 import inspect
+import itertools
 import mmap
 import os
 import random
@@ -18,17 +19,18 @@ import resource
 import signal
 import sys
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from layers import layer_table
+from robustness.valid_arguments import ARGUMENTS, GUESSES, INSTANCES, Parts, made
 from test_op_table import NOT_OPS, ROWS, Case
 
 import eagerflow as tf
 
 SPARE_BYTES = 256 << 20
 CPU_SECONDS_PER_CALL = 3
+MOST_GUESSES = 200
 NAMESPACES = """
     math nn linalg random image strings sparse ragged bitwise signal sets
     keras.activations keras.losses keras.metrics keras.ops keras.random
@@ -43,50 +45,17 @@ OPS_AMONG = {
     "io": r"(decode|encode|parse|serialize)_.*",
     "compat.v1": r"(?!.*(able|_default|graph|session|collection|scope|seed|[pP]rint|assign)).*",
 }
+#: Bases and helpers; what needs a session, a file or a host function; and loops of any length.
+NO_SUBJECTS = r"""(?x)
+    .*\.(_.*|Layer|InputLayer|InputSpec|Wrapper|AbstractRNNCell|Loss|Reduction|Metric|Initializer
+        |Optimizer|LearningRateSchedule|Distribution|RegisterKL|ReparameterizationType|default_.*_fn
+        |set_seed|gradients|function|placeholder|get_total_loss|eval|make_.*_iterator
+        |get_single_element|cache|list_files|from_generator|apply|with_options|parse_single_sequence_example|fori_loop)
+"""
 SIZES = [0, -1, -2, 1, 2, 3, 5, 11, 2**31 - 1, 2**31, -(2**31), 2**40, 2**62, 2**63 - 1, -(2**63)]
 REALS = [0.0, -1.0, 0.5, 1e30, -1e30, float("nan"), float("inf")]
 DTYPES = ["float16", "float32", "float64", "int8", "int32", "int64", "uint8", "bool", "S3"]
 SHAPES = [(), (1,), (2,), (4,), (2, 3), (3, 3), (2, 4), (2, 3, 3), (2, 4, 4, 3), (1, 3, 3, 3, 2)]
-IMAGES = np.linspace(0, 1, 2 * 12 * 12 * 3, dtype="float32").reshape(2, 12, 12, 3)
-
-
-@dataclasses.dataclass
-class Parts:
-    """A sparse or ragged tensor that is yet to be made, so that its parts can be spoiled."""
-
-    make: Callable = dataclasses.field(repr=False)
-    parts: tuple
-
-
-SPARSE = Parts(
-    tf.SparseTensor, (np.array([[0, 1], [1, 2]]), np.ones(2, "float32"), np.array([2, 3]))
-)
-RAGGED = Parts(tf.RaggedTensor.from_row_splits, (np.arange(3, dtype="int32"), np.array([0, 1, 3])))
-#: What a parameter whose name matches is likely to accept.
-GUESSES = {
-    r"sp_inputs": [[SPARSE, SPARSE]],
-    r"sp_.*|a|b": [SPARSE, np.ones((3, 2), "float32")],
-    r"ima?ge?s?\d?": [IMAGES],
-    r"y_true|y_pred|weight|gradient|event|loc|scale.*|logits|concentration|rate": [
-        np.full((2, 3), 0.5, "float32")
-    ],
-    r"seed": [np.array([1, 2])],
-    r"size|shape|start": [[3, 2], [1, 4, 4, 3]],
-    r"image_size": [[12, 12, 3]],
-    r"sizes|strides|rates|crop_size": [[1, 2, 2, 1], [2, 2]],
-    r"boxes|bounding_boxes": [
-        np.array([[0, 0, 1, 1]], "float32"),
-        np.array([[[0, 0, 1, 1]]], "float32"),
-    ],
-    r"box_indices": [np.array([0], "int32")],
-    r".*_(height|width)|num.*|depth|block_size|axis": [0, 2, 3],
-    r"lower|max_(delta|val)": [0.25],
-    r"upper": [0.75],
-    r"padding": ["SAME"],
-    r".*encoding": ["UTF-8"],
-    r"pattern|rewrite|template": ["1", "{}"],
-    r"input|inputs|data|rt_input": [RAGGED, np.array([b"a 1", b"\xc3\xa9"]), IMAGES],
-}
 
 
 def any_array(rng):
@@ -253,21 +222,36 @@ def try_row(row, trials, rng, rounds):
     trials.spoil(call, [example for example in examples if example] or [{"#0": 0}], {}, rng, rounds)
 
 
-def try_function(function, trials, rng, rounds):
+def known_arguments(name, signature):
+    known = next((given for pattern, given in ARGUMENTS.items() if re.fullmatch(pattern, name)), ())
+    if "self" in signature.parameters:
+        known = (INSTANCES[name.rpartition(".")[0]], *known)
+    return signature.bind_partial(*known).arguments
+
+
+def try_function(subject, trials, rng, rounds):
     """For lack of a row, looks for arguments that the function accepts."""
+    name, function = subject
+    signature = inspect.signature(function)
 
     def call(**arguments):
-        def made(value):
-            return value.make(*value.parts) if isinstance(value, Parts) else value
+        bound = inspect.BoundArguments(signature, made(arguments))
+        result = function(*bound.args, **bound.kwargs)
+        if isinstance(result, tf.data.Dataset):
+            return list(result.take(4))
+        return result.concat() if isinstance(result, tf.TensorArray) else result
 
-        return function(**tf.nest.map_structure(made, arguments))
-
+    known, guesser = known_arguments(name, signature), random.Random(name)
     required, defaults = parameters_of(function)
-    guesses = ({key: guess_for(key, rng) for key in required} for _ in range(3 * rounds))
+    guesses = (
+        {key: guess_for(key, guesser) for key in required} | known for _ in range(MOST_GUESSES)
+    )
     accepted = (guess for guess in guesses if trials.succeeds(at_once, call, guess))
-    examples = [guess for _, guess in zip(range(3), accepted, strict=False)]
-    if examples and (required or defaults):
+    examples = list(itertools.islice(accepted, 3))
+    if examples and (examples[0] or defaults):
         trials.spoil(call, examples, defaults, rng, rounds)
+    elif not examples and all(public(row.name) is not function for _, row in ROWS):
+        print(f"{name} accepts no arguments", flush=True)
 
 
 def try_layer(row, trials, rng, rounds):
@@ -289,7 +273,8 @@ def try_layer(row, trials, rng, rounds):
 def using(kind, use, *names):
     """A class as a function of its options, and of the further arguments that `use` takes."""
 
-    def call(**arguments):
+    def call(*positional, **keywords):
+        arguments = call.__signature__.bind(*positional, **keywords).arguments
         given = [arguments.pop(name) for name in names]
         return use(kind(**arguments), *given)
 
@@ -302,6 +287,12 @@ def using(kind, use, *names):
 
 def call_object(made, *arguments):
     return made(*arguments)
+
+
+def call_layer(layer, inputs):
+    if hasattr(layer, "adapt") and not getattr(layer, "bin_boundaries", None):
+        layer.adapt(inputs)
+    return (tf.keras.layers.RNN(layer) if hasattr(layer, "state_size") else layer)(inputs)
 
 
 def update_weight(optimizer, weight, gradient):
@@ -322,18 +313,32 @@ def public_functions():
         module = public(prefix[:-1]) if prefix else tf
         for name, op in vars(module).items() if module else ():
             is_function = callable(op) and not inspect.isclass(op) and name[0].islower()
+            is_function &= name in getattr(module, "__all__", [name])
             if is_function and re.fullmatch(OPS_AMONG.get(prefix[:-1], ".*"), name):
                 found.setdefault(op, prefix + name)
     return {name: op for op, name in found.items() if name not in NOT_OPS.split()}
 
 
+def public_methods():
+    return {
+        f"{owner}.{name}": method
+        for owner in INSTANCES
+        for name, method in inspect.getmembers(public(owner), inspect.isroutine)
+        if not name.startswith("_")
+    }
+
+
 def subjects():
     yield from ((row.name, try_row, row) for _, row in ROWS)
-    yield from ((name, try_function, op) for name, op in public_functions().items())
+    for name, function in (public_functions() | public_methods()).items():
+        if not re.fullmatch(NO_SUBJECTS, name):
+            yield name, try_function, (name, function)
+    for name in ("cond", "switch_case", "while_loop", "map_fn", "foldl", "foldr", "scan"):
+        yield name, try_function, (name, public(name))
     yield from ((row.id, try_layer, row) for row in layer_table.ROWS)
     with_rows = {row.name for row in layer_table.ROWS}
     for module, *use in [
-        (tf.keras.layers, call_object, "inputs"),
+        (tf.keras.layers, call_layer, "inputs"),
         (tf.probability.layers, call_object, "inputs"),
         (tf.keras.losses, call_object, "y_true", "y_pred"),
         (tf.keras.metrics, call_object, "y_true", "y_pred"),
@@ -345,8 +350,10 @@ def subjects():
         (tf.probability.distributions, use_distribution, "event", "shape"),
     ]:
         for kind in dict.fromkeys(dict(inspect.getmembers(module, inspect.isclass)).values()):
-            if kind.__module__.startswith("eagerflow") and kind.__name__ not in with_rows:
-                yield kind.__name__, try_function, using(kind, *use)
+            name = f"{module.__name__.rpartition('.')[2]}.{kind.__name__}"
+            is_own = kind.__module__.startswith(module.__name__) and kind.__name__ not in with_rows
+            if is_own and not re.fullmatch(NO_SUBJECTS, name):
+                yield name, try_function, (name, using(kind, *use))
 
 
 def confine():

@@ -33,3 +33,8 @@ def test_no_op_or_layer_crashes_or_hangs():
 def test_a_size_that_would_overflow_is_refused(call):
     with pytest.raises(tf.errors.InvalidArgumentError):
         call()
+
+
+def test_many_rounds_over_nothing_end_at_once():
+    assert list(tf.data.Dataset.range(0).repeat(2**62)) == []
+    assert tf.keras.ops.diff(tf.zeros((0, 2**40)), 2**39).shape == (0, 2**39)

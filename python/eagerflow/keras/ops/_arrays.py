@@ -203,6 +203,9 @@ def split(x: Any, indices_or_sections: Any, axis: int = 0) -> Any:
 
 def diff(a: Any, n: int = 1, axis: int = -1) -> Any:
     """The differences of neighbours, `n` times over."""
+    a = convert_to_tensor(a)
+    if n > 0 and a.shape.num_elements() == 0:
+        return _along(a, axis, slice(n, None))
     for _ in range(n):
         later, earlier = (
             _along(a, axis, slice(1, None)),

@@ -5,6 +5,7 @@ from typing import Any
 
 from eagerflow import _core
 from eagerflow._core import TensorShape
+from eagerflow._object import forwarding
 from eagerflow._typing import ShapeLike, TensorLike
 from eagerflow.keras.regularizers import Regularizer
 from eagerflow.probability.distributions import Distribution
@@ -72,3 +73,9 @@ class VariableLayer(LayerWithFunctions, native="layers.VariableLayer"):
 
 class KLDivergenceRegularizer(Regularizer, native="regularizers.KLDivergenceRegularizer"):
     """An `activity_regularizer`: the output distribution's divergence from `distribution_b`."""
+
+    @forwarding
+    def __call__(self, x: TensorLike | Distribution) -> _core.Tensor:
+        """The penalty for a layer's output, or for a distribution."""
+        output = x if isinstance(x, _core.Tensor) else _core.sample_carrying(x)
+        return _core.regularizer_penalty(self, output)
