@@ -160,8 +160,13 @@ bool Reader::pull() {
   return false;
 }
 
+bool Reader::fill_to_read() {
+  if (++reads_ == 0) check_stop();
+  return fill();
+}
+
 std::optional<Chunk> Reader::next(int64_t most) {
-  if (!fill()) return std::nullopt;
+  if (!fill_to_read()) return std::nullopt;
   const int64_t first = used_;
   used_ += std::min(most, available());
   if (used_ - first == chunk_.count) return std::move(chunk_);  // its count stays
@@ -169,7 +174,7 @@ std::optional<Chunk> Reader::next(int64_t most) {
 }
 
 std::optional<Nest> Reader::next_element() {
-  if (!fill()) return std::nullopt;
+  if (!fill_to_read()) return std::nullopt;
   ++used_;
   return chunk_.stacked ? chunk_.element(used_ - 1) : std::move(chunk_.values);
 }

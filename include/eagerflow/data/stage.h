@@ -84,10 +84,13 @@ class Reader {
 
  private:
   bool pull();
+  /// As fill(), but a long chunk that is read in small parts can be interrupted too.
+  bool fill_to_read();
 
   StreamPtr stream_;
   Chunk chunk_{Nest(), 0, false};
   int64_t used_ = 0;
+  uint8_t reads_ = 0;
 };
 
 /// What a stage's random choices in one pass derive from.

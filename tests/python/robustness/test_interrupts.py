@@ -1,5 +1,6 @@
 """Signals are handled in the middle of long work, which then goes on with the same results."""
 
+import collections
 import contextlib
 import signal
 import threading
@@ -118,3 +119,10 @@ def test_a_wait_for_a_dataset(stuck_in):
     with pytest.raises(KeyboardInterrupt), interrupt_once(waiting.is_set):
         next(iter(data))
     released.set()
+
+
+@pytest.mark.parametrize("stage", [lambda rows: rows, tf.data.Dataset.unbatch])
+def test_a_long_run_of_rows_that_never_returns_to_python(stage):
+    rows = stage(tf.data.Dataset.from_tensor_slices(tf.zeros((2**40, 0))))
+    with pytest.raises(KeyboardInterrupt), interrupt_once(lambda: True):
+        collections.deque(rows, maxlen=0)
