@@ -22,6 +22,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 include(cmake/dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi
                     -fno-math-errno -fno-plt)
+# `#pragma omp simd` marks the plain loops that pay to vectorise. It needs no OpenMP library.
+add_compile_options(-fopenmp-simd)
 # GCC 12 warns wrongly of overlap inside std::string.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(CMAKE_UNITY_BUILD)

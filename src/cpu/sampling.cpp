@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <numeric>
 
 #include "core/allocator.h"
 #include "cpu/counts.h"
+#include "cpu/softmax.h"
 
 namespace ef::cpu {
 namespace {
@@ -106,22 +109,33 @@ void fill_counts(RandomKey key, int64_t first, int64_t count, const T* sizes, co
 }
 
 template <class T>
-void fill_classes(RandomKey key, int64_t first, int64_t count, const T* logits, int64_t classes,
-                  int64_t* out) {
-  T greatest = std::numeric_limits<T>::lowest();
-  for (int64_t c = 0; c < classes; ++c) {
-    if (std::isfinite(logits[c])) greatest = std::max(greatest, logits[c]);
-  }
+void fill_classes(RandomKey key, int64_t first, int64_t count, const T* logits, int64_t rows,
+                  int64_t classes, int64_t* out) {
+  constexpr T kInfinity = std::numeric_limits<T>::infinity();
+  const int64_t block = std::clamp<int64_t>(2048 / classes, 1, std::max<int64_t>(rows, 1));
+  const Scratch<T> finite(block * classes), chances(block * classes);
   const Scratch<double> cumulative(classes);
-  double total = 0;
-  for (int64_t c = 0; c < classes; ++c) {
-    if (std::isfinite(logits[c])) total += std::exp(logits[c] - greatest);
-    cumulative[c] = total;
+  for (int64_t begin = 0; begin < rows; begin += block) {
+    const int64_t sizes[] = {std::min(block, rows - begin), classes};
+    const T* given = logits + begin * classes;
+#pragma omp simd
+    for (int64_t i = 0; i < sizes[0] * classes; ++i) {
+      finite[i] = given[i] < kInfinity ? given[i] : -kInfinity;
+    }
+    const View input{finite.data(), dtype_of<T>(), sizes};
+    run_softmax(SoftmaxKind::Softmax, {&input, 1}, {chances.data(), dtype_of<T>(), sizes});
+    for (int64_t row = 0; row < sizes[0]; ++row) {
+      // Without a finite logit the sums are NaN, and no point lies below any of them.
+      const T* own = chances.data() + row * classes;
+      const double* end =
+          std::inclusive_scan(own, own + classes, cumulative.data(), std::plus<double>(), 0.0);
+      const int64_t offset = (begin + row) * count;
+      for_each_word(key, first + offset, count, [&](int64_t i, uint64_t word) {
+        const double point = static_cast<int64_t>(word >> 12) * 0x1p-52 * end[-1];
+        out[offset + i] = std::upper_bound(end - classes, end, point) - cumulative.data();
+      });
+    }
   }
-  for_each_word(key, first, count, [&](int64_t i, uint64_t word) {
-    const double point = static_cast<int64_t>(word >> 12) * 0x1p-52 * total;
-    out[i] = std::upper_bound(&cumulative[0], cumulative.data() + classes, point) - &cumulative[0];
-  });
 }
 
 void fill_permutation(RandomKey key, int64_t count, int64_t* out) {
@@ -139,7 +153,7 @@ template void fill_counts(RandomKey, int64_t, int64_t, const float*, const float
 template void fill_counts(RandomKey, int64_t, int64_t, const double*, const double*, double*);
 template void fill_integers(RandomKey, int64_t, int64_t, int32_t, int32_t, int32_t*);
 template void fill_integers(RandomKey, int64_t, int64_t, int64_t, int64_t, int64_t*);
-template void fill_classes(RandomKey, int64_t, int64_t, const float*, int64_t, int64_t*);
-template void fill_classes(RandomKey, int64_t, int64_t, const double*, int64_t, int64_t*);
+template void fill_classes(RandomKey, int64_t, int64_t, const float*, int64_t, int64_t, int64_t*);
+template void fill_classes(RandomKey, int64_t, int64_t, const double*, int64_t, int64_t, int64_t*);
 
 }  // namespace ef::cpu

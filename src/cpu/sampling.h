@@ -20,11 +20,11 @@ void fill_gamma(RandomKey key, int64_t first, int64_t count, const T* alpha, T* 
 template <class T>
 void fill_counts(RandomKey key, int64_t first, int64_t count, const T* sizes, const T* probs,
                  T* out);
-/// Classes drawn from one row of logits. A logit that is not finite is never drawn; if none is
-/// finite the result is `classes`.
+/// `count` classes drawn from each row of logits. A logit that is not finite is never drawn; if
+/// none is finite the result is `classes`.
 template <class T>
-void fill_classes(RandomKey key, int64_t first, int64_t count, const T* logits, int64_t classes,
-                  int64_t* out);
+void fill_classes(RandomKey key, int64_t first, int64_t count, const T* logits, int64_t rows,
+                  int64_t classes, int64_t* out);
 /// 0 to count - 1, shuffled.
 void fill_permutation(RandomKey key, int64_t count, int64_t* out);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
+#include <limits>
 #include <utility>
 
 #include "core/allocator.h"
@@ -21,11 +21,19 @@ Key sort_key(T value) {
     return static_cast<Key>(value) ^ kSign;
   } else {
     using Real = std::conditional_t<sizeof(Key) == 8, double, float>;
-    const Real real = static_cast<Real>(value) + Real{0};  // -0.0 ties with 0.0
-    const auto bits = std::bit_cast<Key>(real);
-    const Key flipped = bits ^ (-(bits >> (8 * sizeof(Key) - 1)) | kSign);
-    return std::isnan(real) ? ~Key{0} : flipped;
+    constexpr auto kInfinity = std::bit_cast<Key>(std::numeric_limits<Real>::infinity());
+    // Integer arithmetic alone, which vectorises. -0.0 ties with 0.0, and NaN comes last.
+    const auto bits = std::bit_cast<Key>(static_cast<Real>(value));
+    const Key magnitude = bits & ~kSign, negative = -Key{bits >= kSign};
+    return (kSign + (magnitude ^ negative) - negative) | -Key{magnitude > kInfinity};
   }
+}
+
+/// The baseline's vectors cannot compare 64-bit integers.
+template <class Key, class T>
+void fill_keys(const T* values, int64_t count, Key flip, Key* keys) {
+#pragma omp simd if (sizeof(Key) == 4)
+  for (int64_t i = 0; i < count; ++i) keys[i] = sort_key<Key>(values[i]) ^ flip;
 }
 
 /// A key above a position, in one integer. Positions break ties, so every sort is stable.
@@ -58,13 +66,9 @@ Ranked<Key>* radix_sort(Ranked<Key>* items, Ranked<Key>* spare, int64_t count) {
   return items;
 }
 
-/// Puts the least `wanted` items in order at the start of the array that it returns.
+/// Sorts the first half of `items`, and returns the half that holds the result.
 template <class Key>
-const Ranked<Key>* least_items(Ranked<Key>* items, int64_t count, int64_t wanted) {
-  if (wanted < count / 32) {
-    std::partial_sort(items, items + wanted, items + count);
-    return items;
-  }
+const Ranked<Key>* sorted_items(Ranked<Key>* items, int64_t count) {
   if (auto* turn = std::is_sorted_until(items, items + count);
       std::is_sorted(turn, items + count)) {
     std::merge(items, turn, turn, items + count, items + count);
@@ -81,24 +85,55 @@ const Ranked<Key>* least_items(Ranked<Key>* items, int64_t count, int64_t wanted
   return items + count;
 }
 
+/// A key that at least `wanted` of the keys do not exceed, and seldom many more: it is found among
+/// the least keys of a few groups, with no branch to mispredict.
+template <class Key>
+Key limit_of_least(const Key* keys, int64_t count, int64_t wanted) {
+  const int64_t groups = (2 * wanted + 15) / 8 * 8;
+  if (count < 4 * groups) return ~Key{0};
+  const Scratch<Key> least(groups);
+  std::copy_n(keys, groups, least.data());
+  for (int64_t first = groups; first + groups <= count; first += groups) {
+#pragma omp simd if (sizeof(Key) == 4)
+    for (int64_t i = 0; i < groups; ++i) least[i] = std::min(least[i], keys[first + i]);
+  }
+  std::nth_element(least.data(), least.data() + wanted - 1, least.data() + groups);
+  return least[wanted - 1];
+}
+
+/// Lists items among which the least `wanted` are, and returns their number.
+template <class Key>
+int64_t rank_candidates(const Key* keys, int64_t count, int64_t wanted, Ranked<Key>* items) {
+  Key limit = limit_of_least(keys, count, wanted);
+  int64_t kept = 0, ties = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    if (keys[i] > limit) [[likely]]
+      continue;
+    items[kept++] = Ranked<Key>{keys[i]} << kPositionBits | i;
+    // Later ties with the limit would come after these.
+    if (keys[i] == limit && ++ties == wanted && limit-- == 0) break;
+  }
+  return kept;
+}
+
 template <class Key>
 void sort_rows(const View& values, const View& positions, bool descending) {
   const int64_t length = values.dim(-1);
   const int64_t wanted = positions.dim(-1);
+  if (wanted == 0) return;
   const Key flip = descending ? ~Key{0} : 0;
   const double cost = static_cast<double>(length) * (wanted < length / 32 ? 1.5 : 6);
   parallel_for(values.count() / length, cost, [&](int64_t begin, int64_t end) {
     const Scratch<Ranked<Key>> items(2 * length);
+    const Scratch<Key> keys(length);
     for (int64_t row = begin; row < end; ++row) {
       visit_dtype(values.dtype, [&]<class T>(T) {
         if constexpr ((sizeof(T) == 8) == (sizeof(Key) == 8)) {
-          const T* from = values.as<const T>() + row * length;
-          for (uint32_t i = 0; i < length; ++i) {
-            items[i] = Ranked<Key>{sort_key<Key>(from[i]) ^ flip} << kPositionBits | i;
-          }
+          fill_keys(values.as<const T>() + row * length, length, flip, keys.data());
         }
       });
-      const Ranked<Key>* order = least_items<Key>(items.data(), length, wanted);
+      const Ranked<Key>* order = sorted_items<Key>(
+          items.data(), rank_candidates(keys.data(), length, wanted, items.data()));
       int32_t* out = positions.as<int32_t>() + row * wanted;
       for (int64_t i = 0; i < wanted; ++i) out[i] = static_cast<int32_t>(order[i]);
     }

@@ -189,13 +189,11 @@ constexpr Primitive kRandomCategorical{
           const int64_t classes = logits.dim(1);
           const int64_t samples = call.outputs[0].dim(1);
           const auto draw_rows = [&]<class T>(T, int64_t begin, int64_t end) {
-            for (int64_t row = begin; row < end; ++row) {
-              cpu::fill_classes(RandomKey::of(call.inputs[0]), (call.first_row + row) * samples,
-                                samples, logits.as<const T>() + row * classes, classes,
-                                call.outputs[0].as<int64_t>() + row * samples);
-            }
+            cpu::fill_classes(RandomKey::of(call.inputs[0]), (call.first_row + begin) * samples,
+                              samples, logits.as<const T>() + begin * classes, end - begin, classes,
+                              call.outputs[0].as<int64_t>() + begin * samples);
           };
-          parallel_for(logits.dim(0), 4.0 * classes + 20.0 * samples,
+          parallel_for(logits.dim(0), 1.5 * classes + 20.0 * samples,
                        [&](int64_t begin, int64_t end) {
                          visit_float(logits.dtype, [&](auto type) { draw_rows(type, begin, end); });
                        });

@@ -78,6 +78,31 @@ def test_sorting_is_stable_at_every_length(dtype, length):
     np.testing.assert_array_equal(tf.argsort(x), np.argsort(x, kind="stable"))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int8", "uint64"])
+@pytest.mark.parametrize("kinds", [1, 3, 120])
+@pytest.mark.parametrize("k", [0, 1, 7, 90])
+def test_the_top_of_long_rows_keeps_ties_in_order(dtype, kinds, k):
+    x = np.random.default_rng(0).integers(0, kinds, (9, 1003))
+    expected = np.argsort(-x, kind="stable")[:, :k]
+    np.testing.assert_array_equal(tf.math.top_k(x.astype(dtype), k).indices, expected)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_sorting_special_values(dtype):
+    x = np.array([np.nan, 0.0, np.inf, -0.0, -np.nan, -np.inf, 0.0, -1.0] * 30, dtype)
+    np.testing.assert_array_equal(tf.argsort(x), np.argsort(x, kind="stable"))
+
+
+@pytest.mark.parametrize("classes", [4, 3000])
+def test_only_classes_with_finite_logits_are_drawn(classes):
+    logits = np.full((700, classes), -np.inf, "float32")
+    logits[1:, :4] = [np.nan, 1e30, np.inf, 1e30]
+    drawn = tf.random.stateless_categorical(logits, 5, seed=(1, 2)).numpy()
+    assert (drawn[0] == classes).all()
+    assert set(drawn[1:].flat) == {1, 3}
+    assert abs(drawn[1:].mean() - 2) < 0.1
+
+
 def test_random_images():
     tf.random.set_seed(0)
     x = tf.reshape(tf.range(48.0), [4, 4, 3])
