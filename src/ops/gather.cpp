@@ -175,6 +175,7 @@ void replace_rows_gradient(Backward& backward) {
 void check_coordinates(Inputs inputs, const Attrs& sizes) {
   const View coordinates = inputs[0].view();
   const int64_t count = coordinates.count(), depth = sizes.length();
+  sizes.shape(0, sizes.length()).size();  // throws if the positions would overflow
   cpu::with_indices(coordinates, 0, [&](const auto* indices) {
     int64_t first_outside = count;
     for (int axis = 0; axis < depth; ++axis) {

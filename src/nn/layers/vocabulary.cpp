@@ -44,7 +44,8 @@ void VocabularyLayer::configure() {
   Layer::configure();
   LookupOptions& o = lookup_;
   mode_ = check_category_mode(*this, o.output_mode, true);
-  check_option(*this, o.num_oov_indices >= 0, "num_oov_indices", "at least 0", o.num_oov_indices);
+  check_option(*this, o.num_oov_indices >= 0 && o.num_oov_indices <= int64_t{1} << 62,
+               "num_oov_indices", "from 0 to 2^62", o.num_oov_indices);
   check_option(*this, o.max_tokens.value_or(INT64_MAX) > std::max<int64_t>(first_known() - 1, 1),
                "max_tokens", "more than 1, and enough for the special tokens",
                to_value(o.max_tokens));
