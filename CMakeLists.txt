@@ -23,7 +23,7 @@ include(cmake/dependencies.cmake)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi
                     -fno-math-errno -fno-plt)
 # `#pragma omp simd` marks the plain loops that pay to vectorise. It needs no OpenMP library.
-add_compile_options(-fopenmp-simd)
+add_compile_options(-fopenmp-simd $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 # GCC 12 warns wrongly of overlap inside std::string.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(CMAKE_UNITY_BUILD)
