@@ -1,6 +1,7 @@
 #include "cpu/mean_field.h"
 
 #include <cfloat>
+#include <numbers>
 
 #include "cpu/target.h"
 
@@ -16,22 +17,27 @@ namespace ef::cpu::HWY_NAMESPACE {
 
 double mean_field_noise_loop(const float* loc, const float* raw, const float* normal, int64_t count,
                              float* noise) {
-  // Few enough terms for each lane that a sum in float loses little.
+  // Few enough terms for each lane that a sum in float loses little, and a product of mantissas
+  // stays in range. One logarithm of that product stands for the sum of the scales' logarithms.
   constexpr int64_t kBlock = 64 * kLanesOf<float>;
   const hn::ScalableTag<float> d;
   double total = 0;
   for (int64_t begin = 0; begin < count; begin += kBlock) {
-    auto sum = hn::Zero(d);
+    auto squares = hn::Zero(d), exponents = hn::Zero(d), mantissas = hn::Set(d, 1);
     for_each_vector(d, HWY_MIN(kBlock, count - begin), [&](int64_t offset, auto part) EF_LOOP_BODY {
       const int64_t i = begin + offset;
       const auto scale = hn::Add(vector_softplus(d, part.load(raw + i)), hn::Set(d, FLT_EPSILON));
       const auto mean = part.load(loc + i);
       part.store(hn::Mul(scale, part.load(normal + i)), noise + i);
-      const auto squares = hn::MulAdd(mean, mean, hn::MulAdd(scale, scale, hn::Set(d, -1)));
-      const auto term = hn::MulSub(squares, hn::Set(d, 0.5F), vector_log(d, scale));
-      sum = hn::Add(sum, part.or_zero(term));
+      const auto term = hn::MulAdd(mean, mean, hn::MulAdd(scale, scale, hn::Set(d, -1)));
+      squares = hn::Add(squares, part.or_zero(term));
+      const LogParts<hn::ScalableTag<float>> parts(d, scale);
+      exponents = hn::Add(exponents, part.or_zero(parts.exponent));
+      mantissas = hn::MulAdd(mantissas, part.or_zero(parts.fraction), mantissas);
     });
-    total += sum_of_lanes(d, sum);
+    const auto logs =
+        hn::MulAdd(exponents, hn::Set(d, std::numbers::ln2_v<float>), vector_log(d, mantissas));
+    total += sum_of_lanes(d, hn::MulSub(squares, hn::Set(d, 0.5F), logs));
   }
   return total;
 }

@@ -69,6 +69,7 @@ Ref<const Plan> compile(const Trace& trace) {
   absorb_broadcasts(flow);
   tile_rows(flow, plan->threads);
   plan_memory(flow, *plan);
+  plan_claims(*plan);
   plan_fetches(*plan);
   return plan;
 }

@@ -54,5 +54,6 @@ void absorb_broadcasts(Dataflow& flow);
 void tile_rows(Dataflow& flow, int threads);
 void plan_memory(Dataflow& flow, Plan& plan);
 void plan_fetches(Plan& plan);
+void plan_claims(Plan& plan);
 
 }  // namespace ef

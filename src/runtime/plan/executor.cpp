@@ -154,6 +154,7 @@ class PlanRun {
           break;
         case Role::Rows:
           data = address(operand.place) + operand.bytes / stage.rows * tile.begin;
+          if (operand.claimed) std::memset(data, 0, operand.bytes / stage.rows * tile.rows);
           shape.set(0, tile.rows * kernel.rows_per_row);
           break;
         case Role::TileOnly:

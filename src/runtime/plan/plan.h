@@ -39,6 +39,8 @@ struct Plan final : RefCounted {
     TensorType type;
     Place place;
     Role role = Role::Whole;
+    /// A tile clears its rows of this output first, to take them out of other cores' caches.
+    bool claimed = false;
     size_t bytes = 0;
     /// Of a summed output: the parts' totals, in the arena, and the tile's share, in scratch space.
     size_t totals_offset = 0;

@@ -400,6 +400,17 @@ def test_the_divergence_regularizer_takes_a_plain_distribution():
     np.testing.assert_allclose(regularizer(tfd.Normal(2.0, 1.0)), 6)
 
 
+@pytest.mark.parametrize("raw", [-100.0, -3.0, 0.35, 0.55, 1.13, 1e15, np.nan])
+def test_the_divergence_of_many_equal_scales(raw):
+    layer = layers.DenseFlipout(91)
+    layer.build((None, 53))
+    layer.set_weights([np.zeros((53, 91)), np.full((53, 91), raw), np.zeros(91)])
+    layer(tf.ones((1, 53)))
+    scale = max(raw, 0) + np.log1p(np.exp(-abs(raw))) + 2.0**-23
+    expected = (scale**2 - 1) / 2 - np.log(scale)
+    np.testing.assert_allclose(sum(layer.losses) / (53 * 91), expected, rtol=1e-5, atol=1e-7)
+
+
 @pytest.mark.parametrize("kind", DENSE[:2])
 @pytest.mark.parametrize("shape", [(3, 7), (700, 90)])
 def test_the_fused_default_equals_the_composed_form(kind, shape):
