@@ -17,7 +17,7 @@ enum class ElementOp : uint8_t {
   TruncateDivide, TruncateMod, Pow, Maximum, Minimum, SquaredDifference, Atan2, Polygamma,
   Negative, Abs, Sign, Square, Reciprocal, Sqrt, Rsqrt, Exp, Expm1, Log, Log1p,
   Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh,
-  Erf, Erfc, Erfinv, Lgamma, Floor, Ceil, Round,
+  Erf, Erfc, Erfinv, Ndtri, Lgamma, Floor, Ceil, Round,
   Equal, NotEqual, Less, LessEqual,
   And, Or, Xor, LeftShift, RightShift,
   Relu, Relu6, Sigmoid, Softplus, Silu, Gelu, GeluTanh,

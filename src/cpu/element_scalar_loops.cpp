@@ -130,6 +130,7 @@ void add_rare_float_loops(ElementLoops& loops) {
   set(Atanh, [](T a) { return std::atanh(a); });
   set(Erfc, [](T a) { return std::erfc(a); });
   set(Erfinv, [](T a) -> T { return inverse_erf(a); });
+  set(Ndtri, [](T a) -> T { return normal_quantile(a); });
   set(Lgamma, [](T a) -> T { return log_gamma(a); });
 }
 

@@ -34,10 +34,11 @@ HWY_INLINE hn::Mask<D> is_below(D d, hn::Vec<D> x, hn::TFromD<D> limit) {
   return hn::Lt(hn::Abs(x), hn::Set(d, limit));
 }
 
+/// The caller gives 1 + x too, since it may know more of its digits.
 template <class D, class V>
-HWY_INLINE Partial<D> inverse_erf(D d, V x) {
+HWY_INLINE Partial<D> inverse_erf(D d, V x, V one_plus_x) {
   const V one = hn::Set(d, 1);
-  const V logarithm = vector_log(d, hn::Mul(hn::Sub(one, x), hn::Add(one, x)));
+  const V logarithm = vector_log(d, hn::Mul(hn::Sub(one, x), one_plus_x));
   const V t = hn::MulSub(logarithm, hn::Set(d, -1. / 3), one);
   V ratio;
   if constexpr (kDoubleLanes<D>) {
@@ -222,7 +223,12 @@ HWY_INLINE Partial<D> special_function(D d, V x) {
     return {hn::CopySign(hn::Mul(twice, half), x), is_below(d, x, 1)};
   }
   if constexpr (Op == Erfc) return {vector_erfc(d, x), hn::Eq(x, x)};
-  if constexpr (Op == Erfinv) return inverse_erf(d, x);
+  if constexpr (Op == Erfinv) return inverse_erf(d, x, hn::Add(hn::Set(d, 1), x));
+  if constexpr (Op == Ndtri) {
+    const V doubled = hn::Add(x, x);
+    const Partial<D> result = inverse_erf(d, hn::Sub(doubled, hn::Set(d, 1)), doubled);
+    return {hn::Mul(result.value, hn::Set(d, 1.4142135623730951)), result.holds};
+  }
   if constexpr (Op == Lgamma) return log_gamma(d, x);
 }
 
@@ -303,7 +309,7 @@ void replace_loops(ElementLoops& loops) {
 
 template <class T>
 void replace_float_loops(ElementLoops& loops) {
-  replace_loops<T, T, 1, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Erfinv>(loops);
+  replace_loops<T, T, 1, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Erfinv, Ndtri>(loops);
   replace_loops<T, T, 2, Atan2>(loops);
   replace_loops<T, double, 2, Polygamma>(loops);
   if constexpr (HWY_NATIVE_FMA) {

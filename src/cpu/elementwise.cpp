@@ -30,7 +30,7 @@ float op_cost(ElementOp op, DType dtype) {
   switch (op) {
     case FloorMod: case TruncateDivide: case TruncateMod: case Pow: case Atan2: case Polygamma:
     case Tan: case Asin: case Acos: case Atan: case Sinh: case Cosh: case Asinh: case Acosh:
-    case Atanh: case Erfc: case Erfinv: case Lgamma:
+    case Atanh: case Erfc: case Erfinv: case Ndtri: case Lgamma:
       return op == Pow || op == Lgamma ? 5 : 1;
     default:
       return dtype == float32 ? 0.06F : 0.3F;

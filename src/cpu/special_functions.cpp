@@ -56,6 +56,23 @@ double hurwitz_zeta(double s, double q) {
   return sum;
 }
 
+/// The x whose erf is `size` and whose erfc is `rest`. The smaller of the two has the digits.
+double inverse_erf_of_size(double size, double rest) {
+  if (!(rest > 0)) return rest == 0 ? kInfinity : kNan;
+  // Winitzki's closed form is good to 0.2%, and each Halley step triples the digits.
+  constexpr double kShape = 0.147;
+  const double log_rest = std::log(rest) + std::log1p(size);
+  const double middle = 2 / (std::numbers::pi * kShape) + log_rest / 2;
+  double x =
+      size < 1e-3 ? size : std::sqrt(std::sqrt(middle * middle - log_rest / kShape) - middle);
+  for (int step = 0; step < (x < 6 ? 3 : 4); ++step) {
+    // In units of `rest`, so that nothing underflows.
+    const double excess = size < 0.5 ? (std::erf(x) - size) / rest : 1 - std::erfc(x) / rest;
+    x -= excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x) / rest + x * excess);
+  }
+  return x;
+}
+
 }  // namespace
 
 double log_gamma(double x) {
@@ -70,19 +87,13 @@ double polygamma(double order, double x) {
 }
 
 double inverse_erf(double y) {
-  const double size = std::fabs(y);
-  if (!(size < 1)) return size == 1 ? y * kInfinity : kNan;
-  // Winitzki's closed form is good to 0.2%, and each Halley step triples the digits.
-  constexpr double kShape = 0.147;
-  const double log_rest = std::log1p(-size) + std::log1p(size);
-  const double middle = 2 / (std::numbers::pi * kShape) + log_rest / 2;
-  double x =
-      size < 1e-3 ? size : std::sqrt(std::sqrt(middle * middle - log_rest / kShape) - middle);
-  for (int step = 0; step < 3; ++step) {
-    const double excess = size < 0.5 ? std::erf(x) - size : (1 - size) - std::erfc(x);
-    x -= excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x) + x * excess);
-  }
-  return std::copysign(x, y);
+  return std::copysign(inverse_erf_of_size(std::fabs(y), 1 - std::fabs(y)), y);
+}
+
+double normal_quantile(double p) {
+  const double y = 2 * p - 1;
+  const double x = inverse_erf_of_size(std::fabs(y), 2 * std::fmin(p, 1 - p));
+  return std::copysign(std::numbers::sqrt2 * x, y);
 }
 
 }  // namespace ef::cpu

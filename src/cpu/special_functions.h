@@ -8,5 +8,6 @@ double log_gamma(double x);
 /// The derivative of digamma of a whole order; order 0 is digamma itself.
 double polygamma(double order, double x);
 double inverse_erf(double y);
+double normal_quantile(double p);
 
 }  // namespace ef::cpu

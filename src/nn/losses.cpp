@@ -220,7 +220,9 @@ Tensor tversky(const Tensor& y_true, const Tensor& y_pred, double alpha, double 
 }
 
 Tensor dice(const Tensor& y_true, const Tensor& y_pred, Axes axes) {
-  return tversky(y_true, y_pred, 0.5, 0.5, std::move(axes));
+  auto [truth, guess] = paired(y_true, y_pred);
+  truth = with_same_shape("dice", truth, guess);
+  return 1 - 2 * reduce_sum(truth * guess, axes) / (reduce_sum(truth + guess, axes) + epsilon());
 }
 
 Tensor sparse_categorical_crossentropy(const Tensor& y_true, const Tensor& y_pred,

@@ -18,7 +18,10 @@ namespace ef {
 Tensor zero_fraction(const Tensor& x) { return reduce_mean(1 - cast(cast(x, bool_), float32)); }
 
 Tensor log_add_exp(const Tensor& a, const Tensor& b) {
-  return reduce_logsumexp(stack({a + zeros_like(b), b + zeros_like(a)}), 0);
+  const Tensor first_leads = a >= b;
+  const Tensor high = where(first_leads, a, b), low = where(first_leads, b, a);
+  const Tensor same_infinity = equal(a, b) & !is_finite(high);
+  return high + softplus(where(same_infinity, 0, low - high));
 }
 
 Tensor round_to_decimals(const Tensor& x, int64_t decimals) {

@@ -1,7 +1,5 @@
 #include "eagerflow/ops/special.h"
 
-#include <numbers>
-
 #include "cpu/incomplete_gamma.h"
 #include "eagerflow/core/threads.h"
 #include "eagerflow/ops/create.h"
@@ -72,7 +70,5 @@ Tensor gamma_quantile_slope(const Tensor& a, const Tensor& x) {
 }
 
 Tensor lbeta(const Tensor& x) { return reduce_sum(lgamma(x), -1) - lgamma(reduce_sum(x, -1)); }
-
-Tensor ndtri(const Tensor& p) { return std::numbers::sqrt2 * erfinv(2 * p - 1); }
 
 }  // namespace ef

@@ -9,6 +9,25 @@
 #include "ops/support.h"
 
 namespace ef {
+namespace {
+
+/// The rows at places that need not be whole numbers.
+Tensor value_at(const Tensor& rows, const Tensor& place, QuantileMethod method) {
+  const auto at = [&](const Tensor& whole) { return gather(rows, cast(whole, int64)); };
+  if (method == QuantileMethod::Nearest) return at(round(place));
+  if (method == QuantileMethod::Higher) return at(ceil(place));
+  const Tensor below = floor(place), low = at(below);
+  if (method == QuantileMethod::Lower) return low;
+  const Tensor high = at(ceil(place)), gap = high - low;
+  // At a whole place the two are one element, which a weight of 0 would make NaN if it is infinite.
+  const Tensor part = method == QuantileMethod::Midpoint ? Tensor::scalar(0.5, float64)
+                                                         : where(place > below, place - below, 0.5);
+  const Tensor weight = pad_rank(cast(part, rows.dtype()), gap.rank());
+  // The first form is exact for equal ends, and the second cannot overflow.
+  return where(is_finite(gap), low + gap * weight, low * (1 - weight) + high * weight);
+}
+
+}  // namespace
 
 Tensor reduce_all(const Tensor& x, const Axes& axes, bool keepdims) {
   check_dtype("reduce_all", x.dtype(), kBoolType);
@@ -113,14 +132,10 @@ Tensor quantile(const Tensor& x, const Tensor& shares, const Axes& axes, Quantil
   }
   order.append(others);
   const Tensor ordered = sort(reshape(transpose(x, order), with_leading(count, kept)), 0);
-  const auto at = [&](const Tensor& place) { return gather(ordered, cast(place, int64)); };
-  const Tensor place = cast(shares, float64) * cast(dim_tensor(count - 1, int64), float64);
-  if (method == QuantileMethod::Lower) return at(floor(place));
-  if (method == QuantileMethod::Higher) return at(ceil(place));
-  if (method == QuantileMethod::Nearest) return at(round(place));
-  const Tensor low = at(floor(place)), gap = at(ceil(place)) - low;
-  if (method == QuantileMethod::Midpoint) return low + gap / 2;
-  return low + gap * pad_rank(cast(place - floor(place), x.dtype()), gap.rank());
+  const Tensor last = dim_tensor(count - 1, int64);
+  const Tensor value = value_at(ordered, cast(shares, float64) * cast(last, float64), method);
+  const Tensor greatest = gather(ordered, last);  // NaN sorts last
+  return where(is_nan(greatest), greatest, value);
 }
 
 }  // namespace ef

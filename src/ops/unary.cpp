@@ -106,6 +106,11 @@ constexpr Primitive kErfinv = element_primitive<kErfinv, kFloatTypes>(
     "erfinv", ElementOp::Erfinv, kReadsOutput,
     [](Backward& b) { b.set(0, b.grad() / erf_slope(b.output())); });
 
+constexpr Primitive kNdtri = element_primitive<kNdtri, kFloatTypes>(
+    "ndtri", ElementOp::Ndtri, kReadsOutput, [](Backward& b) {
+      b.set(0, b.grad() * std::sqrt(2 * std::numbers::pi) * exp(0.5 * square(b.output())));
+    });
+
 constexpr Primitive kLgamma = element_primitive<kLgamma, kFloatTypes>(
     "lgamma", ElementOp::Lgamma, kReadsInputs,
     [](Backward& b) { b.set(0, b.grad() * digamma(b.input(0))); });
@@ -141,6 +146,7 @@ Tensor atanh(const Tensor& x) { return dispatch_unary(kAtanh, x); }
 Tensor erf(const Tensor& x) { return dispatch_unary(kErf, x); }
 Tensor erfc(const Tensor& x) { return dispatch_unary(kErfc, x); }
 Tensor erfinv(const Tensor& x) { return dispatch_unary(kErfinv, x); }
+Tensor ndtri(const Tensor& p) { return dispatch_unary(kNdtri, p); }
 Tensor lgamma(const Tensor& x) { return dispatch_unary(kLgamma, x); }
 Tensor floor(const Tensor& x) { return dispatch_unary(kFloor, x); }
 Tensor ceil(const Tensor& x) { return dispatch_unary(kCeil, x); }

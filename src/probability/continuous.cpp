@@ -59,10 +59,8 @@ Tensor Normal::compute(Quantity quantity, const Tensor& x) {
       return standard_normal_cdf(-standardized());
     case LogSurvivalFunction:
       return standard_normal_log_cdf(-standardized());
-    case Quantile: {
-      const Tensor z = ndtri(cast(x, float64));
-      return options_.loc.value() + scale * cast(z, dtype_);
-    }
+    case Quantile:
+      return options_.loc.value() + scale * ndtri(x);
     case Stddev:
       return scale;
     case Entropy:

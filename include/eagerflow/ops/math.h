@@ -108,6 +108,8 @@ Tensor atanh(const Tensor& x);
 Tensor erf(const Tensor& x);
 Tensor erfc(const Tensor& x);
 Tensor erfinv(const Tensor& x);
+/// The quantile function of the standard normal distribution.
+Tensor ndtri(const Tensor& p);
 Tensor lgamma(const Tensor& x);
 Tensor digamma(const Tensor& x);
 /// The derivative of digamma of the whole order `n`.

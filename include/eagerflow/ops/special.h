@@ -15,7 +15,5 @@ Tensor gamma_quantile_slope(const Tensor& a, const Tensor& x);
 
 /// The logarithm of the beta function of the last axis.
 Tensor lbeta(const Tensor& x);
-/// The quantile function of the standard normal distribution.
-Tensor ndtri(const Tensor& p);
 
 }  // namespace ef

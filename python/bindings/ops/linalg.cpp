@@ -61,8 +61,6 @@ EF_BINDINGS(special) {
   def(m, "igammac(~a, ~x, name=None)", "The upper regularised incomplete gamma function.",
       &igammac);
   def(m, "lbeta(x, name=None)", "The logarithm of the beta function of the last axis.", &lbeta);
-  def(m, "ndtri(x, name=None)", "The quantile function of the standard normal distribution.",
-      &ndtri);
 }
 
 }  // namespace ef::python

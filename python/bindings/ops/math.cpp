@@ -32,6 +32,8 @@ EF_BINDINGS(unary_math) {
   def(m, "erf(x, name=None)", "The error function of each element.", &erf);
   def(m, "erfc(x, name=None)", "`1 - erf(x)`, precise for large `x`.", &erfc);
   def(m, "erfinv(x, name=None)", "The inverse of `erf`.", &erfinv);
+  def(m, "ndtri(x, name=None)", "The quantile function of the standard normal distribution.",
+      &ndtri);
   def(m, "lgamma(x, name=None)", "The logarithm of the magnitude of the gamma function.", &lgamma);
   def(m, "digamma(x, name=None)", "The derivative of `lgamma`.", &digamma);
   def(m, "floor(x, name=None)", "Rounds each element down.", &floor);

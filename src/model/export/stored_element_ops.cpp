@@ -76,6 +76,7 @@ constexpr OpKind kElementOpKinds[] = {
     unary<log>("log"),
     unary<log1p>("log1p"),
     unary<last_axis_log_softmax>("log_softmax"),
+    unary<ndtri>("ndtri"),
     unary<negative>("negative"),
     unary<reciprocal>("reciprocal"),
     unary<relu>("relu"),

@@ -17,7 +17,7 @@ from eagerflow import _core
 #: Ops that ONNX lacks, or that are translated only in some forms.
 UNTRANSLATED = """
     atan2 bitwise_and bitwise_or bitwise_xor cholesky cumprod erfinv gather igamma igammac
-    left_shift lgamma polygamma random_.* fold_in dropout truncated_normal repeated_positions
+    left_shift lgamma ndtri polygamma random_.* fold_in dropout truncated_normal repeated_positions
     projective_transform replace_rows resize
     right_shift segment_.* .*cross_entropy strided_slice_update triangular_solve truncate_divide
     checked_ids count_ids log_determinant qr searchsorted solve svd symmetric_eigen unique_positions

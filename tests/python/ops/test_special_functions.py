@@ -1,6 +1,7 @@
 """The functions whose vector formulas leave unusual operands to a scalar loop."""
 
 import math
+import statistics
 
 import numpy as np
 import pytest
@@ -73,6 +74,16 @@ def test_erfinv(dtype):
         4, tf.constant(got[inside]), y - np.sign(x) * excess * np.exp(y * y) * np.sqrt(np.pi) / 2
     )
     assert not np.isfinite(got[~inside]).any()
+
+
+def test_ndtri(dtype):
+    limits = np.finfo(dtype)
+    tail = np.geomspace(4 * limits.tiny, 0.4, 1000)
+    p = np.concatenate([tail, 1 - tail[tail > limits.eps], np.linspace(0.01, 0.99, 999)])
+    p = p.astype(dtype)
+    assert_within(6, tf.math.ndtri(p), each(statistics.NormalDist().inv_cdf)(p.astype(float)))
+    ends = tf.math.ndtri(np.array([0, 1, -0.1, 1.1, np.nan], dtype))
+    np.testing.assert_array_equal(ends, [-np.inf, np.inf, np.nan, np.nan, np.nan])
 
 
 def test_lgamma_and_digamma(dtype):

@@ -126,3 +126,8 @@ def test_a_long_run_of_rows_that_never_returns_to_python(stage):
     rows = stage(tf.data.Dataset.from_tensor_slices(tf.zeros((2**40, 0))))
     with pytest.raises(KeyboardInterrupt), interrupt_once(lambda: True):
         collections.deque(rows, maxlen=0)
+
+
+def test_a_long_run_of_the_rows_of_a_tensor():
+    with pytest.raises(KeyboardInterrupt), interrupt_once(lambda: True):
+        collections.deque(tf.zeros((2**40, 0)), maxlen=0)

@@ -252,6 +252,13 @@ def test_thresholds_may_repeat_and_come_in_any_order():
         np.testing.assert_allclose(counts, counted @ weights, rtol=1e-6)
 
 
+@pytest.mark.parametrize("size", [1e-7, 1.0, 1e9])
+def test_dice_at_any_scale(size):
+    x = np.float32([[size, size / 2]])
+    exact = 1 - 2.5 * size**2 / (3 * size + 1e-7)
+    np.testing.assert_allclose(losses.dice(x, x), exact, rtol=1e-5)
+
+
 def test_huber_has_its_curvature_at_zero_and_refuses_a_negative_delta():
     error = tf.constant([-3.0, 0.0, 0.5, float("inf")])[:, None]
     with tf.GradientTape() as outer:
