@@ -212,7 +212,8 @@ void AUC::configure() {
 }
 
 void AUC::select(Tensor& /*y_true*/, Tensor& y_pred, Tensor& weights) const {
-  if (options_.from_logits) y_pred = sigmoid(y_pred);
+  // Beyond the outer thresholds, a prediction would keep the curve from reaching its corner.
+  y_pred = options_.from_logits ? sigmoid(y_pred) : clip_by_value(y_pred, 0, 1);
   if (options_.label_weights && !options_.multi_label) {
     weights *= cast(constant(*options_.label_weights), weights.dtype());
   }

@@ -202,8 +202,9 @@ Tensor categorical_focal_crossentropy(const Tensor& y_true, const Tensor& y_pred
   const auto [truth, guess] = paired_classes("categorical_focal_crossentropy", y_true, y_pred,
                                              options.label_smoothing, options.axis);
   const Tensor logits = class_logits_of(guess, options.axis, options.from_logits);
-  const Tensor log_p = logits.defined() ? log_softmax(logits, options.axis)
-                                        : log(class_probabilities(guess, options.axis));
+  const Tensor log_p = logits.defined()
+                           ? maximum(log_softmax(logits, options.axis), std::log(epsilon()))
+                           : log(class_probabilities(guess, options.axis));
   std::vector<double> alphas;
   from_value(options.alpha, alphas);
   const Tensor alpha = cast(constant(alphas), guess.dtype());

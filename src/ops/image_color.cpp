@@ -161,8 +161,8 @@ Tensor per_image_standardization(const Tensor& images) {
   check_images("per_image_standardization", images);
   const Tensor x = cast(images, float32);
   const Moments stats = moments(x, {-3, -2, -1}, true);
-  const Tensor least = rsqrt(real_size(x.dim(-3) * x.dim(-2) * x.dim(-1)));
-  return (x - stats.mean) / maximum(sqrt(stats.variance), least);
+  const Tensor least = 1 / real_size(x.dim(-3) * x.dim(-2) * x.dim(-1));
+  return (x - stats.mean) / sqrt(maximum(stats.variance, least));
 }
 
 Tensor rgb_to_grayscale(const Tensor& images) {

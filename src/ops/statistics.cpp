@@ -105,7 +105,7 @@ Tensor global_norm(std::span<const Tensor> tensors) {
 std::vector<Tensor> clip_by_global_norm(std::span<const Tensor> tensors, const Tensor& clip_norm,
                                         const Tensor& norm) {
   // The last term makes everything NaN if the norm is not finite, which shows that it was not.
-  const Tensor scale = divide_no_nan(clip_norm, maximum(norm, clip_norm)) + (norm - norm);
+  const Tensor scale = divide_no_nan(clip_norm, maximum(norm, clip_norm)) + 0 * norm;
   std::vector<Tensor> clipped;
   clipped.reserve(tensors.size());
   const auto scaled = [&](const Tensor& values) { return values * scale; };

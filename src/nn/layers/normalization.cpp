@@ -134,7 +134,8 @@ Tensor GroupNormalization::forward(const Tensor& input) {
 }
 
 Tensor UnitNormalization::forward(const Tensor& input) {
-  return l2_normalize(cast(input, dtype()), Axes(options_.axis), epsilon() * epsilon());
+  constexpr double kLeastNorm = 1e-12;
+  return l2_normalize(cast(input, dtype()), Axes(options_.axis), kLeastNorm * kLeastNorm);
 }
 
 void RMSNormalization::build(const Shape& input_shape) {

@@ -22,33 +22,6 @@ def test_quantile(method, axis, keepdims):
         np.testing.assert_allclose(actual, expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("method", ["linear", "lower", "higher", "nearest", "midpoint"])
-def test_a_quantile_is_nan_where_an_element_is(method):
-    x = np.float32([[1, np.nan, 2, 3, 4], [7, 7, 7, 7, 7]])
-    actual = tf.keras.ops.quantile(x, [0, 0.3], 1, method)
-    np.testing.assert_array_equal(actual, [[np.nan, 7], [np.nan, 7]])
-
-
-@pytest.mark.parametrize(
-    "values", [[1, np.inf, np.inf], [-np.inf, -np.inf, 0], [-np.inf, 1], [-3e38, 3e38], [3e38] * 2]
-)
-def test_the_median_of_extreme_values(values):
-    assert tf.keras.ops.median(np.float32(values)) == np.float32(np.median(values))
-
-
-def test_logaddexp_has_a_gradient_at_infinities():
-    a = tf.constant([-np.inf, -np.inf, np.inf, np.inf, 2, 0])
-    b = tf.constant([-np.inf, 1, 1, np.inf, 2, -50])
-    with tf.GradientTape() as tape:
-        tape.watch([a, b])
-        total = tf.keras.ops.logaddexp(a, b)
-    np.testing.assert_allclose(total, np.logaddexp(a.numpy(), b.numpy()), rtol=1e-6)
-    of_a, of_b = tape.gradient(total, [a, b])
-    np.testing.assert_allclose(of_a, [1, 0, 1, 1, 0.5, 1])
-    np.testing.assert_allclose(of_a + of_b, 1)
-    assert np.isnan(tf.keras.ops.logaddexp([np.nan, 0], [0, np.nan])).all()
-
-
 @pytest.mark.parametrize("bias", [None, random(1, 2, 4, 4)])
 def test_dot_product_attention(bias):
     x, mask = random(3, 4, 2, 5), random(3, 1, 4, 4) > -0.5

@@ -259,6 +259,17 @@ def test_dice_at_any_scale(size):
     np.testing.assert_allclose(losses.dice(x, x), exact, rtol=1e-5)
 
 
+def test_focal_crossentropy_bounds_the_probabilities_of_logits_too():
+    logits = np.float32([[0, -np.inf, 0], [-500, 0, 0]])
+    actual = losses.categorical_focal_crossentropy(np.eye(3)[[0, 0]], logits, from_logits=True)
+    np.testing.assert_allclose(actual, [-np.log(0.5) / 16, -np.log(1e-7) / 4], rtol=1e-5)
+
+
+def test_auc_takes_predictions_beyond_its_range_as_the_ends():
+    assert float(tf.metrics.AUC()([0, 0, 1, 1], [-3.0, 0.4, 0.3, 7.0])) == pytest.approx(0.75)
+    assert float(tf.metrics.AUC()([0, 1], [5.0, 7.0])) == pytest.approx(0.5)
+
+
 def test_huber_has_its_curvature_at_zero_and_refuses_a_negative_delta():
     error = tf.constant([-3.0, 0.0, 0.5, float("inf")])[:, None]
     with tf.GradientTape() as outer:
