@@ -10,6 +10,7 @@ namespace ef {
 
 Tensor norm(const Tensor& x, double order, const Axes& axes, bool keepdims) {
   if (!(order > 0)) fail(ErrorKind::Value, "norm: the order must be positive, but is {}.", order);
+  if (is_half(x.dtype())) return cast(norm(widened(x), order, axes, keepdims), x.dtype());
   if (order == 1) return reduce_sum(abs(x), axes, keepdims);
   if (order == 2) return sqrt(reduce_sum(square(x), axes, keepdims));
   if (order == std::numeric_limits<double>::infinity()) return reduce_max(abs(x), axes, keepdims);

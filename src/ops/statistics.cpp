@@ -50,11 +50,13 @@ Tensor reduce_variance(const Tensor& x, const Axes& axes, bool keepdims) {
     fail(ErrorKind::Type, "reduce_variance: the dtype is {}. Cast it to a floating-point one.",
          x.dtype());
   }
-  return reduce_mean(squared_difference(x, reduce_mean(x, axes, true)), axes, keepdims);
+  const Tensor wide = widened(x);
+  const Tensor squares = squared_difference(wide, reduce_mean(wide, axes, true));
+  return cast(reduce_mean(squares, axes, keepdims), x.dtype());
 }
 
 Tensor reduce_std(const Tensor& x, const Axes& axes, bool keepdims) {
-  return sqrt(reduce_variance(x, axes, keepdims));
+  return cast(sqrt(reduce_variance(widened(x), axes, keepdims)), x.dtype());
 }
 
 Tensor reduce_logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
@@ -75,7 +77,8 @@ Tensor reduce_euclidean_norm(const Tensor& x, const Axes& axes, bool keepdims) {
 
 Tensor l2_normalize(const Tensor& x, const Axes& axes, double epsilon) {
   check_floating("l2_normalize", x);
-  return x * rsqrt(maximum(reduce_sum(square(x), axes, true), epsilon));
+  const Tensor wide = widened(x);
+  return cast(wide * rsqrt(maximum(reduce_sum(square(wide), axes, true), epsilon)), x.dtype());
 }
 
 Tensor clip_by_norm(const Tensor& x, const Tensor& clip_norm, const Axes& axes) {
@@ -83,6 +86,9 @@ Tensor clip_by_norm(const Tensor& x, const Tensor& clip_norm, const Axes& axes) 
   if (has_slices(x) && clip_norm.shape() == Shape()) {
     return map_slices(x,
                       [&](const Tensor& values) { return clip_by_norm(values, clip_norm, axes); });
+  }
+  if (is_half(x.dtype())) {
+    return cast(clip_by_norm(widened(x), widened(clip_norm), axes), x.dtype());
   }
   const Tensor squares = reduce_sum(square(x), axes, true);
   // The square root's slope at zero is infinite, and would make the gradient NaN.
@@ -94,12 +100,14 @@ Tensor clip_by_norm(const Tensor& x, const Tensor& clip_norm, const Axes& axes) 
 
 Tensor global_norm(std::span<const Tensor> tensors) {
   Tensor total;
+  DType dtype = float32;
   for (const Tensor& tensor : tensors) {
     if (!tensor.defined()) continue;
-    const Tensor squares = reduce_sum(square(slice_values(tensor)));
+    const Tensor squares = reduce_sum(square(widened(slice_values(tensor))));
+    dtype = !total.defined() || tensor.dtype() == dtype ? tensor.dtype() : squares.dtype();
     total = total.defined() ? total + squares : squares;
   }
-  return total.defined() ? sqrt(total) : Tensor::scalar(0);
+  return total.defined() ? cast(sqrt(total), dtype) : Tensor::scalar(0);
 }
 
 std::vector<Tensor> clip_by_global_norm(std::span<const Tensor> tensors, const Tensor& clip_norm,

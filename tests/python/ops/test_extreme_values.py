@@ -58,3 +58,22 @@ def test_the_gradient_through_a_large_global_norm():
 def test_unit_normalization_of_tiny_vectors():
     actual = tf.keras.layers.UnitNormalization()(np.float32([[3e-11, 4e-11], [0, 0]]))
     np.testing.assert_allclose(actual, [[0.6, 0.8], [0, 0]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-4, 100])
+@pytest.mark.parametrize(
+    "function",
+    [
+        tf.math.reduce_variance,
+        tf.math.reduce_std,
+        tf.norm,
+        tf.math.l2_normalize,
+        lambda x: tf.clip_by_norm(x, 1.0),
+        lambda x: tf.linalg.global_norm([x, x]),
+    ],
+)
+def test_float16_squares_neither_overflow_nor_vanish(function, scale):
+    x = np.float16([3, -3, 1, 0]) * scale
+    actual = function(x)
+    assert actual.dtype == tf.float16
+    np.testing.assert_array_equal(actual, np.float16(function(np.float32(x))))
