@@ -1,5 +1,6 @@
 #include "eagerflow/nn/losses.h"
 
+#include <cmath>
 #include <numbers>
 
 #include "core/fail.h"

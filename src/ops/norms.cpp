@@ -5,6 +5,7 @@
 #include "eagerflow/ops/math.h"
 #include "eagerflow/ops/reduce.h"
 #include "eagerflow/ops/shape.h"
+#include "ops/support.h"
 
 namespace ef {
 

@@ -1,4 +1,5 @@
 // Mathematics on one operand.
+#include <cmath>
 #include <numbers>
 
 #include "eagerflow/ops/create.h"
