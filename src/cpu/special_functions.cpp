@@ -65,7 +65,8 @@ double inverse_erf_of_size(double size, double rest) {
   const double middle = 2 / (std::numbers::pi * kShape) + log_rest / 2;
   double x =
       size < 1e-3 ? size : std::sqrt(std::sqrt(middle * middle - log_rest / kShape) - middle);
-  for (int step = 0; step < (x < 6 ? 3 : 4); ++step) {
+  const int steps = x < 6 ? 3 : 4;  // far out, erfc is steep, so the first step gains less
+  for (int step = 0; step < steps; ++step) {
     // In units of `rest`, so that nothing underflows.
     const double excess = size < 0.5 ? (std::erf(x) - size) / rest : 1 - std::erfc(x) / rest;
     x -= excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x) / rest + x * excess);

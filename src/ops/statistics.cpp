@@ -4,6 +4,7 @@
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/indexed_slices.h"
 #include "eagerflow/ops/math.h"
+#include "eagerflow/ops/normalization.h"
 #include "eagerflow/ops/shape.h"
 #include "ops/shape_arithmetic.h"
 #include "ops/support.h"
@@ -50,9 +51,7 @@ Tensor reduce_variance(const Tensor& x, const Axes& axes, bool keepdims) {
     fail(ErrorKind::Type, "reduce_variance: the dtype is {}. Cast it to a floating-point one.",
          x.dtype());
   }
-  const Tensor wide = widened(x);
-  const Tensor squares = squared_difference(wide, reduce_mean(wide, axes, true));
-  return cast(reduce_mean(squares, axes, keepdims), x.dtype());
+  return moments(x, axes, keepdims).variance;
 }
 
 Tensor reduce_std(const Tensor& x, const Axes& axes, bool keepdims) {
@@ -99,15 +98,15 @@ Tensor clip_by_norm(const Tensor& x, const Tensor& clip_norm, const Axes& axes) 
 }
 
 Tensor global_norm(std::span<const Tensor> tensors) {
-  Tensor total;
-  DType dtype = float32;
+  Tensor first, total;
   for (const Tensor& tensor : tensors) {
     if (!tensor.defined()) continue;
+    if (!first.defined()) first = tensor;
+    check_same_dtype("global_norm", first, tensor);
     const Tensor squares = reduce_sum(square(widened(slice_values(tensor))));
-    dtype = !total.defined() || tensor.dtype() == dtype ? tensor.dtype() : squares.dtype();
     total = total.defined() ? total + squares : squares;
   }
-  return total.defined() ? cast(sqrt(total), dtype) : Tensor::scalar(0);
+  return total.defined() ? cast(sqrt(total), first.dtype()) : Tensor::scalar(0);
 }
 
 std::vector<Tensor> clip_by_global_norm(std::span<const Tensor> tensors, const Tensor& clip_norm,

@@ -2,6 +2,7 @@
 #include "composite.h"
 #include "core/fail.h"
 #include "core/internal.h"
+#include "eagerflow/core/host.h"
 #include "eagerflow/graph/graph.h"
 #include "eagerflow/ops/index.h"
 #include "eagerflow/ops/matmul.h"
@@ -145,7 +146,7 @@ int64_t length_of(nb::handle self) {
 nb::typed<nb::iterator, Tensor> iterate_rows(nb::handle self) {
   static const nb::handle row = nb::cpp_function([](nb::handle tensor, int64_t index) {
                                   // `list` runs no Python code that would look for signals.
-                                  if (PyErr_CheckSignals() < 0) throw nb::python_error();
+                                  host().check_interrupt();
                                   return strided_slice(unbox<Tensor>(tensor), {index});
                                 }).release();
   const nb::object tensor = wrap(to_tensor(self));

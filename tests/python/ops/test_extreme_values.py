@@ -77,3 +77,8 @@ def test_float16_squares_neither_overflow_nor_vanish(function, scale):
     actual = function(x)
     assert actual.dtype == tf.float16
     np.testing.assert_array_equal(actual, np.float16(function(np.float32(x))))
+
+
+def test_a_global_norm_refuses_mixed_dtypes_though_it_widens():
+    with pytest.raises(tf.errors.InvalidArgumentError, match="float16"):
+        tf.linalg.global_norm([tf.ones(2, "float16"), tf.ones(2, "float32")])
